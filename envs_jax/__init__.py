@@ -1,0 +1,19 @@
+"""Turn-based games as pure, jittable JAX environments."""
+
+from envs_jax.checker import ContractError, check
+from envs_jax.core import Actions, Env, Observation, State, absorb
+from envs_jax.inputs import InputError
+from envs_jax.registry import make, names
+
+__all__ = [
+    "Actions",
+    "ContractError",
+    "Env",
+    "InputError",
+    "Observation",
+    "State",
+    "absorb",
+    "check",
+    "make",
+    "names",
+]

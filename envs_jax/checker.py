@@ -1,0 +1,215 @@
+"""Checks that a game keeps the contract, by playing random games of it."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from envs_jax.core import Env, Observation, State, random_action
+from envs_jax.inputs import InputError
+
+
+class ContractError(InputError):
+    """A game breaks the contract of `Env`."""
+
+
+def check(env: Env[Any], *, games: int = 16, max_steps: int = 2000, seed: int = 0) -> None:
+    """Raises ContractError at the first breach found in `games` random games.
+
+    It checks purity, fixed shapes, tracing under jit and vmap, masks, rewards, absorbing ends,
+    symmetries, and that nothing hidden leaks. Some game must end within `max_steps` decisions.
+    """
+    try:
+        _check_shapes(env)
+        _check_purity(env)
+        _check_play(env, games, max_steps, jax.random.key(seed))
+    except ContractError as error:
+        raise ContractError(f"{env.family}: {error}") from None
+    except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
+        cause = str(error).splitlines()[0]
+        raise ContractError(f"{env.family}: cannot be traced by jit: {cause}") from error
+
+
+def _require(holds: object, message: str) -> None:
+    if not holds:
+        raise ContractError(message)
+
+
+def _types(tree: Any) -> dict[str, str]:
+    """Everything about a pytree that, if it changes, makes jit trace again."""
+    return {
+        jax.tree_util.keystr(path): f"{'weak ' * x.weak_type}{x.dtype}{list(x.shape)}"
+        for path, x in jax.tree.leaves_with_path(tree)
+    }
+
+
+def _check_shapes(env: Env[Any]) -> None:
+    _require(getattr(env, "num_actions", 0) > 0, "num_actions must be set")
+    key, action = jax.random.key(0), jnp.int32(0)
+    state = jax.eval_shape(env.init, key)
+    _require(isinstance(state, State), "init must return a subclass of envs_jax.State")
+    types = _types(state)
+    for field, kind in (
+        (".current_player", "int32[]"),
+        (".terminated", "bool[]"),
+        (".rewards", "float32[2]"),
+    ):
+        _require(types[field] == kind, f"state{field} must be {kind}, not {types[field]}")
+    for field, kind in types.items():
+        _require(not kind.startswith("key"), f"state{field} is a random key, which search can see")
+    for name, result in {
+        "step": jax.eval_shape(env.step, state, action, key),
+        "step without a key": jax.eval_shape(env.step, state, action),
+        "resample_hidden": jax.eval_shape(env.resample_hidden, state, key),
+        "transform": jax.eval_shape(env.transform, state, action),
+    }.items():
+        after = _types(result)
+        for field, kind in types.items():
+            found = after.get(field)
+            _require(found == kind, f"{name} turns state{field} from {kind} into {found}")
+    mask = jax.eval_shape(env.legal_action_mask, state)
+    _require(
+        (mask.shape, mask.dtype) == ((env.num_actions,), bool),
+        f"legal_action_mask must be bool[{env.num_actions}], not {mask.dtype}{list(mask.shape)}",
+    )
+    seen = jax.eval_shape(env.observe, state)
+    _require(
+        isinstance(seen, Observation) and seen.planes.ndim == 3 and seen.vector.ndim == 1,
+        "observe must return an Observation of planes[H, W, C] and a vector[V]",
+    )
+
+
+def _check_purity(env: Env[Any]) -> None:
+    """A function that reads a counter or a host generator traces differently each time."""
+
+    def trace() -> tuple[str, list[bytes]]:
+        def round_trip(key: Array) -> Any:
+            state = env.resample_hidden(env.init(key), key)
+            state = env.step(state, jnp.argmax(env.legal_action_mask(state)), key)
+            return state, env.observe(state)
+
+        traced = jax.make_jaxpr(round_trip)(jax.random.key(0))
+        _require(not traced.effects, "the rules must not call back to the host")
+        literals = [
+            str(v) for equation in traced.eqns for v in equation.invars if hasattr(v, "val")
+        ]
+        return " ".join(literals), [np.asarray(const).tobytes() for const in traced.consts]
+
+    _require(trace() == trace(), "the rules are not pure: they differ from one call to the next")
+
+
+def _same(first: Any, second: Any) -> Array:
+    pairs = zip(jax.tree.leaves(first), jax.tree.leaves(second), strict=True)
+    close = [jnp.allclose(a, b, atol=1e-5) if a.dtype == "float32" else a == b for a, b in pairs]
+    return jnp.all(jnp.stack([jnp.all(x) for x in close]))
+
+
+@dataclasses.dataclass(frozen=True)
+class _Probe:
+    """A position and one legal decision in it, under test."""
+
+    env: Env[Any]
+    state: Any
+    action: Array
+    after: Any
+    key: Array
+
+    def rules(self) -> dict[str, Array]:
+        env, state, after = self.env, self.state, self.after
+        mask, seen = env.legal_action_mask(state), env.observe(state)
+        finished = state.replace(rewards=jnp.zeros_like(state.rewards))
+        finite = [jnp.isfinite(leaf).all() for leaf in jax.tree.leaves(seen)]
+        return {
+            "the legal mask is empty (a finished game needs one action too)": mask.any(),
+            "more actions are legal than max_legal_actions": (
+                mask.sum() <= (env.max_legal_actions or env.num_actions)
+            ),
+            "current_player is neither 0 nor 1": (state.current_player | 1) == 1,
+            "the rewards do not sum to zero": jnp.abs(after.rewards.sum()) < 1e-5,
+            "a reward is outside -1 to 1": jnp.abs(after.rewards).max() <= 1 + 1e-5,
+            "a finished game must absorb steps and pay nothing more": (
+                ~state.terminated | _same(after, finished)
+            ),
+            "the observation is not finite": jnp.stack(finite).all(),
+            "observe must default to the mover": (
+                _same(seen, env.observe(state, state.current_player))
+            ),
+            "playout_action is illegal": mask[env.playout_action(state, self.key)],
+        }
+
+    def symmetry(self) -> dict[str, Array]:
+        env, state = self.env, self.state
+        which = jax.random.randint(self.key, (), 0, env.num_symmetries)
+        twin = env.transform(state, which)
+        twins = env.transform_actions(state, jnp.arange(env.num_actions), which)
+        mask, twin_mask = env.legal_action_mask(state), env.legal_action_mask(twin)
+        reached = env.step(twin, twins[self.action], self.key)
+        expected = env.transform(self.after, which)
+        outcome: Callable[[Any], Any] = lambda s: (  # noqa: E731
+            (s.current_player, s.terminated, s.rewards, env.observe(s))
+        )
+        return {
+            "a symmetry changes the legal actions": state.terminated
+            | (jnp.all(~mask | twin_mask[twins]) & (mask.sum() == twin_mask.sum())),
+            "a symmetry changes what an action does": (
+                state.terminated | _same(outcome(reached), outcome(expected))
+            ),
+        }
+
+    def secrecy(self) -> dict[str, Array]:
+        env, state = self.env, self.state
+        first, second = jax.random.split(self.key)
+        world = env.resample_hidden(state, first)
+
+        def known(s: Any) -> Any:
+            mask = env.legal_action_mask(s)
+            legal = jnp.where(mask, jnp.arange(env.num_actions), self.action)
+            return s.current_player, mask, env.observe(s), env.describe_actions(s, legal)
+
+        return {
+            "hidden state leaks: resample_hidden changes what the mover sees": (
+                state.terminated | _same(known(state), known(world))
+            ),
+            "hidden state leaks: resample_hidden depends on what the mover cannot know": (
+                state.terminated
+                | _same(env.resample_hidden(state, second), env.resample_hidden(world, second))
+            ),
+        }
+
+
+def _check_play(env: Env[Any], games: int, max_steps: int, key: Array) -> None:
+    traces = 0
+
+    @jax.jit
+    def advance(env: Env[Any], states: Any, key: Array) -> tuple[Any, dict[str, Array]]:
+        nonlocal traces
+        traces += 1
+
+        def one(state: Any, key: Array) -> tuple[Any, dict[str, Array]]:
+            choice, chance = jax.random.split(key)
+            action = random_action(env.legal_action_mask(state), choice)
+            probe = _Probe(env, state, action, env.step(state, action, chance), chance)
+            holds = probe.rules()
+            if env.num_symmetries > 1:
+                holds |= probe.symmetry()
+            if env.has_hidden_state:
+                holds |= probe.secrecy()
+            return probe.after, holds
+
+        return jax.vmap(one)(states, jax.random.split(key, games))
+
+    states = jax.jit(jax.vmap(env.init))(jax.random.split(key, games))
+    _require(not np.any(states.terminated), "init returns a finished game")
+    for number in range(max_steps):
+        all_over = np.all(states.terminated)
+        states, holds = advance(env, states, jax.random.fold_in(key, number))
+        for message, held in jax.device_get(holds).items():
+            _require(held.all(), f"{message} (at decision {number} of a random game)")
+        _require(traces == 1, "step makes jit trace again")
+        if all_over:
+            return
+    _require(np.any(states.terminated), f"no random game ended within {max_steps} decisions")

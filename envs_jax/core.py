@@ -1,0 +1,289 @@
+"""The contract between a game and everything that plays or learns it."""
+
+from __future__ import annotations
+
+import abc
+import copy
+import dataclasses
+import json
+from collections.abc import Hashable, Sequence
+from typing import Any, Generic, NamedTuple, Self, TypeVar, dataclass_transform
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from envs_jax import svg
+from envs_jax.inputs import InputError
+
+
+@dataclass_transform(frozen_default=True)
+class _Record:
+    """Makes each subclass a frozen dataclass whose fields are the leaves of a pytree."""
+
+    def __init_subclass__(cls) -> None:
+        jax.tree_util.register_dataclass(dataclasses.dataclass(frozen=True)(cls))
+
+    def replace(self, **changes: Any) -> Self:
+        """Returns a copy with the given fields changed."""
+        return dataclasses.replace(self, **changes)  # type: ignore[type-var]
+
+
+class State(_Record):
+    """One position of one game. A game subclasses it and adds its own arrays.
+
+    It holds neither the observation nor a random key: search stores a state in every node, and a
+    stored key would let it see the future.
+    """
+
+    current_player: Array  # int32[], 0 or 1
+    terminated: Array  # bool[]
+    rewards: Array  # float32[2], by player; paid by the step that led here
+
+
+S = TypeVar("S", bound=State)
+
+
+class Observation(NamedTuple):
+    """What one player knows, from that player's side. Every array is float32."""
+
+    planes: Array  # [H, W, C]
+    vector: Array  # [V]
+    items: Array | None = None  # [N, F]: things off the board, such as cards, by their features
+    counts: Array | None = None  # [Z, I]: how many of each item, by id, lie in each of Z zones
+
+
+class Actions(NamedTuple):
+    """What K actions do, so that one policy head fits any board.
+
+    A cell is `row * W + column` in the mover's planes, and -1 means none. A field that a game
+    never uses is None.
+    """
+
+    index: Array  # int32[K]: the action numbers
+    kind: Array | None = None  # int32[K], below `Env.num_action_kinds`
+    origin: Array | None = None  # int32[K] cell
+    destination: Array | None = None  # int32[K] cell
+    target: Array | None = None  # int32[K] cell
+    item: Array | None = None  # int32[K]: a row of `Observation.items`, or -1
+    features: Array | None = None  # float32[K, G]
+
+
+def absorb(before: S, after: S) -> S:
+    """Returns `after`, or `before` with no reward if that game was already over."""
+    finished = before.replace(rewards=jnp.zeros_like(before.rewards))
+    return jax.tree.map(lambda old, new: jnp.where(before.terminated, old, new), finished, after)
+
+
+class Env(abc.ABC, Generic[S]):
+    """A two-player zero-sum game.
+
+    A game sets `num_actions` and writes `init`, `step`, `legal_action_mask` and `observe`, and
+    `resample_hidden` if it hides anything. These are pure, of fixed shape and for one game: callers
+    jit and vmap them. Everything else has a default.
+
+    A *decision* is one `step`. A *whole move* is what a person would call a move, and may take
+    several decisions. An `Env` is itself a pytree, so it can be an argument of compiled code.
+    """
+
+    num_actions: int
+
+    #: A stored agent plays any game of its family and version. Raise the version when the meaning
+    #: of the observation or of `describe_actions` changes. The default family is the class name.
+    family: str
+    version: int = 1
+    #: A pytree of NumPy arrays that compiled code receives as arguments; see `compile_key`.
+    tables: Any = None
+    #: The most actions legal at once, if fewer than `num_actions`: the width of search trees.
+    max_legal_actions: int | None = None
+    #: The number of values that `Actions.kind` takes.
+    num_action_kinds: int = 1
+    #: The number of symmetries, the identity (0) included.
+    num_symmetries: int = 1
+    #: Random whole moves that vary the start of a match. 0 where `init` already varies.
+    opening_moves: int = 4
+    #: How many forced decisions in a row search and self-play take without asking the network.
+    forced_steps: int = 0
+    #: Decisions after which `uct` cuts a playout short and trusts `heuristic`.
+    playout_steps: int = 200
+    #: The constant of `uct`'s UCB1 rule, for values from -1 to 1.
+    uct_exploration: float = 1.0
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if not hasattr(cls, "family"):
+            cls.family = cls.__name__
+        jax.tree_util.register_pytree_node(cls, _flatten, _unflatten)
+
+    # The rules.
+
+    @abc.abstractmethod
+    def init(self, key: Array) -> S:
+        """Starts a game."""
+
+    @abc.abstractmethod
+    def step(self, state: S, action: ArrayLike, key: Array | None = None) -> S:
+        """Takes one legal decision. A finished game stays as it is and pays nothing: see `absorb`.
+
+        Without a key, an ending by chance pays its exact expected reward.
+        """
+
+    @abc.abstractmethod
+    def legal_action_mask(self, state: S) -> Array:
+        """Returns bool[num_actions]. It is never empty, even when the game is over."""
+
+    @abc.abstractmethod
+    def observe(self, state: S, player: ArrayLike | None = None) -> Observation:
+        """Returns only what `player` may know. The default is the mover."""
+
+    def resample_hidden(self, state: S, key: Array) -> S:
+        """Draws a world that the mover cannot tell from this one.
+
+        The result must depend only on the key and on what the mover knows.
+        """
+        return state
+
+    # Optional declarations, all pure and for one game.
+
+    @property
+    def has_hidden_state(self) -> bool:
+        """Whether the game defines `resample_hidden`."""
+        return type(self).resample_hidden is not Env.resample_hidden
+
+    def describe_actions(self, state: S, actions: Array) -> Actions:
+        """Describes int32[K] actions from what the mover knows. Illegal ones may get any values.
+
+        With the default, the network gives each action number an output of its own.
+        """
+        return Actions(index=actions)
+
+    def mid_move(self, state: S) -> Array:
+        """Whether the mover has begun a whole move and must go on with it."""
+        return jnp.zeros((), bool)
+
+    def heuristic(self, state: S) -> Array:
+        """Returns player 0's lead, scaled so that its tanh is a fair guess at the reward."""
+        return jnp.zeros((), jnp.float32)
+
+    def playout_action(self, state: S, key: Array) -> Array:
+        """Returns a cheap, plausible, legal action. The default is a uniform one."""
+        return random_action(self.legal_action_mask(state), key)
+
+    def auxiliary_targets(self, state: S) -> Array:
+        """Returns float32[2, N], by player: figures near [-1, 1] whose future is worth learning."""
+        return jnp.zeros((2, 0), jnp.float32)
+
+    def transform(self, state: S, symmetry: Array) -> S:
+        """Returns the position under a symmetry, with the same player to move."""
+        return state
+
+    def transform_actions(self, state: S, actions: Array, symmetry: Array) -> Array:
+        """Maps int32[K] actions of `state` to their twins in `transform(state, symmetry)`."""
+        return actions
+
+    # On the host.
+
+    def compile_key(self) -> Hashable:
+        """Games of one class with equal keys share compiled code, and may differ only in `tables`.
+
+        The default shares nothing between instances.
+        """
+        return self.__dict__.setdefault("_identity", object())
+
+    def with_split(self, split: str) -> Self:
+        """Returns this game with `train`, `validation` or `test` starts, if it tells them apart."""
+        return self
+
+    def dump(self, state: S) -> str:
+        """Writes the whole state, hidden parts included, as text that `load` reads."""
+        return json.dumps([np.asarray(leaf).tolist() for leaf in jax.tree.leaves(state)])
+
+    def load(self, text: str) -> S:
+        """Reads a position. Raises ValueError if the text is not one."""
+        leaves, structure = jax.tree.flatten(jax.eval_shape(self.init, jax.random.key(0)))
+        try:
+            pairs = zip(json.loads(text), leaves, strict=True)
+            return structure.unflatten([jnp.asarray(v, x.dtype).reshape(x.shape) for v, x in pairs])
+        except (TypeError, ValueError) as error:
+            raise InputError(f"not a position of {self.family}: {error}") from None
+
+    def move_text(self, state: S, actions: Sequence[int]) -> str:
+        """Writes the whole move that these decisions, taken from `state`, complete."""
+        return " ".join(str(action) for action in actions)
+
+    def whole_moves(self, state: S) -> dict[str, tuple[int, ...]]:
+        """Maps the text of each legal whole move to its decisions."""
+        if state.terminated:
+            return {}
+        return {self.move_text(state, path): path for path in self._decision_paths(state)}
+
+    def moves(self, state: S) -> list[str]:
+        """Lists the legal whole moves as text. A finished game has none."""
+        return list(self.whole_moves(state))
+
+    def normalize_move(self, move: str) -> str:
+        """Respells a move that a person typed as `moves` would spell it."""
+        return " ".join(move.split())
+
+    def play(self, state: S, move: str, key: Array | None = None) -> S:
+        """Makes one whole move. Raises ValueError if it is not legal."""
+        actions = self.whole_moves(state).get(self.normalize_move(move))
+        if actions is None:
+            reason = "the game is over" if state.terminated else "it is not a legal move here"
+            raise InputError(f"cannot play {move!r}: {reason}")
+        for number, action in enumerate(actions):
+            step_key = key if key is None or number == 0 else jax.random.fold_in(key, number)
+            state = _step(self, state, action, step_key)
+        return state
+
+    def render(self, state: S, player: int | None = None) -> svg.Svg:
+        """Draws one player's view, the mover's by default. Notebooks show the result inline."""
+        return svg.draw_planes(np.asarray(self.observe(state, player).planes))
+
+    def _decision_paths(self, state: S) -> list[tuple[int, ...]]:
+        paths: list[tuple[int, ...]] = []
+        for action in np.flatnonzero(_mask(self, state)).tolist():
+            if type(self).mid_move is not Env.mid_move:
+                after = _step(self, state, action, None)
+                if not after.terminated and self.mid_move(after):
+                    paths += [(action, *rest) for rest in self._decision_paths(after)]
+                    continue
+            paths.append((action,))
+        return paths
+
+
+def random_action(weights: Array, key: Array) -> Array:
+    """Draws an index in proportion to bool or integer weights, from a single random number."""
+    running = jnp.cumsum(weights, dtype=jnp.int32)
+    pick = (jax.random.uniform(key) * running[-1]).astype(jnp.int32)
+    return jnp.sum(running <= jnp.minimum(pick, running[-1] - 1), dtype=jnp.int32)
+
+
+@jax.jit
+def _step(env: Env[S], state: S, action: int, key: Array | None) -> S:
+    return env.step(state, action, key)
+
+
+@jax.jit
+def _mask(env: Env[S], state: S) -> Array:
+    return env.legal_action_mask(state)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Static:
+    """The part of a game that compiled code treats as constant."""
+
+    key: Hashable
+    env: Env[Any] = dataclasses.field(compare=False)
+
+
+def _flatten(env: Env[Any]) -> tuple[tuple[Any], _Static]:
+    return (env.tables,), _Static(env.compile_key(), env)
+
+
+def _unflatten(static: _Static, children: tuple[Any]) -> Env[Any]:
+    env = copy.copy(static.env)
+    env.tables = children[0]
+    return env

@@ -1,0 +1,48 @@
+"""Reading what users type and save, and telling them what is wrong with it."""
+
+import difflib
+import os
+from collections.abc import Iterable, Sequence
+
+import charset_normalizer
+
+PathLike = str | os.PathLike[str]
+
+
+class InputError(ValueError):
+    """A mistake in a file, option or move. Its message is one line that names the place."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """Returns the end of a message about an unknown word: the nearest choice, or all of them."""
+    known = list(choices)
+    if nearest := difflib.get_close_matches(word.lower(), [c.lower() for c in known], n=1):
+        return f"did you mean {next(c for c in known if c.lower() == nearest[0])!r}?"
+    return f"choose from {', '.join(known[:20])}{', ...' if len(known) > 20 else ''}"
+
+
+def read_bytes(path: PathLike, limit: int) -> bytes:
+    """Reads a file of at most `limit` bytes."""
+    try:
+        with open(os.path.expanduser(path), "rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    if len(data) > limit:
+        raise InputError(f"{path}: larger than the limit of {limit / 2**20:g} MiB")
+    return data
+
+
+def decode(data: bytes, encodings: Sequence[str], source: PathLike) -> str:
+    """Turns bytes in one of the given encodings into text."""
+    best = charset_normalizer.from_bytes(data, cp_isolation=list(encodings)).best()
+    if best is None:
+        raise InputError(f"{source}: not text in a known encoding; save it as UTF-8")
+    return str(best)
+
+
+def read_text(
+    path: PathLike, limit: int, encodings: Sequence[str] = ("utf_8", "utf_16", "cp1252")
+) -> str:
+    """Reads a text file of at most `limit` bytes."""
+    return decode(read_bytes(path, limit), encodings, path)

@@ -1,0 +1,61 @@
+"""Small helpers for drawing boards as SVG."""
+
+import html
+
+import numpy as np
+
+
+class Svg(str):
+    """The text of an SVG picture. Notebooks show it inline."""
+
+    def _repr_svg_(self) -> str:
+        return str(self)
+
+
+def element(tag: str, content: str = "", **attributes: object) -> str:
+    """Writes one element round `content`, which is markup. `stroke_width` is `stroke-width`."""
+    pairs = "".join(
+        f' {name.replace("_", "-")}="{html.escape(_plain(value))}"'
+        for name, value in attributes.items()
+    )
+    return f"<{tag}{pairs}>{content}</{tag}>" if content else f"<{tag}{pairs}/>"
+
+
+def text(words: object, x: float, y: float, size: float = 12, **attributes: object) -> str:
+    """Writes escaped text, centred on x unless `text_anchor` says otherwise."""
+    attributes = {"text_anchor": "middle", **attributes}
+    return element("text", html.escape(str(words)), x=x, y=y, font_size=size, **attributes)
+
+
+def document(width: float, height: float, parts: list[str]) -> Svg:
+    """Wraps elements as a whole picture."""
+    return Svg(
+        element(
+            "svg",
+            "".join(parts),
+            xmlns="http://www.w3.org/2000/svg",
+            width=width,
+            height=height,
+            viewBox=f"0 0 {width:g} {height:g}",
+            font_family="sans-serif",
+        )
+    )
+
+
+def draw_planes(planes: np.ndarray) -> Svg:
+    """Draws any game's [H, W, C] observation: a disc a cell, coloured by its first set plane."""
+    cell = 32
+    parts = []
+    for row, column in np.ndindex(planes.shape[:2]):
+        x, y = column * cell, row * cell
+        parts.append(
+            element("rect", x=x, y=y, width=cell, height=cell, fill="#f3ead3", stroke="#999")
+        )
+        for plane in np.flatnonzero(planes[row, column])[:1]:
+            colour = f"hsl({plane * 222 % 360},60%,45%)"
+            parts.append(element("circle", cx=x + cell / 2, cy=y + cell / 2, r=12, fill=colour))
+    return document(planes.shape[1] * cell, planes.shape[0] * cell, parts)
+
+
+def _plain(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)

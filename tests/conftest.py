@@ -1,0 +1,35 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder of third-party maps, records and oracles, which the project may not ship."""
+    folder = Path(os.environ.get("PLYZERO_REFERENCE_DATA", ROOT.parent / "shared"))
+    if not (folder / "tactics").is_dir():
+        pytest.skip("no reference data: set PLYZERO_REFERENCE_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def fairy_stockfish():
+    search_path = os.pathsep.join([os.environ.get("PATH", ""), "/usr/games"])
+    return shutil.which("fairy-stockfish", path=search_path) or pytest.skip(
+        "fairy-stockfish is not installed"
+    )
+
+
+def pytest_sessionfinish(session):
+    """Under CI a skipped test is a failure."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("CI") and reporter and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
