@@ -62,7 +62,7 @@ class Actions(NamedTuple):
     never uses is None.
     """
 
-    index: Array  # int32[K]: the action numbers
+    number: Array  # int32[K]: the actions themselves
     kind: Array | None = None  # int32[K], below `Env.num_action_kinds`
     origin: Array | None = None  # int32[K] cell
     destination: Array | None = None  # int32[K] cell
@@ -157,7 +157,7 @@ class Env(abc.ABC, Generic[S]):
 
         With the default, the network gives each action number an output of its own.
         """
-        return Actions(index=actions)
+        return Actions(number=actions)
 
     def mid_move(self, state: S) -> Array:
         """Whether the mover has begun a whole move and must go on with it."""
@@ -205,7 +205,8 @@ class Env(abc.ABC, Generic[S]):
         leaves, structure = jax.tree.flatten(jax.eval_shape(self.init, jax.random.key(0)))
         try:
             pairs = zip(json.loads(text), leaves, strict=True)
-            return structure.unflatten([jnp.asarray(v, x.dtype).reshape(x.shape) for v, x in pairs])
+            arrays = [jnp.asarray(v, x.dtype).reshape(x.shape) for v, x in pairs]
+            return jax.tree.unflatten(structure, arrays)
         except (TypeError, ValueError) as error:
             raise InputError(f"not a position of {self.family}: {error}") from None
 

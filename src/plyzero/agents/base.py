@@ -1,0 +1,26 @@
+"""What every player has in common."""
+
+import abc
+from typing import Any
+
+import numpy as np
+from jax import Array
+
+from envs_jax import Env
+
+
+class AgentError(RuntimeError):
+    """An agent hung, died or chose an illegal action. The message names it."""
+
+
+class Agent(abc.ABC):
+    """A player of many games at once. It keeps no memory of a game between decisions."""
+
+    name: str = "agent"
+
+    @abc.abstractmethod
+    def act(self, env: Env[Any], states: Any, key: Array) -> np.ndarray:
+        """Returns int32[B], a legal action for each of B unfinished games. B may vary by call."""
+
+    def close(self) -> None:  # noqa: B027
+        """Releases anything held, such as an outside process. The agent may be used again."""
