@@ -3,6 +3,7 @@
 Each enum counts from 0 without gaps. A member's name in lower case is its word in a card file.
 """
 
+import unicodedata
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -12,7 +13,6 @@ MAX_COUNTER = 9
 MAX_MULTIPLIER = 3
 MAX_TITLES = 2
 MAX_EFFECTS = 2
-MAX_ORANGE_CARDS = 4
 
 
 class Kind(IntEnum):
@@ -244,4 +244,4 @@ BOARDS = {
 
 def name_key(name: str) -> str:
     """Returns a card's or deck's name without differences of case, spacing or apostrophe."""
-    return " ".join(name.replace("’", "'").casefold().split())
+    return " ".join(unicodedata.normalize("NFC", name).replace("’", "'").casefold().split())

@@ -1,0 +1,155 @@
+"""The TOML layout that card and deck files share: a version, then one named table an entry."""
+
+import re
+import tomllib
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from envs_jax.inputs import InputError, PathLike, read_text, suggest
+from envs_jax.yuxi.cards import name_key
+from envs_jax.yuxi.phrases import look_up
+
+T = TypeVar("T")
+
+FORMAT_VERSION = 1
+MAX_FILE_BYTES = 4 * 2**20
+MAX_NAME_LENGTH = 60
+#: Past this many mistakes the file is of some other kind, and suggestions would only take time.
+MAX_MISTAKES = 500
+
+
+class Entry:
+    """One `[[card]]` or `[[deck]]`. It records mistakes under the file's, its and a field's name."""
+
+    def __init__(
+        self, table: dict[str, Any], fields: Sequence[str], place: str, mistakes: list[str]
+    ) -> None:
+        self._place, self._mistakes = place, mistakes
+        self._values: dict[str, Any] = {}
+        spellings = {_stem(field): field for field in fields}
+        for key, value in table.items():
+            if (field := spellings.get(_stem(key))) is None:
+                self.complain(repr(key), f"unknown field; {suggest(key, fields)}")
+            elif field in self._values:
+                self.complain(field, "given twice")
+            else:
+                self._values[field] = value
+        self.name = _name(table)
+
+    def complain(self, field: str, problem: str) -> None:
+        """Records one mistake."""
+        self._mistakes.append(f"{self._place}, {field}: {problem}")
+
+    @contextmanager
+    def problems(self, field: str) -> Iterator[list[str]]:
+        """Yields a list, and records what is put in it as mistakes of this field."""
+        found: list[str] = []
+        yield found
+        for problem in found:
+            self.complain(field, problem)
+
+    def has(self, field: str) -> bool:
+        """Whether the field is given and not blank."""
+        value = self._values.get(field, "")
+        return bool(value.strip()) if isinstance(value, str) else True
+
+    def number(self, field: str, least: int, most: int) -> int | None:
+        """Returns a whole number, 0 if the field is absent, or None after a mistake."""
+        value = self._values[field] if self.has(field) else 0
+        if re.fullmatch(r"[+-]?[0-9]{1,9}(\.0*)?", text := str(value).strip()):
+            value = int(float(text))
+            if least <= value <= most:
+                return value
+        found = f"not {value!r}" if self.has(field) else "but is missing"
+        self.complain(field, f"should be a whole number from {least} to {most}, {found}")
+        return None
+
+    def word(
+        self,
+        field: str,
+        known: Mapping[str, T],
+        default: T | None = None,
+        spellings: Mapping[str, T] | None = None,
+    ) -> T | None:
+        """Returns the meaning of a word, `default` if it is absent, or None after a mistake.
+
+        `spellings` are accepted too, but never suggested.
+        """
+        with self.problems(field) as problems:
+            if self.has(field):
+                word = name_key(str(self._values[field]))
+                if spellings and word in spellings:
+                    return spellings[word]
+                return look_up(word, known, field, problems)
+            if default is None:
+                problems.append(f"missing; choose from {', '.join(known)}")
+            return default
+
+    def texts(self, field: str, separators: str) -> list[str]:
+        """Returns a list of strings as it is, or one string cut at line ends and separators."""
+        value = self._values.get(field, [])
+        if isinstance(value, str):
+            value = re.split(f"[\n{separators}]", value)
+        if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+            self.complain(field, "should be text in quotes, or a list of such texts")
+            return []
+        return [" ".join(item.split()) for item in value if item.strip()]
+
+
+def read_entries(
+    path: PathLike, noun: str, fields: Sequence[str], limit: int, mistakes: list[str]
+) -> Iterator[Entry]:
+    """Yields each `[[noun]]`. Raises InputError if the file cannot be read as such at all."""
+    tables: list[dict[str, Any]] = []
+    strays = []
+    for key, value in _document(path).items():
+        if _stem(key) == "version":
+            if str(value).strip() not in (f"{FORMAT_VERSION}", f"{FORMAT_VERSION}.0"):
+                raise InputError(f"{path}: version: {value!r} is unknown; it is {FORMAT_VERSION}")
+        elif _stem(key) != noun:
+            strays.append(f"unknown section {key!r}; {suggest(key, [noun, 'version'])}")
+        elif tables:
+            # TOML gathers each spelling apart, which would silently reorder the entries.
+            raise InputError(f"{path}: [[{key}]]: spell every heading alike, as [[{noun}]]")
+        elif isinstance(value, list) and all(isinstance(table, dict) for table in value):
+            tables = value
+        else:
+            raise InputError(f"{path}: begin each {noun} with [[{noun}]], in double brackets")
+    if not tables:
+        hint = f" ({strays[0]})" if strays else ""
+        raise InputError(f"{path}: holds no {noun}s; begin each with a line [[{noun}]]{hint}")
+    if len(tables) > limit:
+        raise InputError(f"{path}: {len(tables):,} {noun}s are more than the limit of {limit:,}")
+    mistakes += [f"{path}: {stray}" for stray in strays]
+    for number, table in enumerate(tables, 1):
+        if len(mistakes) >= MAX_MISTAKES:
+            raise InputError(f"{mistakes[0]} (stopped after {MAX_MISTAKES} mistakes)")
+        name = _name(table)
+        place = f"{path}: {noun} {name[:MAX_NAME_LENGTH]!r}" if name else f"{path}: {noun} {number}"
+        entry = Entry(table, fields, place, mistakes)
+        if not name:
+            entry.complain("name", 'missing; write name = "..."')
+        elif len(name) > MAX_NAME_LENGTH or not name.isprintable():
+            entry.complain("name", f"should be at most {MAX_NAME_LENGTH} printable characters")
+        yield entry
+
+
+def _document(path: PathLike) -> dict[str, Any]:
+    # TOML itself refuses the old Mac line end, and the no-break space of pasted text.
+    text = "\n".join(read_text(path, MAX_FILE_BYTES).replace("\xa0", " ").splitlines())
+    try:
+        return tomllib.loads(text + "\n")
+    except (ValueError, RecursionError) as error:
+        hint = "; text goes in straight quotes" if "Invalid value" in str(error) else ""
+        raise InputError(f"{path}: not valid TOML: {error}{hint}") from None
+
+
+def _stem(key: str) -> str:
+    return name_key(key).removesuffix("s").replace("armour", "armor")
+
+
+def _name(table: dict[str, Any]) -> str:
+    name = next((value for key, value in table.items() if _stem(key) == "name"), "")
+    return unicodedata.normalize("NFC", " ".join(name.split())) if isinstance(name, str) else ""
