@@ -21,7 +21,7 @@ MAX_MISTAKES = 500
 
 
 class Entry:
-    """One `[[card]]` or `[[deck]]`. It records mistakes under the file's, its and a field's name."""
+    """One `[[card]]` or `[[deck]]`. Its mistakes name the file, the entry and the field."""
 
     def __init__(
         self, table: dict[str, Any], fields: Sequence[str], place: str, mistakes: list[str]
