@@ -1,0 +1,144 @@
+"""How pieces move, and which moves are legal.
+
+`pieces` is int32[2, 16]: the points of the mover's pieces and then of the other side's, all as the
+mover sees them. Each rule is one elementwise expression over the slots of `tables.py`.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from envs_jax.xiangqi import points
+from envs_jax.xiangqi.board import CANNON, HORSE, KING, ROOK, SOLDIER
+from envs_jax.xiangqi.points import FILES, NOWHERE, RANKS, Ints, file_of, rank_of
+from envs_jax.xiangqi.tables import KINDS, PASS, SLOTS, destination
+
+# Who checks along a line. A king counts as a rook, since kings may not face each other.
+_LINE_ATTACKERS = ((ROOK, KING), (CANNON,), (SOLDIER,))
+
+
+class Reach(NamedTuple):
+    """What each slot does, before the safety of the king is considered."""
+
+    origin: Array  # int32[120]
+    target: Array  # int32[120]
+    moves: Array  # bool[120]: the piece can go there
+    covers: Array  # bool[120]: it could capture an enemy that stood there
+
+
+def turn(pieces: Ints) -> Ints:
+    """Hands the move to the other side."""
+    return points.rotate(pieces[::-1])
+
+
+def move(pieces: Array, origin: Array, target: Array) -> Array:
+    """Moves the piece on `origin`, and captures any on `target`."""
+    return jnp.where(pieces == origin, target, jnp.where(pieces == target, NOWHERE, pieces))
+
+
+@jax.jit
+def reach(pieces: Array) -> Reach:
+    """Applies each piece's own way of moving."""
+    own, enemy = points.collect(pieces)
+    occupied = own | enemy
+    origin = pieces[0][SLOTS.piece]
+    target = destination(SLOTS, origin)
+    in_bounds = (
+        (origin != NOWHERE)
+        & (rank_of(target) >= SLOTS.lowest_rank)
+        & (rank_of(target) <= SLOTS.highest_rank)
+        & (jnp.abs(file_of(target) - 4) <= SLOTS.widest_file)
+    )
+    leg_is_free = (SLOTS.leg == 0) | ~points.contains(occupied, origin + SLOTS.leg)
+    screens = _pieces_between(occupied, origin, target) * SLOTS.slides
+    covers = in_bounds & leg_is_free & (screens == (SLOTS.kind == CANNON).astype(np.int32))
+    moves = jnp.where(
+        points.contains(occupied, target),
+        covers & points.contains(enemy, target),
+        in_bounds & leg_is_free & (screens == 0),
+    )
+    return Reach(origin, target, moves, covers)
+
+
+def _pieces_between(occupied: Array, origin: Array, target: Array) -> Array:
+    sideways = SLOTS.ranks == 0
+    line = jnp.where(
+        sideways,
+        points.along_rank(occupied, rank_of(origin)),
+        points.along_file(occupied, file_of(origin)),
+    )
+    start, end = (1 << jnp.where(sideways, file_of(p), rank_of(p)) for p in (origin, target))
+    return lax.population_count(line & ((start - 1) ^ (end - 1)) & ~(start | end))
+
+
+@jax.jit
+def legal_moves(pieces: Array) -> tuple[Array, Array]:
+    """Returns the mask of legal actions, bool[119], and whether the mover is in check."""
+    origin, target, moves, _ = reach(pieces)
+    exposed = king_is_attacked(pieces, origin, target)
+    verdict = jnp.where(np.arange(PASS + 1) == PASS, exposed, moves & ~exposed)
+    return verdict[:PASS], verdict[PASS]
+
+
+def king_is_attacked(
+    pieces: Array, origin: Array, target: Array, attacker: Array | None = None
+) -> Array:
+    """Whether the first side's king is attacked after each of [K] moves.
+
+    The moves are that side's own, unless `attacker` gives the kinds of the enemies that make them.
+    """
+    king = jnp.where(origin == pieces[0, 0], target, pieces[0, 0])
+    rank, file = rank_of(king), file_of(king)
+    groups = np.array(
+        [np.ones((2, 16), bool)]
+        + [[np.zeros(16, bool), np.isin(KINDS, kinds)] for kinds in _LINE_ATTACKERS]
+    ).reshape(4, 32)
+    attacks = jnp.zeros_like(king)
+    for word_of, line_start, length, place, soldier_places in (
+        (_palace_files, RANKS * (file - 3), RANKS, rank, 0b100),
+        (_palace_ranks, FILES * rank, FILES, file, 0b101),
+    ):
+        words = jnp.sum(word_of(pieces.ravel()) * groups, axis=1)
+        arrives = word_of(target)
+        stays = ~(word_of(origin) | arrives)
+        after = [words[0] & stays | arrives]
+        for group, kinds in enumerate(_LINE_ATTACKERS, start=1):
+            after.append(words[group] & stays)
+            if attacker is not None:
+                after[-1] |= arrives * ((attacker == kinds[0]) | (attacker == kinds[-1]))
+        occupied, rooks, cannons, soldiers = (w >> line_start & (1 << length) - 1 for w in after)
+        first = _nearest(occupied, place)
+        attacks |= first & rooks | _nearest(occupied ^ first, place) & cannons
+        attacks |= soldiers & (soldier_places << place >> 1)
+    return (attacks != 0) | _horse_attacks(pieces, origin, target, king)
+
+
+def _palace_files(point: Array) -> Array:
+    """Returns the point's bit in a word that holds the three files through the palace."""
+    return 1 << points.bit_of(point) - 3 * RANKS & (1 << 3 * RANKS) - 1
+
+
+def _palace_ranks(point: Array) -> Array:
+    """Returns the point's bit in a word that holds the three ranks through the palace."""
+    return 1 << points.cell_of(point) & (1 << 3 * FILES) - 1
+
+
+def _nearest(line: Array, place: Array) -> Array:
+    """Keeps the nearest set bit on each side of `place`."""
+    above, below = line & (-2 << place), line & (1 << place) - 1
+    return above & -above | 1 << 31 - lax.clz(below)
+
+
+def _horse_attacks(pieces: Array, origin: Array, target: Array, king: Array) -> Array:
+    own, enemy = points.collect(pieces)
+    attacked = jnp.zeros(king.shape, bool)
+    for piece in np.flatnonzero(KINDS == HORSE).tolist():
+        horse = move(pieces[1, piece], origin, target)
+        ranks, files = rank_of(horse) - rank_of(king), file_of(horse) - file_of(king)
+        leg = king + 16 * jnp.sign(ranks) + jnp.sign(files)
+        hobbled = (leg == target) | (leg != origin) & points.contains(own | enemy, leg)
+        attacked |= (jnp.abs(ranks * files) == 2) & ~hobbled
+    return attacked
