@@ -1,0 +1,260 @@
+"""PGN and score sheets: splits a text into games, and keeps the main line of each.
+
+A score sheet is PGN without bracketed tags. It may have header lines, and lines of prose.
+"""
+
+import enum
+import functools
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from envs_jax.xiangqi import notation
+from envs_jax.xiangqi.records.record import MAX_PLIES, RESULTS, Draft, result_of
+
+MAX_LINE = 1_000_000
+
+# Real files leave quotes and backslashes in values unescaped.
+_TAG = re.compile(r'\s*\[\s*(\w+)\s*["“]((?:\\.|[^\\])*?|.*?)["”]\s*\]')
+_HEADER_NAMES = {
+    "Title": "标题 標題 对局名称 對局名稱",
+    "Event": "赛事 賽事 比赛名称 比賽名稱 event",
+    "Date": "日期 比赛日期 比賽日期 date",
+    "Site": "地点 地點 site",
+    "Red": "红方 紅方 red",
+    "Black": "黑方 black",
+    "Result": "结果 結果 比赛结果 比賽結果 棋局结果 棋局結果 对局结果 對局結果 result",
+    "Format": "format",
+    "FEN": "fen",
+}
+_HEADERS = {name: tag for tag, names in _HEADER_NAMES.items() for name in names.split()}
+_COLON_HEADER = re.compile(r"([^:]{1,16}):(.*)")
+_WXF_HEADER = re.compile(r"(FORMAT|EVENT|DATE|SITE|RED|BLACK|RESULT|(?i:FEN))\s(.*)")
+_BARE_FEN = re.compile(r"(?:\w{1,9}/){5}")
+_WXF_WRAPPER = re.compile(r"^START\s*\{|\}\s*END$", re.IGNORECASE)
+_RULE = re.compile(r"[-=_]{3,}")
+_BRACE = re.compile("[{}]")
+_COMMENT_START = re.compile("[{;]")
+_NUMBERED = re.compile(r"[0-9]{1,4}\.+\s")
+_MISTYPED_MOVE = re.compile(r"(?<!\S)(?:\S\S[进進退平]\S?|[A-Za-z][0-9][-+=.A-Za-z]\w{0,2})(?!\S)")
+
+
+class _Token(enum.Enum):
+    MOVE = (
+        f"{notation.CHINESE}|(?:{notation.WXF}|{notation.ICCS}|{notation.ALGEBRAIC})"
+        r"(?![0-9A-Za-z]|[-+=][0-9])"
+    )
+    RESULT = f"(?:{'|'.join(map(re.escape, sorted(RESULTS, key=len, reverse=True)))})(?![0-9])"
+    NUMBER = r"[0-9]{1,6}(?![0-9])"
+    OPEN = r"\("
+    CLOSE = r"\)"
+    MARK = r"\$[0-9]+|[-+=/]+(?![0-9A-Za-z])|[.!?#,、。:±∓∞]"
+    UNKNOWN = r"[^()]+"
+
+
+_TOKENS = re.compile("|".join(f"(?P<{kind.name}>{kind.value})" for kind in _Token))
+# Looking a member up on its enum is slow for a loop that runs once a word.
+_MOVE, _RESULT, _NUMBER, _OPEN, _CLOSE, _MARK, _UNKNOWN = _Token
+
+
+def read_text(text: str) -> Iterator[Draft]:
+    # Files that were joined keep their byte-order marks and end-of-file marks.
+    for old, new in (("\r\n", "\n"), ("\r", "\n"), ("\ufeff", ""), ("\x1a", "")):
+        text = text.replace(old, new)
+    scanner = _Scanner(text)
+    for line in re.finditer(r"\S.*", text):
+        scanner.read_line(line)
+        if scanner.finished:
+            yield from scanner.finished
+            scanner.finished.clear()
+    scanner.start_game()
+    yield from scanner.finished
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def _tokens(word: str) -> tuple[tuple[_Token, str], ...]:
+    """Splits a run of text without spaces, such as `1.炮二平五马8进7`."""
+    tokens = [(_Token[str(match.lastgroup)], match[0]) for match in _TOKENS.finditer(word)]
+    if any(kind is _UNKNOWN for kind, _ in tokens):
+        brackets = [token for token in tokens if token[0] in (_OPEN, _CLOSE)]
+        opening = [token for token in brackets if token[0] is _OPEN]
+        return (*opening, (_UNKNOWN, word), *brackets[len(opening) :])
+    return tuple(token for token in tokens if token[0] is not _MARK)
+
+
+def _is_prose(line: str) -> bool:
+    """Tells commentary, which may quote moves, from a line of moves with a mistake in it."""
+    words = [{kind for kind, _ in _tokens(word)} for word in line.split()]
+    unknown = sum(_UNKNOWN in kinds for kinds in words)
+    if not unknown:
+        return all(kinds <= {_NUMBER} for kinds in words) and not _NUMBERED.match(line + " ")
+    if _NUMBERED.match(line) or _MOVE in words[0] or _MISTYPED_MOVE.match(line):
+        return False
+    return sum(_MOVE in kinds for kinds in words) <= unknown
+
+
+class _Scanner:
+    """Reads lines in order, and gathers games in `finished`."""
+
+    def __init__(self, text: str) -> None:
+        self.finished: list[Draft] = []
+        self._text = text
+        self._offset = self._counted_offset = 0
+        self._line_number = 1
+        self._reset()
+
+    def _reset(self) -> None:
+        self._draft = Draft(first_ranks=(0, 1))
+        self._names: set[str] = set()  # of this game's tags, in lower case
+        self._is_pgn = self._ended = self._in_comment = self._comment_closes = False
+        self._plies = 0  # those after a fault too, which the draft leaves out
+        self._depth = 0  # of variations
+
+    def start_game(self) -> None:
+        """Finishes the game being read, if there is one."""
+        if self._in_comment:
+            self._fail("a comment's '{' is never closed")
+        if self._depth:
+            self._fail("a variation's '(' is never closed")
+        draft = self._draft
+        if draft.moves or draft.fen or draft.fault or self._is_pgn:
+            self.finished.append(draft)
+        self._reset()
+
+    def read_line(self, match: re.Match[str]) -> None:
+        self._offset, line = match.start(), match[0]
+        if len(line) > MAX_LINE:
+            self._fail(f"a line is longer than the limit of {MAX_LINE:,} characters")
+            return
+        if line[0] == "[" and not (self._in_comment and self._comment_closes):
+            line = self._read_tags(line)
+        line = unicodedata.normalize("NFKC", line).strip()
+        if not self._in_comment:
+            if not line or line[0] == "%" or (not line[0].isdigit() and self._read_header(line)):
+                return
+            if _BARE_FEN.match(line):
+                self._set_tag("FEN", line)
+                return
+        if self._in_comment or "{" in line or "}" in line or ";" in line:
+            line = self._without_comments(line, match.end())
+        if (self._ended or not self._is_pgn) and not self._depth and _is_prose(line):
+            return
+        self._read_moves(line)
+
+    def _note_start(self) -> None:
+        if not self._draft.line:
+            self._line_number += self._text.count("\n", self._counted_offset, self._offset)
+            self._counted_offset = self._offset
+            self._draft.line = self._line_number
+
+    def _fail(self, reason: str) -> None:
+        self._note_start()
+        self._draft.fault = self._draft.fault or reason
+
+    def _read_tags(self, line: str) -> str:
+        """Reads the bracketed tags that start a line, and returns the rest."""
+        end = 0
+        while tag := _TAG.match(line, end):
+            if not self._is_pgn and not self._plies:
+                self._reset()  # what stood above the tags was a heading
+            self._set_tag(tag[1], re.sub(r'\\(["\\])', r"\1", tag[2]) if "\\" in tag[2] else tag[2])
+            self._is_pgn, end = True, tag.end()
+        if not end and re.match(r'\[\s*\w+\s*["“]', line):
+            self._set_tag(re.findall(r"\w+", line)[0], "")
+            self._fail(f"cannot read the tag {line[:40]!r}")
+            self._is_pgn = True
+            return ""
+        return line[end:]
+
+    def _read_header(self, line: str) -> bool:
+        """Reads a line such as `红方:...`, `RESULT 1-0` or `=====`, and tells if it was one."""
+        if _RULE.fullmatch(line):
+            self._is_pgn = self._is_pgn and not self._plies
+            return True
+        header = _COLON_HEADER.match(line) or _WXF_HEADER.match(line)
+        name = _HEADERS.get("".join(header[1].split()).lower()) if header else None
+        if header is None or name is None:
+            return False
+        value = header[2].strip()
+        if name != "FEN":
+            value = re.split(r"(?:^|\s)\w+:", value)[0].strip()  # another field may follow
+        if name == "Result" and self._plies and self._draft.result == "*":
+            self._draft.result = result_of(value)
+        else:
+            self._set_tag(name, value)
+        return True
+
+    def _set_tag(self, name: str, value: str) -> None:
+        key = name.lower()
+        repeated = key in self._names and key in ("game", "event", "fen")
+        if self._plies or self._ended or self._in_comment or repeated:
+            self.start_game()
+        self._note_start()
+        self._names.add(key)
+        draft = self._draft
+        if key == "fen":
+            draft.fen = value.strip()
+        elif key == "result":
+            draft.result = result_of(value)
+        elif key == "format":
+            draft.first_ranks = (0,) if value.strip().lower() == "iccs" else draft.first_ranks
+        elif value.strip():
+            draft.tags[name] = value.strip()
+            if key == "site" and "pychess" in value.lower():
+                draft.first_ranks = (1, 0)
+
+    def _without_comments(self, line: str, line_end: int) -> str:
+        if not self._in_comment:
+            line = _WXF_WRAPPER.sub("", line)
+        kept, position = [], 0
+        while True:
+            if self._in_comment:
+                position = line.find("}", position) + 1
+                if not position:
+                    return " ".join(kept)
+                self._in_comment = False
+            start = _COMMENT_START.search(line, position)
+            kept.append(line[position : start.start() if start else None])
+            if start is None or start[0] == ";":
+                return " ".join(kept)
+            self._in_comment, position = True, start.end()
+            if line.find("}", position) < 0:
+                # A comment that is left open must not swallow the games after it.
+                brace = _BRACE.search(self._text, line_end)
+                self._comment_closes = brace is not None and brace[0] == "}"
+
+    def _read_moves(self, line: str) -> None:
+        for word in line.split():
+            for kind, text in _tokens(word):
+                if kind is _OPEN:
+                    self._depth += 1
+                elif self._depth:
+                    self._depth -= kind is _CLOSE
+                elif kind is _MOVE:
+                    self._add_move(text)
+                elif kind is _NUMBER:
+                    self._read_number(int(text))
+                elif kind is _RESULT:
+                    self._ended = self._is_pgn or self._plies > 0
+                    if self._draft.result == "*":
+                        self._draft.result = RESULTS[text]
+                elif not self._ended:
+                    self._fail(f"cannot read {word[:40]!r} as a move")
+                    self._plies += self._is_pgn
+
+    def _read_number(self, number: int) -> None:
+        """Without tags, a game starts where the numbers start again."""
+        if number != 1:
+            self._ended = False
+        elif self._ended or self._plies > 1:
+            self.start_game()
+
+    def _add_move(self, text: str) -> None:
+        if self._ended:
+            self.start_game()
+        draft = self._draft
+        if not draft.line:
+            self._note_start()
+        if not draft.fault and len(draft.moves) <= MAX_PLIES:
+            draft.moves.append(text)
+        self._plies += 1
