@@ -1,0 +1,118 @@
+"""What the network reads. Nothing here depends on the size of the map or of the armies."""
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from envs_jax.core import Actions, Observation
+from envs_jax.tactics import rules, units
+from envs_jax.tactics.rules import Army, TacticsState
+from envs_jax.tactics.units import CANNON, FULL_HP, look_up
+
+CHOOSE, MOVE, ATTACK = range(3)
+_KINDS = np.arange(len(units.UNIT_NAMES))
+
+
+def observe(state: TacticsState, player: Array) -> Observation:
+    """Planes of terrain, units and fields of fire, with the viewer's side first."""
+    grid, army, foes = state.grid, state.army(player), state.army(1 - player)
+    terrain = state.terrain.reshape(-1, 1)
+    mover = state.army(state.current_player)
+    is_selected = state.selected != rules.NO_UNIT
+    planes = jnp.concatenate(
+        [
+            terrain == np.arange(len(units.TERRAIN_NAMES)),
+            _army_planes(state, army),
+            _army_planes(state, foes),
+            (is_selected & (np.arange(grid.cells) == mover.cell[state.selected]))[:, None],
+            (is_selected & grid.unpack(mover.reach[state.selected]))[:, None],
+        ],
+        axis=1,
+        dtype=jnp.float32,
+    )
+    lead = army.hp.sum() - foes.hp.sum()
+    turns_left = state.turn_limit - state.turn
+    to_move = player == state.current_player
+    figures = [
+        lead / FULL_HP / 2,
+        jnp.tanh(lead / 3),
+        lead > state.hp_threshold,
+        -lead > state.hp_threshold,
+        jnp.minimum(state.hp_threshold / FULL_HP / 2, 2),
+        jnp.minimum(turns_left / 16, 2),
+        turns_left == 1,
+        turns_left == 2,
+        turns_left == 3,
+        (turns_left % 2 == 1) == to_move,  # The viewer has the last turn.
+        to_move,
+        is_selected,
+        jnp.log1p(mover.ready.sum()) / 2,
+        jnp.log1p(army.hp.sum() / FULL_HP),
+        jnp.log1p(foes.hp.sum() / FULL_HP),
+    ]
+    selected_kind = is_selected & (mover.kind[state.selected] == _KINDS)
+    vector = jnp.concatenate([jnp.stack(figures), selected_kind], dtype=jnp.float32)
+    return Observation(planes.reshape(grid.height, grid.width, -1), vector)
+
+
+def describe_actions(state: TacticsState, actions: Array) -> Actions:
+    """Gives each action its cells, the fight that it starts and the danger that it walks into."""
+    army, foes = state.army(state.current_player), state.army(1 - state.current_player)
+    order = rules.decode(state, actions)
+    damage, counter = rules.combat(state, order)
+    kind, hp_left = army.kind[order.unit], army.hp[order.unit] - counter
+    defence = units.defence(kind, state.terrain_at(order.destination))
+
+    # [K, U]: what each enemy, as this action leaves it, could do to the unit where it ends.
+    is_target = np.arange(state.slots) == order.foe[:, None]
+    foe_hp = foes.hp - is_target * damage[:, None]
+    exposed = _field_of_fire(state, foes).T[order.destination] & (foe_hp > 0)
+    power = look_up(units.POWER, foes.kind, kind[:, None])
+    blows = exposed * units.hit(power, foe_hp, hp_left[:, None], defence[:, None])
+    distance = state.grid.distance(order.destination[:, None], foes.cell)
+
+    # [U]: the best trade that each of our units has, to guide the choice of unit.
+    dealt, taken = rules.attack_outcomes(state, army, foes)
+    possible = rules.possible_attacks(state.grid, army, foes)
+    best_trade = jnp.max(jnp.where(possible, dealt - taken, 0), axis=(1, 2))
+    can_kill = jnp.any(possible & (dealt >= foes.hp[:, None]), axis=(1, 2))
+
+    features = [
+        damage / 5,
+        counter / 5,
+        order.is_attack & (damage == foes.hp[order.foe]),
+        hp_left == 0,
+        defence / 4,
+        blows.max(axis=1) / 5,
+        jnp.minimum(blows.sum(axis=1), hp_left) / 5,
+        blows.sum(axis=1) >= hp_left,
+        2 / (1 + jnp.min(jnp.where(foe_hp > 0, distance, 99), axis=1)),
+        best_trade[order.unit] / 5,
+        can_kill[order.unit],
+    ]
+    return Actions(
+        number=actions,
+        kind=jnp.where(order.is_choice, CHOOSE, jnp.where(order.is_attack, ATTACK, MOVE)),
+        origin=army.cell[order.unit],
+        destination=order.destination,
+        target=jnp.where(order.is_attack, foes.cell[order.foe], -1),
+        features=jnp.stack(features, axis=1, dtype=jnp.float32),
+    )
+
+
+def _field_of_fire(state: TacticsState, army: Army) -> Array:
+    """bool[U, cells]: where each unit could strike with its next action."""
+    grid = state.grid
+    ranged = rules.in_cannon_range(grid.distance(army.cell[:, None], jnp.arange(grid.cells)))
+    close = grid.unpack(grid.adjacent(army.reach))
+    return jnp.where((army.kind == CANNON)[:, None], ranged, close) & (army.hp > 0)[:, None]
+
+
+def _army_planes(state: TacticsState, army: Army) -> Array:
+    """float32[cells, 15]: type, HP and readiness where units stand, and their fire by type."""
+    is_kind = (army.kind[:, None] == _KINDS) & (army.hp > 0)[:, None]
+    hp = army.hp[:, None] / FULL_HP
+    traits = jnp.concatenate([is_kind, hp, hp > 0, army.ready[:, None]], axis=1, dtype=jnp.float32)
+    stands = army.cell[:, None] == np.arange(state.grid.cells)
+    fire = _field_of_fire(state, army)
+    return jnp.concatenate([stands.T @ traits, fire.T @ (is_kind * hp)], axis=1)

@@ -1,0 +1,247 @@
+"""The state and the rules.
+
+With U unit slots a side and C cells, the actions are: U choices of a unit; then C moves of it;
+then 4 U attacks, as (enemy, the side of it to fire from). A cannon's attack uses side 0.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from envs_jax.core import State
+from envs_jax.tactics import units
+from envs_jax.tactics.grid import Grid, grid_of
+from envs_jax.tactics.units import CANNON, look_up
+
+NO_UNIT = -1
+
+
+class Army(NamedTuple):
+    """Units in slots, in the order of the map file. Every field is [U], or [2, U] for both sides."""
+
+    kind: Array  # int32
+    cell: Array  # int32
+    hp: Array  # int32; 0 for an empty slot
+    acted: Array  # bool
+    reach: Array  # uint32[..., words]: the cells where it could end a move
+
+    @property
+    def ready(self) -> Array:
+        return (self.hp > 0) & ~self.acted
+
+
+class TacticsState(State):
+    """A position. Player 0 is Red."""
+
+    terrain: Array  # int8[H, W], without the border
+    armies: Army  # [2, U]
+    file_order: Array  # int8[2, U]: each unit's place among the map file's units
+    selected: Array  # int32[]: the slot of the unit about to act, or NO_UNIT
+    turn: Array  # int32[]
+    turn_limit: Array  # int32[]
+    hp_threshold: Array  # int32[]
+
+    @property
+    def grid(self) -> Grid:
+        return grid_of(*self.terrain.shape[-2:])
+
+    @property
+    def slots(self) -> int:
+        return self.armies.hp.shape[-1]
+
+    def army(self, player: Array) -> Army:
+        return jax.tree.map(lambda both: jnp.where(player == 0, both[0], both[1]), self.armies)
+
+    def terrain_at(self, cell: Array) -> Array:
+        return self.terrain.reshape(-1).at[cell].get(mode="clip").astype(jnp.int32)
+
+
+class Order(NamedTuple):
+    """An action, decoded. The fields have the shape of the action."""
+
+    is_choice: Array
+    is_attack: Array
+    unit: Array  # the mover's slot
+    destination: Array  # cell
+    foe: Array  # the enemy's slot, if it is an attack
+
+
+def start(
+    terrain: Array, armies: Army, file_order: Array, turn: Array, limit: Array, threshold: Array
+) -> TacticsState:
+    """Makes the position that a map describes. `armies.reach` is ignored."""
+    state = TacticsState(
+        current_player=turn % 2,
+        terminated=jnp.zeros((), bool),
+        rewards=jnp.zeros(2, jnp.float32),
+        terrain=terrain,
+        armies=armies,
+        file_order=file_order,
+        selected=jnp.int32(NO_UNIT),
+        turn=turn,
+        turn_limit=limit,
+        hp_threshold=threshold,
+    )
+    return _await_decision(_judge(state))
+
+
+def with_reach(state: TacticsState) -> TacticsState:
+    """Works out where every unit could move: enemies block a path, and friends its end."""
+    grid, armies = state.grid, state.armies
+    cost = look_up(units.ENTRY_COST.T, state.terrain.reshape(-1).astype(jnp.int32)).T
+    gait = look_up(units.GAIT, armies.kind)
+    here = grid.single(jnp.where(armies.hp > 0, armies.cell, -1))
+    occupied = jnp.sum(here, axis=1, keepdims=True, dtype=jnp.uint32)
+    costs_one, costs_two = (grid.pack(cost == c)[gait] & ~occupied[::-1] for c in (1, 2))
+    points = look_up(units.MOVE_POINTS, armies.kind)[..., None]
+
+    def spend_a_point(spent: Array, reached: tuple[Array, Array]) -> tuple[Array, Array]:
+        within, earlier_rim = reached
+        rim = grid.adjacent(within)
+        entered = (rim & costs_one) | (earlier_rim & costs_two)
+        return jnp.where(spent < points, within | entered, within), rim
+
+    most = int(units.MOVE_POINTS.max())
+    within, _ = jax.lax.fori_loop(0, most, spend_a_point, (here, jnp.zeros_like(here)))
+    return state.replace(armies=armies._replace(reach=(within & ~occupied) | here))
+
+
+def in_cannon_range(distance: Array) -> Array:
+    """Cannons fire two or three cells, over anything."""
+    return (distance == 2) | (distance == 3)
+
+
+def possible_attacks(grid: Grid, army: Army, foes: Army) -> Array:
+    """bool[U, U, 4], by attacker, target and firing side, whether or not the attacker has acted."""
+    firing_cells = grid.single(grid.neighbours(foes.cell))
+    close = jnp.any(army.reach[:, None, None] & firing_cells, axis=-1)
+    ranged = in_cannon_range(grid.distance(army.cell[:, None], foes.cell))
+    by_type = jnp.where(
+        (army.kind == CANNON)[:, None, None], ranged[..., None] & (np.arange(4) == 0), close
+    )
+    return by_type & ((army.hp > 0)[:, None] & (foes.hp > 0))[..., None]
+
+
+def attack_outcomes(state: TacticsState, army: Army, foes: Army) -> tuple[Array, Array]:
+    """The damage int32[U, U, 1] and counter damage int32[U, U, 4] of `possible_attacks`."""
+    return units.fight(
+        army.kind[:, None, None],
+        army.hp[:, None, None],
+        state.terrain_at(state.grid.neighbours(foes.cell)),
+        foes.kind[:, None],
+        foes.hp[:, None],
+        state.terrain_at(foes.cell)[:, None],
+    )
+
+
+def legal_actions(state: TacticsState) -> Array:
+    """bool[5 U + C]. A finished game allows action 0."""
+    army, foes = state.army(state.current_player), state.army(1 - state.current_player)
+    unit = jax.tree.map(lambda field: field[state.selected, None], army)
+    choosing = state.selected == NO_UNIT
+    mask = jnp.concatenate(
+        [
+            army.ready & choosing,
+            state.grid.unpack(unit.reach[0]) & ~choosing,
+            possible_attacks(state.grid, unit, foes).reshape(-1) & ~choosing,
+        ]
+    )
+    return jnp.where(state.terminated, np.arange(mask.size) == 0, mask)
+
+
+def decode(state: TacticsState, action: Array) -> Order:
+    """Says what actions of any shape mean here."""
+    army, foes = state.army(state.current_player), state.army(1 - state.current_player)
+    first_attack = state.slots + state.grid.cells
+    is_choice, is_attack = action < state.slots, action >= first_attack
+    unit = jnp.where(is_choice, action, state.selected)
+    foe, side = divmod(jnp.maximum(action - first_attack, 0), 4)
+    stays = is_choice | (is_attack & (army.kind[unit] == CANNON))
+    firing_cell = look_up(state.grid.neighbour, foes.cell[foe], side)
+    destination = jnp.where(is_attack, firing_cell, action - state.slots)
+    return Order(is_choice, is_attack, unit, jnp.where(stays, army.cell[unit], destination), foe)
+
+
+def combat(state: TacticsState, order: Order) -> tuple[Array, Array]:
+    """The damage and the counter damage of orders. Both are 0 for what is not an attack."""
+    army, foes = state.army(state.current_player), state.army(1 - state.current_player)
+    damage, counter = units.fight(
+        army.kind[order.unit],
+        army.hp[order.unit],
+        state.terrain_at(order.destination),
+        foes.kind[order.foe],
+        foes.hp[order.foe],
+        state.terrain_at(foes.cell[order.foe]),
+    )
+    return damage * order.is_attack, counter * order.is_attack
+
+
+def step(state: TacticsState, action: Array) -> TacticsState:
+    """Takes one decision in an unfinished game."""
+    order = decode(state, action)
+    damage, counter = combat(state, order)
+    ours = (np.arange(2) == state.current_player)[:, None]
+    slot = np.arange(state.slots)
+    actor = ours & (slot == order.unit) & ~order.is_choice
+    target = ~ours & (slot == order.foe)
+    armies = state.armies._replace(
+        cell=jnp.where(actor, order.destination, state.armies.cell),
+        hp=state.armies.hp - actor * counter - target * damage,
+        acted=state.armies.acted | actor,
+    )
+    selected = jnp.where(order.is_choice, order.unit, NO_UNIT)
+    return _await_decision(_judge(state.replace(armies=armies, selected=selected)))
+
+
+def hp_lead(state: TacticsState) -> Array:
+    """Red's HP less Blue's."""
+    return state.armies.hp[0].sum() - state.armies.hp[1].sum()
+
+
+def _judge(state: TacticsState) -> TacticsState:
+    """A side with no units loses. At the turn limit a lead above the threshold wins."""
+    wiped_out = jnp.any(jnp.all(state.armies.hp == 0, axis=1))
+    lead = hp_lead(state)
+    over = wiped_out | (state.turn >= state.turn_limit)
+    decided = over & (wiped_out | (jnp.abs(lead) > state.hp_threshold))
+    red = jnp.where(decided, jnp.sign(lead), 0)
+    return state.replace(terminated=over, rewards=jnp.stack([red, -red]).astype(jnp.float32))
+
+
+def _end_turn_if_done(state: TacticsState) -> TacticsState:
+    done = ~state.army(state.current_player).ready.any() & ~state.terminated
+    rested = done & (np.arange(2) == state.current_player)[:, None]
+    turn = state.turn + done
+    armies = state.armies._replace(acted=state.armies.acted & ~rested)
+    return _judge(state.replace(armies=armies, turn=turn, current_player=turn % 2))
+
+
+def _await_decision(state: TacticsState) -> TacticsState:
+    # Twice, because a side whose units all start acted passes its first turn.
+    state = _end_turn_if_done(_end_turn_if_done(state))
+    ready = state.army(state.current_player).ready
+    only_choice = (ready.sum() == 1) & ~state.terminated
+    selected = jnp.where(only_choice, jnp.argmax(ready), state.selected)
+    return with_reach(state.replace(selected=selected))
+
+
+def transform(state: TacticsState, symmetry: Array) -> TacticsState:
+    """Flips or turns the board."""
+    grid = state.grid
+    terrain = state.terrain.reshape(-1)[look_up(grid.cell_source, symmetry)]
+    armies = state.armies._replace(cell=look_up(grid.cell_image, symmetry, state.armies.cell))
+    return with_reach(state.replace(terrain=terrain.reshape(state.terrain.shape), armies=armies))
+
+
+def transform_actions(state: TacticsState, actions: Array, symmetry: Array) -> Array:
+    """The twins of actions on the flipped or turned board."""
+    grid, order = state.grid, decode(state, actions)
+    move = state.slots + look_up(grid.cell_image, symmetry, actions - state.slots)
+    side = (actions - state.slots - grid.cells) % 4
+    attack = actions - side + look_up(grid.direction_image, symmetry, side)
+    is_cannon = state.army(state.current_player).kind[order.unit] == CANNON
+    unchanged = order.is_choice | (order.is_attack & is_cannon)
+    return jnp.where(unchanged, actions, jnp.where(order.is_attack, attack, move))

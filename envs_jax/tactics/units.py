@@ -1,0 +1,62 @@
+"""The numbers of the game: unit types, terrain and the damage formula."""
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+FIGHTER, ATTACKER, PANZER, CANNON, ANTIAIR, INFANTRY = range(6)
+UNIT_NAMES = ("fighter", "attacker", "panzer", "cannon", "antiair", "infantry")
+UNIT_LETTERS = "FAPURI"
+MOVE_POINTS = np.array([9, 7, 6, 5, 6, 3], np.int32)
+FULL_HP = 10
+
+# The row attacks the column.
+POWER = np.array(
+    [
+        [55, 65, 0, 0, 0, 0],
+        [0, 0, 105, 105, 85, 115],
+        [0, 0, 55, 70, 75, 75],
+        [0, 0, 60, 75, 65, 90],
+        [70, 70, 15, 50, 45, 105],
+        [0, 0, 5, 10, 3, 55],
+    ],
+    np.int32,
+)
+
+WALL, PLAIN, SEA, FOREST, MOUNTAIN, ROAD, FORTRESS = range(7)
+TERRAIN_NAMES = ("wall", "plain", "sea", "forest", "mountain", "road", "fortress")
+DEFENCE = np.array([0, 1, 0, 3, 4, 0, 4], np.int32)
+
+# Entry cost by way of moving and terrain. 0 is impassable.
+AIR, TRACKS, FOOT = range(3)
+GAIT = np.array([AIR, AIR, TRACKS, TRACKS, TRACKS, FOOT], np.int32)
+ENTRY_COST = np.array(
+    [[0, 1, 1, 1, 1, 1, 1], [0, 1, 0, 2, 0, 1, 1], [0, 1, 0, 1, 2, 1, 1]], np.int32
+)
+
+
+def look_up(table: np.ndarray, *index: ArrayLike) -> Array:
+    """Indexes a NumPy table with traced indices."""
+    return jnp.asarray(table).at[index].get(mode="clip")
+
+
+def defence(kind: Array, terrain: Array) -> Array:
+    """The defence of a unit on a terrain. Planes have none."""
+    return jnp.where(kind <= ATTACKER, 0, look_up(DEFENCE, terrain))
+
+
+def hit(power: Array, hp: Array, target_hp: Array, target_defence: Array) -> Array:
+    """The HP that one blow takes."""
+    return jnp.minimum(target_hp, (power * hp + 70) // (100 + target_defence * target_hp))
+
+
+def fight(
+    kind: Array, hp: Array, terrain: Array, foe_kind: Array, foe_hp: Array, foe_terrain: Array
+) -> tuple[Array, Array]:
+    """Returns the damage of an attack and of its counter-attack. The arguments broadcast."""
+    damage = hit(look_up(POWER, kind, foe_kind), hp, foe_hp, defence(foe_kind, foe_terrain))
+    left = foe_hp - damage
+    counter = hit(look_up(POWER, foe_kind, kind), left, hp, defence(kind, terrain))
+    strikes_back = (left > 0) & (kind != CANNON) & (foe_kind != CANNON)
+    return damage, jnp.where(strikes_back, counter, 0)
