@@ -1,0 +1,71 @@
+"""What the trainer and the search ask of a network."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from envs_jax import Actions, Env, InputError, Observation
+
+#: A module's Flax collections: `params`, and any others such as `batch_stats`.
+Variables = dict[str, Any]
+
+
+class Prediction(NamedTuple):
+    """A network's answer for B positions with K actions each."""
+
+    logits: Array  # [B, K]; those of illegal actions are ignored
+    value: Array  # [B], from -1 to 1, for the mover
+    auxiliary: Array | None = None  # [B, N]: the mover's `Env.auxiliary_targets` to come
+    extras: Mapping[str, Array] | None = None  # anything that your own loss terms read
+
+
+def encode(env: Env[Any], states: Any, actions: Array) -> tuple[Observation, Actions]:
+    """The two arguments of a network, for B states and int32[B, K] actions."""
+    return jax.vmap(env.observe)(states), jax.vmap(env.describe_actions)(states, actions)
+
+
+def initialize(network: nn.Module, env: Env[Any], key: Array) -> Variables:
+    """Draws fresh weights."""
+    # Shapes are all that initialisation needs, so the game's rules are not compiled for it.
+    actions = jnp.zeros((1, 2), jnp.int32)
+    shapes = jax.eval_shape(lambda: encode(env, jax.vmap(env.init)(key[None]), actions))
+    inputs = jax.tree.map(lambda x: jnp.zeros(x.shape, x.dtype), shapes)
+    prediction, variables = network.init_with_output(key, *inputs, **_mode(network, train=False))
+    if not isinstance(prediction, Prediction):
+        raise InputError(f"{type(network).__name__} must return a plyzero.Prediction")
+    if (prediction.logits.shape, prediction.value.shape) != ((1, 2), (1,)):
+        raise InputError(f"{type(network).__name__} must return logits[B, K] and value[B]")
+    return dict(variables)
+
+
+def predict(
+    network: nn.Module, variables: Variables, observation: Observation, actions: Actions
+) -> Prediction:
+    """Runs the network for play."""
+    prediction: Any = network.apply(variables, observation, actions, **_mode(network, train=False))
+    return prediction
+
+
+def predict_for_training(
+    network: nn.Module, variables: Variables, observation: Observation, actions: Actions, key: Array
+) -> tuple[Prediction, Variables]:
+    """Runs the network with dropout on. Also returns its updated collections other than params."""
+    prediction, updated = network.apply(
+        variables,
+        observation,
+        actions,
+        **_mode(network, train=True),
+        rngs={"dropout": key},
+        mutable=[name for name in variables if name != "params"],
+    )
+    return prediction, dict(updated)
+
+
+def _mode(network: nn.Module, train: bool) -> dict[str, Any]:
+    """A module with dropout or batch normalisation takes an argument named `train`."""
+    return {"train": train} if "train" in inspect.signature(network.__call__).parameters else {}

@@ -1,0 +1,148 @@
+"""The residual network that plays every game."""
+
+import dataclasses
+import functools
+from typing import Annotated, Any, Literal
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from envs_jax import Actions, Env, Observation
+from plyzero.networks.interface import Prediction
+from plyzero.options import Range
+
+
+@dataclasses.dataclass(frozen=True)
+class NetworkConfig:
+    """The size of the default network."""
+
+    blocks: Annotated[int, Range(1, 100)] = 2
+    channels: Annotated[int, Range(1, 2048)] = 32
+    #: Pool along rows and columns too, for pieces that act along lines.
+    line_pooling: bool = False
+    #: The type of activations. Weights stay float32. bfloat16 gains nothing on a CPU.
+    precision: Literal["float32", "bfloat16"] = "float32"
+
+
+class ResNet(nn.Module):
+    """A convolutional trunk with global pooling, a value head, and a head that scores each action.
+
+    Where the game describes its actions, no weight depends on the size of the board. The
+    prediction's `extras` hold `cells` [B, H, W, C] and `summary` [B, 2 C], for further heads.
+    """
+
+    config: NetworkConfig
+    num_actions: int
+    num_action_kinds: int
+    num_auxiliary: int
+
+    @classmethod
+    def for_game(cls, env: Env[Any], config: NetworkConfig | None = None) -> "ResNet":
+        """Makes the network for a game."""
+        targets = jax.eval_shape(lambda: env.auxiliary_targets(env.init(jax.random.key(0))))
+        return cls(
+            config or NetworkConfig(), env.num_actions, env.num_action_kinds, targets.shape[1]
+        )
+
+    @nn.compact
+    def __call__(self, observation: Observation, actions: Actions) -> Prediction:
+        width = self.config.channels
+        context, items = observation.vector, None
+        if observation.items is not None:
+            items = nn.relu(self._dense(2 * width, "item_in")(observation.items))
+            present = jnp.any(observation.items != 0, axis=-1, keepdims=True)
+            items = nn.relu(self._dense(width, "item_out")(items)) * present
+            context = jnp.concatenate([context, items.sum(axis=1) / 4], axis=-1)
+        x = self._dense(width, "stem")(observation.planes)
+        if context.shape[-1]:
+            context = nn.relu(self._dense(2 * width, "context")(context))
+            x += self._dense(width, "context_to_cells")(context)[:, None, None]
+        for number in range(self.config.blocks):
+            x = _Block(self.config, pools=number % 2 == 0, name=f"block_{number}")(x)
+        cells = nn.relu(x)
+
+        pooled = jnp.concatenate([_pool(cells), context], axis=-1)
+        summary = nn.relu(self._dense(2 * width, "summary")(pooled))
+        outcome = self._dense(1 + self.num_auxiliary, "outcome", scale=0.01)(summary)
+        outcome = outcome.astype(jnp.float32)
+        return Prediction(
+            logits=self._policy(cells, items, summary, actions).astype(jnp.float32),
+            value=jnp.tanh(outcome[:, 0]),
+            auxiliary=outcome[:, 1:],
+            extras={"cells": cells, "summary": summary},
+        )
+
+    def _policy(self, cells: Array, items: Array | None, summary: Array, actions: Actions) -> Array:
+        width, batch = self.config.channels, cells.shape[0]
+        flat = cells.reshape(batch, -1, width)
+        if all(field is None for field in actions[1:]):
+            squeezed = nn.relu(self._dense(4, "policy_in")(flat)).reshape(batch, -1)
+            logits = self._dense(self.num_actions, "policy_out", scale=0.01)(squeezed)
+            return jnp.take_along_axis(logits, actions.number, axis=1)
+
+        parts = {
+            "origin": _rows(flat, actions.origin),
+            "destination": _rows(flat, actions.destination),
+            "target": _rows(flat, actions.target),
+            "item": _rows(items, actions.item),
+            "features": actions.features,
+        }
+        if actions.kind is not None:
+            parts["kind"] = jax.nn.one_hot(actions.kind, self.num_action_kinds)
+        hidden = self._dense(width, "policy_summary")(summary)[:, None] + sum(
+            self._dense(width, f"policy_{name}", scale=0.3, bias=False)(part)
+            for name, part in parts.items()
+            if part is not None
+        )
+        logits = self._dense(1, "policy_out", scale=0.01, bias=False)(nn.relu(hidden))[..., 0]
+        # How well the piece or card suits the cell: a product, which a small MLP learns slowly.
+        mover = parts["origin"] if parts["origin"] is not None else parts["item"]
+        if mover is not None and parts["destination"] is not None:
+            query = self._dense(width, "policy_query", scale=0.01)(mover)
+            logits += jnp.sum(query * parts["destination"], axis=-1) / width**0.5
+        return logits
+
+    def _dense(self, size: int, name: str, scale: float = 1.0, bias: bool = True) -> nn.Dense:
+        return nn.Dense(size, bias, self.config.precision, kernel_init=_init(scale), name=name)
+
+
+class _Block(nn.Module):
+    """Starts close to the identity, which keeps deep stacks stable without normalisation."""
+
+    config: NetworkConfig
+    pools: bool
+
+    @nn.compact
+    def __call__(self, x: Array) -> Array:
+        width, dtype = self.config.channels, self.config.precision
+        conv = functools.partial(nn.Conv, width, (3, 3), dtype=dtype)
+        dense = functools.partial(nn.Dense, width, False, dtype, kernel_init=_init(0.1))
+        entry = nn.relu(x)
+        hidden = conv(kernel_init=_init(2.0), name="first")(entry)
+        if self.pools:
+            hidden += dense(name="global")(_pool(entry))[:, None, None]
+        if self.pools and self.config.line_pooling:
+            hidden += dense(name="rows")(entry.mean(axis=2, keepdims=True))
+            hidden += dense(name="columns")(entry.mean(axis=1, keepdims=True))
+        return (
+            x
+            + conv(kernel_init=_init(0.1), name="second")(nn.relu(hidden)) / self.config.blocks**0.5
+        )
+
+
+def _init(scale: float) -> nn.initializers.Initializer:
+    return nn.initializers.variance_scaling(scale, "fan_in", "uniform")
+
+
+def _pool(cells: Array) -> Array:
+    return jnp.concatenate([cells.mean(axis=(1, 2)), cells.max(axis=(1, 2))], axis=-1)
+
+
+def _rows(table: Array | None, index: Array | None) -> Array | None:
+    """Picks [B, K] rows of [B, N, C]. Index -1 gives zeros."""
+    if table is None or index is None:
+        return None
+    picked = jax.vmap(lambda rows, i: rows.at[i].get(mode="clip"))(table, jnp.maximum(index, 0))
+    return jnp.where(index[..., None] >= 0, picked, 0)

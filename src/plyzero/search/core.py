@@ -1,0 +1,236 @@
+"""The one search: batched, over compact slots, and fair where a game hides something."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, NamedTuple
+
+import chex
+import jax
+import jax.numpy as jnp
+import mctx
+from jax import Array
+
+from envs_jax import Env
+from plyzero.options import Range
+from plyzero.search import lean
+from plyzero.search.dynamics import advance, reward_and_discount
+from plyzero.search.selection import Gumbel, Puct, Root, Selection
+from plyzero.search.slots import Slots, legal_slots, masked, pack, slot_count
+
+#: (B states, int32[B, K] actions, B keys) -> (logits [B, K], the mover's value [B]).
+Evaluate = Callable[[Any, Array, Array], tuple[Array, Array]]
+
+
+@dataclasses.dataclass(frozen=True)
+class SearchConfig:
+    """How to search."""
+
+    #: Simulations a decision, over all worlds together. With 0 the policy plays alone.
+    sims: Annotated[int, Range(0, 100_000)] = 16
+    rule: Literal["gumbel", "puct"] = "gumbel"
+    #: Gumbel: see `Gumbel` for these three.
+    considered: Annotated[int, Range(1, 1024)] | None = None
+    value_scale: Annotated[float, Range(0)] = 0.1
+    rescale_values: bool = True
+    #: PUCT: see `Puct` for these two.
+    exploration: Annotated[float, Range(0)] = 1.25
+    noise_fraction: Annotated[float, Range(0, 1)] = 0.25
+    #: Worlds sampled where the game hides something. The default is one for every 8 simulations,
+    #: up to 4. It is lowered, if need be, until it divides `sims`.
+    worlds: Annotated[int, Range(1, 1024)] | None = None
+    #: Search the true state, hidden cards and all. Such an agent cheats.
+    privileged: bool = False
+    #: A narrower tree than the game's most legal actions. The run's log reports overflow.
+    slots: Annotated[int, Range(2)] | None = None
+    #: `lean` gives the results of `mctx` sooner on a CPU, where `auto` picks it.
+    loop: Literal["auto", "mctx", "lean"] = "auto"
+
+    def selection(self) -> Selection:
+        """The selection rule that these options name."""
+        if self.rule == "puct":
+            return Puct(self.exploration, self.noise_fraction)
+        return Gumbel(self.considered, self.value_scale, self.rescale_values)
+
+    def num_worlds(self, env: Env[Any]) -> int:
+        """The number of trees that one decision searches."""
+        if self.privileged or not env.has_hidden_state:
+            return 1
+        most = self.worlds or min(max(self.sims // 8, 1), 4)
+        return max(n for n in range(1, most + 1) if self.sims % n == 0)
+
+
+class SearchResult(NamedTuple):
+    """What a search concludes about B positions with K slots each."""
+
+    action: Array  # int32[B]: the action to play
+    actions: Array  # int32[B, K]: the action in each slot
+    weights: Array  # [B, K]: the improved policy; 0 in illegal slots
+    value: Array  # [B]: the mover's value under that policy
+    visits: Array  # int32[B, K]
+    q: Array  # [B, K]: each slot's value, estimated where it is unvisited
+    prior: Array  # [B, K]: the policy before search
+    raw_value: Array  # [B]: the value before search
+    evaluations: Array  # int32[B]: those of unfinished positions in which there is a choice
+    overflow: Array  # bool[B]: some node had more legal actions than slots
+
+
+class Node(NamedTuple):
+    """What the tree keeps in a node."""
+
+    state: Any
+    actions: Array  # int32[K]
+    key: Array  # for the evaluator alone: the game never sees it
+    useful: Array  # bool[]
+    overflow: Array  # bool[]
+
+
+def search(
+    env: Env[Any],
+    evaluate: Evaluate,
+    states: Any,
+    keys: Array,
+    config: SearchConfig,
+    *,
+    selection: Selection | None = None,
+    explore: bool = False,
+    allowed: Array | None = None,
+) -> SearchResult:
+    """Searches B unfinished games, each with its own key. Call it inside jit.
+
+    Args:
+      env: The game.
+      evaluate: Judges a node from its mover's side.
+      states: B states.
+      keys: B keys.
+      config: The budget and the options.
+      selection: A rule to use in place of the one that `config` names.
+      explore: Whether to add the rule's noise, as self-play does.
+      allowed: bool[B, num_actions]. Narrows the choice at the root, unless it leaves none.
+    """
+    rule = selection or config.selection()
+    count, worlds = slot_count(env, config.slots), config.num_worlds(env)
+    root_keys, noise_keys, world_keys, choice_keys = jax.vmap(
+        lambda key: jax.random.split(key, 4), out_axes=1
+    )(keys)
+
+    world_keys = jax.vmap(lambda key: jax.random.split(key, worlds))(world_keys).reshape(-1)
+    sampled = _repeat(states, worlds)
+    if env.has_hidden_state and not config.privileged:
+        sampled = jax.vmap(env.resample_hidden)(sampled, world_keys)
+        # From here on nothing reads the true state, not even an evaluator that plays it out.
+        states = jax.tree.map(lambda x: x[::worlds], sampled)
+
+    mask = jax.vmap(env.legal_action_mask)(states)
+    if allowed is not None:
+        mask &= allowed | ~jnp.any(mask & allowed, axis=1, keepdims=True)
+    slots = jax.vmap(lambda m: pack(m, count))(mask)
+    logits, raw_value = evaluate(states, slots.actions, root_keys)
+    chex.assert_shape([logits, slots.legal], (keys.shape[0], count))
+    logits = masked(logits, slots.legal)
+    prior, has_choice = jax.nn.softmax(logits), slots.legal.sum(axis=1) > 1
+
+    if config.sims == 0:
+        slot = (
+            jax.vmap(jax.random.categorical)(choice_keys, logits) if explore else logits.argmax(1)
+        )
+        weights, visits, q = prior, jnp.zeros_like(slots.actions), raw_value[:, None] + 0 * prior
+        evaluations, overflow = has_choice.astype(jnp.int32), slots.overflow
+    else:
+        # All worlds share the root's noise, so that they try the same actions.
+        noisy, extra = jax.vmap(lambda x, key: rule.start(x, key, explore))(logits, noise_keys)
+        shared = _repeat((noisy, raw_value, slots, extra), worlds)
+        tree = _grow(env, evaluate, rule, config, sampled, world_keys, *shared)
+        root = _combine(tree, worlds, logits, raw_value, extra)
+        slot, weights = jax.vmap(lambda r, key: rule.decide(r, key, explore))(root, choice_keys)
+        visits, q = root.visits, jax.vmap(Root.completed_q)(root)
+        useful = tree.embeddings.useful[:, 1:].reshape(keys.shape[0], -1).sum(axis=1)
+        evaluations = has_choice * (1 + useful)
+        overflow = tree.embeddings.overflow.reshape(keys.shape[0], -1).any(axis=1)
+
+    return SearchResult(
+        action=jnp.take_along_axis(slots.actions, slot[:, None], axis=1)[:, 0],
+        actions=slots.actions,
+        weights=weights,
+        value=jnp.sum(weights * q, axis=1),
+        visits=visits,
+        q=q,
+        prior=prior,
+        raw_value=raw_value,
+        evaluations=evaluations,
+        overflow=overflow,
+    )
+
+
+def _repeat(tree: Any, times: int) -> Any:
+    return tree if times == 1 else jax.tree.map(lambda x: jnp.repeat(x, times, axis=0), tree)
+
+
+def _node(states: Any, slots: Slots, keys: Array) -> Node:
+    useful = ~states.terminated & (slots.legal.sum(axis=1) > 1)
+    return Node(states, slots.actions, jax.random.key_data(keys), useful, slots.overflow)
+
+
+def _grow(
+    env: Env[Any],
+    evaluate: Evaluate,
+    rule: Selection,
+    config: SearchConfig,
+    states: Any,
+    keys: Array,
+    logits: Array,
+    value: Array,
+    slots: Slots,
+    extra: Any,
+) -> mctx.Tree:
+    """Searches one tree for each sampled world."""
+
+    def expand(slot: Array, parent: Node) -> tuple[mctx.RecurrentFnOutput, Node]:
+        action = jnp.take_along_axis(parent.actions, slot[:, None], axis=1)[:, 0]
+        # No key: a draw made here would freeze in the tree, so chance pays its expectation.
+        states = jax.vmap(lambda state, a: advance(env, state, a))(parent.state, action)
+        child_slots = legal_slots(env, states, slots.actions.shape[1])
+        keys = jax.vmap(jax.random.fold_in)(jax.random.wrap_key_data(parent.key), slot)
+        logits, value = evaluate(states, child_slots.actions, keys)
+        reward, discount = reward_and_discount(parent.state, states)
+        step = mctx.RecurrentFnOutput(
+            reward=reward,
+            discount=discount,
+            prior_logits=masked(logits, child_slots.legal),  # mctx masks only the root.
+            value=jnp.where(states.terminated, 0.0, value),
+        )
+        return step, _node(states, child_slots, keys)
+
+    root = mctx.RootFnOutput(prior_logits=logits, value=value, embedding=_node(states, slots, keys))
+    sims = config.sims // config.num_worlds(env)
+    if config.loop == "lean" or (config.loop == "auto" and jax.default_backend() == "cpu"):
+        return lean.search(
+            root,
+            expand,
+            lambda tree, node: rule.select_at_root(env, tree, node),
+            lambda tree, node: rule.select(env, tree, node),
+            sims,
+            ~slots.legal,
+            extra,
+        )
+    return mctx.search(
+        None,
+        jax.random.key(0),  # Unused: all chance comes from the games' own keys.
+        root=root,
+        recurrent_fn=lambda params, key, slot, parent: expand(slot, parent),
+        root_action_selection_fn=lambda key, tree, node: rule.select_at_root(env, tree, node),
+        interior_action_selection_fn=lambda key, tree, node, depth: rule.select(env, tree, node),
+        num_simulations=sims,
+        invalid_actions=~slots.legal,
+        extra_data=extra,
+    )
+
+
+def _combine(tree: mctx.Tree, worlds: int, logits: Array, raw_value: Array, extra: Any) -> Root:
+    """Pools the roots of each game's worlds. The mover's slots are the same in all of them."""
+    by_world = (-1, worlds, tree.num_actions)
+    visits = tree.children_visits[:, 0].reshape(by_world)
+    q = tree.qvalues(jnp.zeros(tree.node_visits.shape[0], jnp.int32)).reshape(by_world)
+    total = visits.sum(axis=1)
+    mean_q = jnp.sum(q * visits, axis=1) / jnp.maximum(total, 1)
+    finalist = jnp.any(visits == visits.max(axis=2, keepdims=True), axis=1)
+    return Root(logits, raw_value, total, mean_q, finalist, extra)

@@ -1,0 +1,73 @@
+"""Stored agents: a network's weights, and what is needed to play with them."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import flax.linen as nn
+import jax
+import numpy as np
+
+from envs_jax import Env
+from envs_jax.inputs import InputError, PathLike
+from plyzero.networks import NetworkConfig, ResNet
+from plyzero.networks.interface import Variables, initialize
+from plyzero.options import override
+from plyzero.store import tensors
+
+FORMAT_VERSION = 1
+FILE_NAME = "agent.safetensors"
+
+
+@dataclasses.dataclass(frozen=True)
+class StoredAgent:
+    """An agent file, read but not yet fitted to a game."""
+
+    path: Path
+    arrays: dict[str, np.ndarray]
+    header: dict[str, Any]
+
+    @property
+    def network_config(self) -> NetworkConfig | None:
+        """The size of the network, if it is the default one."""
+        sizes = self.header["network"].get("config")
+        return None if sizes is None else override(NetworkConfig(), sizes, self.path)
+
+    def fit(self, env: Env[Any], network: nn.Module | None = None) -> tuple[nn.Module, Variables]:
+        """Returns the network and its weights, or says why they cannot play this game."""
+        family, version = self.header["family"], self.header["family_version"]
+        if family != env.family:
+            raise InputError(f"{self.path}: this agent plays {family}, not {env.family}")
+        if version != env.version:
+            raise InputError(f"{self.path}: made for {family} version {version}, not {env.version}")
+        if network is None:
+            if self.network_config is None:
+                # Opening a file never imports what the file names.
+                raise InputError(
+                    f"{self.path}: trained with your own network, {self.header['network']['class']};"
+                    " pass it as network=, or name it as AGENT:network=file.py:Class"
+                )
+            network = ResNet.for_game(env, self.network_config)
+        template = jax.eval_shape(lambda: initialize(network, env, jax.random.key(0)))
+        return network, tensors.fill(template, self.arrays, self.path)
+
+
+def save_agent(
+    path: PathLike, env: Env[Any], network: nn.Module, variables: Variables, **details: Any
+) -> None:
+    """Writes an agent. `details` go in its header."""
+    description: dict[str, Any] = {"class": type(network).__name__}
+    if type(network) is ResNet:
+        description["config"] = dataclasses.asdict(network.config)
+    header = {"family": env.family, "family_version": env.version, "network": description}
+    tensors.save(path, "agent", FORMAT_VERSION, variables, header | details)
+
+
+def read_agent(path: PathLike) -> StoredAgent:
+    """Reads an agent file, or the latest agent of a run folder."""
+    file = Path(path).expanduser()
+    if file.is_dir():
+        file /= FILE_NAME
+        if not file.exists():
+            raise InputError(f"{path}: not a run folder: it has no {FILE_NAME}")
+    return StoredAgent(file, *tensors.load(file, "agent", FORMAT_VERSION))

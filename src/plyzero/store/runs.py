@@ -1,0 +1,163 @@
+"""Run folders."""
+
+import contextlib
+import dataclasses
+import datetime
+import itertools
+import json
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from envs_jax.inputs import InputError, PathLike, read_bytes
+from plyzero.store import agents, tensors
+from plyzero.store.atomic import write_atomically
+
+FORMAT_VERSION = 1
+_MANIFEST_KEYS = ("game", "env", "files", "seed", "config", "plugins")
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    """A run folder. Wherever an agent is wanted, it stands for the run's latest one."""
+
+    path: Path
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def metrics(self) -> list[dict[str, Any]]:
+        """Reads the log, one entry a step. A last line that a crash cut short is left out."""
+        log = self.path / "metrics.jsonl"
+        entries = []
+        for number, line in enumerate(log.read_bytes().split(b"\n")[:-1] if log.exists() else []):
+            try:
+                entries += [json.loads(line)] if line.strip() else []
+            except ValueError:
+                raise InputError(f"{log}, line {number + 1}: damaged: not JSON") from None
+        return entries
+
+
+class RunFolder(Run):
+    """The files of a run, for the code that writes them."""
+
+    def __init__(self, path: PathLike) -> None:
+        super().__init__(Path(path).expanduser())
+
+    @property
+    def agent_file(self) -> Path:
+        return self.path / agents.FILE_NAME
+
+    def history_file(self, step: int) -> Path:
+        return self.path / "history" / f"step-{step:07d}.safetensors"
+
+    def history_steps(self) -> list[int]:
+        found = (re.fullmatch(r"step-(\d+)", f.stem) for f in self.path.glob("history/*"))
+        return sorted(int(match[1]) for match in found if match)
+
+    def manifest(self) -> dict[str, Any]:
+        """Reads `run.json`."""
+        file = self.path / "run.json"
+        if not file.is_file():
+            raise InputError(f"{self.path}: not a run folder: it has no run.json")
+        try:
+            manifest: dict[str, Any] = json.loads(read_bytes(file, 2**20))
+        except ValueError as error:
+            raise InputError(f"{file}: damaged: {error}") from None
+        tensors.check_format(manifest, "run", FORMAT_VERSION, file)
+        for key in _MANIFEST_KEYS:
+            if key not in manifest:
+                raise InputError(f"{file}: damaged: {key!r} is missing")
+        return manifest
+
+    def write_manifest(self, env: dict[str, Any], **fields: Any) -> None:
+        """Writes `run.json`. Files among the game's options are copied, so they may later change."""
+        options, files = {}, {}
+        for name, value in env.items():
+            if isinstance(value, str | Path) and Path(value).expanduser().is_file():
+                files[name] = f"{name}{Path(value).suffix}"
+                (self.path / "game").mkdir(exist_ok=True)
+                shutil.copyfile(Path(value).expanduser(), self.path / "game" / files[name])
+            else:
+                options[name] = value
+        header = {"format": "plyzero-run", "format_version": FORMAT_VERSION}
+        text = json.dumps({**header, "env": options, "files": files, **fields}, indent=2)
+        write_atomically(self.path / "run.json", f"{text}\n".encode())
+
+    def game_options(self) -> dict[str, Any]:
+        """The options that make this run's game again."""
+        manifest = self.manifest()
+        files = {k: self.path / "game" / Path(name).name for k, name in manifest["files"].items()}
+        return {**manifest["env"], **files}
+
+    def save_checkpoint(self, state: Any, progress: dict[str, Any]) -> None:
+        path = self.path / "checkpoint.safetensors"
+        tensors.save(path, "checkpoint", FORMAT_VERSION, state, {"progress": progress})
+
+    def load_checkpoint(self, template: Any) -> tuple[Any, dict[str, Any]]:
+        path = self.path / "checkpoint.safetensors"
+        arrays, header = tensors.load(path, "checkpoint", FORMAT_VERSION)
+        return tensors.fill(template, arrays, path), header["progress"]
+
+    def log(self, entry: dict[str, Any]) -> None:
+        with (self.path / "metrics.jsonl").open("a", encoding="utf-8") as file:
+            file.write(json.dumps(entry, default=float) + "\n")
+
+    def rewind_log(self, step: int) -> None:
+        """Drops the entries of steps that the checkpoint does not hold, and that will be redone."""
+        kept = "".join(
+            json.dumps(entry) + "\n" for entry in self.metrics() if entry["step"] <= step
+        )
+        write_atomically(self.path / "metrics.jsonl", kept.encode())
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps a second trainer out. The lock goes with the process, however that ends."""
+        lock = filelock.FileLock(self.path / ".lock")
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise InputError(f"{self.path}: another process is training this run") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+def fresh_path(out: PathLike | None, game: str) -> Path:
+    """Checks that a new run may go in `out`, or names a new folder under `runs/`."""
+    if out is None:
+        name = re.sub(r"[^\w-]+", "-", game.rpartition("/")[2])
+        stem = f"{name}-{datetime.datetime.now():%Y%m%d-%H%M%S}"
+        paths = (Path("runs", stem if n == 1 else f"{stem}-{n}") for n in itertools.count(1))
+        return next(path for path in paths if not path.exists())
+    path = Path(out).expanduser()
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{out}: already exists; choose a new folder, or go on with --resume")
+    return path
+
+
+@contextlib.contextmanager
+def creating(path: Path) -> Iterator[RunFolder]:
+    """Builds a run beside its place and then moves it in, so that it is whole or not there."""
+    target = path.resolve()
+    draft = RunFolder(target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}"))
+    (draft.path / "history").mkdir(parents=True)
+    try:
+        yield draft
+        if fresh_path(path, "").exists():
+            # An empty folder may be somebody's working directory, so it is filled and not replaced.
+            for entry in sorted(draft.path.iterdir(), key=lambda entry: entry.name == "run.json"):
+                shutil.move(entry, target)
+        else:
+            draft.path.rename(target)
+    finally:
+        shutil.rmtree(draft.path, ignore_errors=True)

@@ -1,0 +1,80 @@
+"""One file of named arrays with a JSON header: the container of agents and checkpoints."""
+
+import json
+import zlib
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from envs_jax.inputs import InputError, PathLike
+from plyzero.store.atomic import write_atomically
+
+
+def flatten(tree: Any) -> dict[str, Any]:
+    """Names each leaf of a pytree by its path, such as `params/stem/kernel`."""
+    return {
+        jax.tree_util.keystr(path, simple=True, separator="/"): leaf
+        for path, leaf in jax.tree.leaves_with_path(tree)
+    }
+
+
+def fill(template: Any, arrays: dict[str, np.ndarray], source: PathLike) -> Any:
+    """Puts named arrays in the shape of a pytree, which must match them exactly."""
+    expected = flatten(template)
+    for name in sorted(expected.keys() | arrays.keys()):
+        stored, wanted = (_describe(side.get(name)) for side in (arrays, expected))
+        if stored != wanted:
+            raise InputError(f"{source}: does not fit: {name} is {stored}, but should be {wanted}")
+    return jax.tree.unflatten(jax.tree.structure(template), [arrays[name] for name in expected])
+
+
+def check_format(header: Any, kind: str, version: int, source: PathLike) -> None:
+    """Refuses a header of another kind, or from a later release."""
+    if not isinstance(header, dict) or header.get("format") != f"plyzero-{kind}":
+        raise InputError(f"{source}: not a plyzero {kind}")
+    if header.get("format_version") not in range(1, version + 1):
+        raise InputError(
+            f"{source}: {kind} format {header.get('format_version')} is unknown to this release, "
+            f"which reads up to {version}; upgrade plyzero"
+        )
+
+
+def save(path: PathLike, kind: str, version: int, tree: Any, header: dict[str, Any]) -> None:
+    """Writes a pytree of arrays atomically."""
+    # safetensors silently scrambles an array that is not in C order.
+    arrays = {name: np.asarray(leaf, order="C") for name, leaf in flatten(tree).items()}
+    text = json.dumps({"format": f"plyzero-{kind}", "format_version": version, **header})
+    metadata = {"plyzero": text, "crc32": _checksum(text, arrays)}
+    write_atomically(path, safetensors.numpy.save(arrays, metadata))
+
+
+def load(path: PathLike, kind: str, version: int) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """Reads the arrays and the header, and verifies them."""
+    if not Path(path).is_file():
+        raise InputError(f"{path}: no such file")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        header = json.loads(metadata.get("plyzero", "null"))
+    except (safetensors.SafetensorError, OSError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: damaged, or not a plyzero {kind} ({error})") from None
+    check_format(header, kind, version, path)
+    if metadata.get("crc32") != _checksum(metadata["plyzero"], arrays):
+        raise InputError(f"{path}: damaged: its checksum does not match")
+    return arrays, header
+
+
+def _checksum(header: str, arrays: dict[str, np.ndarray]) -> str:
+    total = zlib.crc32(header.encode())
+    for name in sorted(arrays):
+        total = zlib.crc32(arrays[name].reshape(-1).view(np.uint8).data, total)
+    return f"{total:08x}"
+
+
+def _describe(array: Any) -> str:
+    return "absent" if array is None else f"{array.dtype}{list(array.shape)}"
