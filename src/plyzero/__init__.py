@@ -1,0 +1,5 @@
+"""AlphaZero in JAX."""
+
+from plyzero.arena import match
+
+__all__ = ["match"]

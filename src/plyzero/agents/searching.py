@@ -1,0 +1,144 @@
+"""Players that search: with a network, or with playouts."""
+
+import abc
+import copy
+import dataclasses
+import functools
+from collections.abc import Callable, Hashable
+from typing import Any, Self
+
+import flax.linen as nn
+import jax
+import numpy as np
+from jax import Array
+
+from envs_jax import Env
+from envs_jax.inputs import PathLike
+from plyzero.agents.base import Agent
+from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys
+from plyzero.networks.interface import Variables
+from plyzero.options import override
+from plyzero.search import SearchConfig, SearchResult, Selection, search
+from plyzero.search.core import Evaluate
+from plyzero.search.evaluators import network_evaluator, playout_evaluator
+from plyzero.search.selection import Ucb1
+from plyzero.store.agents import read_agent
+
+
+@dataclasses.dataclass(frozen=True)
+class _Plan:
+    """The constant part of a search: agents with equal plans share compiled code."""
+
+    evaluator: Callable[..., Evaluate]
+    setting: Hashable
+    config: SearchConfig
+    selection: Selection | None
+
+
+class SearchingAgent(Agent):
+    """A player that runs the common search."""
+
+    def __init__(self, name: str, config: SearchConfig) -> None:
+        self.name, self.config = name, config
+        self._batch = 1
+
+    @property
+    def sims(self) -> int:
+        """Simulations a decision."""
+        return self.config.sims
+
+    def with_sims(self, sims: int) -> Self:
+        """The same player on another budget. Each budget is compiled when it is first used."""
+        other = copy.copy(self)
+        other.config = override(self.config, {"sims": sims}, self.name)
+        return other
+
+    def analyse(
+        self, env: Env[Any], states: Any, key: Array, allowed: np.ndarray | None = None
+    ) -> SearchResult:
+        """Searches B games. `allowed`, bool[B, num_actions], narrows the choice at the root."""
+        count = size_of(states)
+        if count > self._batch:
+            self._batch = 8 if count <= 8 else batch_size(32)
+        if allowed is None:
+            allowed = np.ones((count, env.num_actions), bool)
+        plan, weights = self._plan(env)
+        run = functools.partial(_search, plan, env, weights)
+        result: SearchResult = in_batches(run, self._batch, states, split_keys(key, count), allowed)
+        return result
+
+    def act(self, env: Env[Any], states: Any, key: Array) -> np.ndarray:
+        return np.asarray(self.analyse(env, states, key).action)
+
+    @abc.abstractmethod
+    def _plan(self, env: Env[Any]) -> tuple[_Plan, tuple[Any, ...]]:
+        """Returns the plan, and the arrays that its evaluator takes."""
+
+
+class NetworkAgent(SearchingAgent):
+    """Searches with a trained network."""
+
+    def __init__(
+        self,
+        network: nn.Module,
+        variables: Variables,
+        config: SearchConfig,
+        selection: Selection | None = None,
+        name: str = "network",
+    ) -> None:
+        super().__init__(name, config)
+        self.network, self.variables, self.selection = network, jax.device_put(variables), selection
+
+    def _plan(self, env: Env[Any]) -> tuple[_Plan, tuple[Any, ...]]:
+        return _Plan(network_evaluator, self.network, self.config, self.selection), (
+            self.variables,
+        )
+
+
+class UctAgent(SearchingAgent):
+    """UCT with playouts and no network. The game supplies the settings that are left as None."""
+
+    def __init__(
+        self, config: SearchConfig, exploration: float | None = None, playout: int | None = None
+    ) -> None:
+        super().__init__("uct", config)
+        self.exploration, self.playout = exploration, playout
+
+    def _plan(self, env: Env[Any]) -> tuple[_Plan, tuple[Any, ...]]:
+        steps = env.playout_steps if self.playout is None else self.playout
+        rule = Ucb1(env.uct_exploration if self.exploration is None else self.exploration)
+        return _Plan(playout_evaluator, steps, self.config, rule), ()
+
+
+def load_agent(
+    path: PathLike,
+    env: Env[Any],
+    *,
+    network: nn.Module | None = None,
+    selection: Selection | None = None,
+    **options: Any,
+) -> NetworkAgent:
+    """Opens a run folder or an agent file for a game.
+
+    Args:
+      path: The folder or file.
+      env: The game to play. It may differ in size from the one trained on.
+      network: Your own module, if the agent was trained with one.
+      selection: A selection rule of your own.
+      **options: Fields of `SearchConfig`. The default is 32 simulations of the rule trained with.
+    """
+    stored = read_agent(path)
+    config = override(SearchConfig(sims=32), stored.header.get("search", {}), stored.path)
+    config = override(config, options, path)
+    return NetworkAgent(*stored.fit(env, network), config, selection, name=str(path))
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _search(
+    plan: _Plan, env: Env[Any], weights: tuple[Any, ...], states: Any, keys: Array, allowed: Array
+) -> SearchResult:
+    evaluate = plan.evaluator(env, plan.setting, *weights)
+    keys = jax.random.wrap_key_data(keys)
+    return search(
+        env, evaluate, states, keys, plan.config, selection=plan.selection, allowed=allowed
+    )

@@ -1,0 +1,99 @@
+"""Making an agent from text such as `uct:sims=400` or `runs/a:sims=32`."""
+
+import dataclasses
+import inspect
+import os
+import re
+from typing import Annotated, Any
+
+import flax.linen as nn
+
+from envs_jax import Env
+from envs_jax.inputs import InputError, PathLike, suggest
+from envs_jax.registry import import_named
+from plyzero.agents.base import Agent
+from plyzero.agents.searching import UctAgent, load_agent
+from plyzero.agents.simple import GreedyAgent, RandomAgent
+from plyzero.options import Range, override, parse_pairs
+from plyzero.search import SearchConfig
+
+AgentLike = Agent | PathLike
+
+
+@dataclasses.dataclass(frozen=True)
+class _UctOptions:
+    sims: Annotated[int, Range(1, 100_000)] = 400
+    exploration: Annotated[float, Range(0)] | None = None
+    playout: Annotated[int, Range(0)] | None = None
+    worlds: Annotated[int, Range(1, 1024)] | None = None
+    privileged: bool = False
+
+
+def _uct(**options: Any) -> Agent:
+    chosen = override(_UctOptions(), options, "uct")
+    config = SearchConfig(sims=chosen.sims, worlds=chosen.worlds, privileged=chosen.privileged)
+    return UctAgent(config, chosen.exploration, chosen.playout)
+
+
+_COMMON: dict[str, Any] = {"random": RandomAgent, "greedy": GreedyAgent, "uct": _uct}
+# Players of one family of games, which are imported when they are asked for.
+_BY_FAMILY = {
+    "tactics": {"greedy": "plyzero.agents.tactics.max_act_eval:MaxActEval"},
+    "xiangqi": {"engine": "plyzero.agents.xiangqi.engine_agent:EngineAgent"},
+}
+
+
+def make_agent(spec: AgentLike, env: Env[Any]) -> Agent:
+    """Makes the agent that `NAME[:key=value,...]` names, for a game. An `Agent` passes through."""
+    if isinstance(spec, Agent):
+        return spec
+    text = os.fspath(spec).strip()
+    name, options = _split(text) if isinstance(spec, str) else (text, {})
+    players = _COMMON | _BY_FAMILY.get(env.family, {})
+    if (player := players.get(name.lower())) is not None:
+        agent = _build(import_named(player) if isinstance(player, str) else player, name, options)
+    elif os.path.exists(os.path.expanduser(name)):
+        if "network" in options:
+            options["network"] = _own_network(str(options["network"]))
+        agent = load_agent(name, env, **options)
+    else:
+        raise InputError(
+            f"{name!r} is neither a run folder nor an agent for {env.family}; "
+            f"{suggest(name, players)}"
+        )
+    agent.name = text
+    return agent
+
+
+def _split(spec: str) -> tuple[str, dict[str, Any]]:
+    """Options start at the first `:key=`, so a path may hold colons and a value commas."""
+    start = re.search(r":(?=\s*[\w-]+\s*=)", spec)
+    if start is None:
+        name, colon, rest = spec.partition(":")
+        if colon and rest.strip() and not os.path.exists(spec) and len(name) > 1:
+            raise InputError(f"{spec!r} should be NAME:key=value,...")
+        return spec.removesuffix(":"), {}
+    pairs = re.split(r",(?=\s*[\w-]+\s*=)", spec[start.end() :].rstrip(", "))
+    return spec[: start.start()].strip(), parse_pairs(pairs)
+
+
+def _build(player: Any, name: str, options: dict[str, Any]) -> Agent:
+    parameters = inspect.signature(player).parameters
+    if not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
+        for option in options.keys() - parameters.keys():
+            hint = suggest(option, parameters) if parameters else "it takes none"
+            raise InputError(f"{name}: unknown option {option!r}; {hint}")
+    agent: Agent = player(**options)
+    return agent
+
+
+def _own_network(location: str) -> nn.Module:
+    """Takes a module, or a class or function that makes one with no arguments."""
+    found = import_named(location)
+    try:
+        network = found if isinstance(found, nn.Module) else found()
+    except TypeError as error:
+        raise InputError(f"cannot make a network from {location}: {error}") from None
+    if not isinstance(network, nn.Module):
+        raise InputError(f"{location} is not a Flax module")
+    return network

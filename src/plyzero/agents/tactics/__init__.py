@@ -1,0 +1,1 @@
+"""Players of the tactics game alone."""

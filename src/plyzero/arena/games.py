@@ -1,0 +1,121 @@
+"""Playing many games at once between two agents."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+
+from envs_jax import Env
+from plyzero.agents import Agent, AgentError
+from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys, take
+from plyzero.agents.simple import legal_masks
+from plyzero.search.dynamics import opening
+
+#: A game that goes on for longer is a draw. No built-in game can, under its default rules.
+MAX_DECISIONS = 10_000
+
+
+@dataclasses.dataclass(frozen=True)
+class Game:
+    """A finished game, as the first agent saw it."""
+
+    pair: int
+    seat: int  # the player that the first agent was
+    score: float  # 1 for a win, 0.5 for a draw and 0 for a loss
+    start: Any = dataclasses.field(repr=False, compare=False)
+    end: Any = dataclasses.field(repr=False, compare=False)
+    _actions: tuple[int, ...] = dataclasses.field(repr=False)
+    _chance: np.ndarray = dataclasses.field(repr=False, compare=False)
+
+    def replay(self, env: Env[Any]) -> Iterator[tuple[str, Any]]:
+        """Yields each whole move as text, with the state after it."""
+        before, state, pending = self.start, self.start, []
+        for number, action in enumerate(self._actions):
+            pending.append(action)
+            state = _step_one(env, state, action, self._chance, number)
+            if state.terminated or not env.mid_move(state):
+                yield env.move_text(before, pending), state
+                before, pending = state, []
+
+
+def draw_starts(env: Env[Any], count: int, key: Array, opening_moves: int) -> Any:
+    """Draws `count` starts, each after that many random whole moves."""
+    draw = functools.partial(_starts, env, opening_moves)
+    return in_batches(draw, batch_size(128), split_keys(key, count))
+
+
+def play_games(
+    env: Env[Any],
+    agents: Sequence[Agent],
+    starts: Any,
+    pairs: np.ndarray,
+    seats: np.ndarray,
+    key: Array,
+    on_finish: Callable[[Game], None],
+) -> None:
+    """Plays game n from start `pairs[n]`, with the first agent as player `seats[n]`.
+
+    Games of one pair meet the same luck. Each is handed to `on_finish` as soon as it ends.
+    """
+    chance_key, key = jax.random.split(key)
+    chance = split_keys(chance_key, size_of(starts))[pairs]
+    states = take(jax.device_get(starts), pairs)
+    masks = legal_masks(env, states)
+    actions: list[list[int]] = [[] for _ in pairs]
+    made, rewards = np.zeros(len(pairs), np.int32), np.zeros((len(pairs), 2))
+    playing = ~states.terminated
+
+    while playing.any():
+        key, agent_key = jax.random.split(key)
+        games = np.flatnonzero(playing & (masks.sum(axis=1) == 1))
+        chosen = masks[games].argmax(axis=1)  # Nobody is asked about a forced decision.
+        if not games.size:
+            turn = (states.current_player != seats).astype(int)
+            busiest = np.bincount(turn[playing]).argmax()  # This keeps the batches full.
+            games = np.flatnonzero(playing & (turn == busiest))
+            chosen = _ask(agents[busiest], env, take(states, games), masks[games], agent_key)
+
+        arguments = take(states, games), chosen.astype(np.int32), chance[games], made[games]
+        after, masks[games] = in_batches(functools.partial(_step, env), batch_size(128), *arguments)
+        for whole, part in zip(jax.tree.leaves(states), jax.tree.leaves(after), strict=True):
+            whole[games] = part
+        made[games] += 1
+        rewards[games] += after.rewards
+        playing[games] = ~after.terminated & (made[games] < MAX_DECISIONS)
+        for n, action in zip(games.tolist(), chosen.tolist(), strict=True):
+            actions[n].append(action)
+            if not playing[n]:
+                score = (1 + np.sign(rewards[n, seats[n]])) / 2
+                ends = take(starts, pairs[n]), take(states, n)
+                identity = int(pairs[n]), int(seats[n]), float(score)
+                on_finish(Game(*identity, *ends, tuple(actions[n]), chance[n]))
+
+
+def _ask(agent: Agent, env: Env[Any], states: Any, masks: np.ndarray, key: Array) -> np.ndarray:
+    chosen = np.asarray(agent.act(env, states, key))
+    if chosen.shape != (len(masks),) or not np.issubdtype(chosen.dtype, np.integer):
+        raise AgentError(f"{agent.name} must return one action number for each game")
+    legal = (chosen[:, None] == np.arange(env.num_actions)) & masks
+    if not legal.any(axis=1).all():
+        raise AgentError(f"{agent.name} chose the illegal action {chosen[~legal.any(axis=1)][0]}")
+    return chosen
+
+
+@functools.partial(jax.jit, static_argnums=1)
+def _starts(env: Env[Any], moves: int, keys: Array) -> Any:
+    return jax.vmap(lambda key: opening(env, key, moves))(jax.random.wrap_key_data(keys))
+
+
+@jax.jit
+def _step_one(env: Env[Any], state: Any, action: Array, chance: Array, number: Array) -> Any:
+    return env.step(state, action, jax.random.fold_in(jax.random.wrap_key_data(chance), number))
+
+
+@jax.jit
+def _step(env: Env[Any], *games: Any) -> tuple[Any, Array]:
+    after = jax.vmap(functools.partial(_step_one, env))(*games)
+    return after, jax.vmap(env.legal_action_mask)(after)
