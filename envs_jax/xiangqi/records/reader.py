@@ -5,8 +5,9 @@ import gzip
 import io
 import os
 import zlib
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from envs_jax.inputs import InputError, PathLike, decode, read_bytes
 from envs_jax.xiangqi.records.dhtmlxq import is_dhtmlxq, read_dhtmlxq
@@ -22,10 +23,17 @@ _RECORD_SUFFIXES = (".pgn", ".pgns", ".xqf", ".wxf", ".ubb")
 _GENERAL_SUFFIXES = (".txt", ".htm", ".html")
 
 
+class _File(NamedTuple):
+    path: PathLike
+    size: int
+    required: bool  # whether it is a fault that it holds no game
+
+
 def read(
     *paths: PathLike,
     on_error: Callable[[InputError], object] | None = None,
     encoding: str | None = None,
+    on_progress: Callable[[float], object] | None = None,
 ) -> Iterator[Record]:
     """Yields the games in files and folders, one at a time, with every move checked.
 
@@ -34,24 +42,19 @@ def read(
         on_error: Called with each bad game or file. Without it, one InputError is raised after
             all the good games have been yielded.
         encoding: The encoding of text files, such as "gbk" or "big5". Detected by default.
+        on_progress: Called at each game with the share of the input that is read, from 0 to 1.
     """
     encodings = ENCODINGS if encoding is None else (_known_encoding(encoding),)
     errors: list[InputError] = []
     report = on_error or errors.append
-    for path in paths:
-        if not os.path.isdir(os.path.expanduser(path)):
-            yield from _read_file(path, encodings, report, required=True)
-            continue
-        found = False
-        for file in sorted(Path(path).expanduser().rglob("*")):
-            name = file.name.lower().removesuffix(".gz")
-            wanted = name.endswith(_RECORD_SUFFIXES + _GENERAL_SUFFIXES) and name[0] != "."
-            if wanted and file.is_file():
-                found |= yield from _read_file(
-                    file, encodings, report, required=name.endswith(_RECORD_SUFFIXES)
-                )
-        if not found:
-            report(InputError(f"{path}: no game records in this folder"))
+    files = [file for path in paths for file in _files(path, report)]
+    total, done = sum(file.size for file in files) or 1, 0
+    for file in files:
+        for record, share in _read_file(file, encodings, report):
+            if on_progress:
+                on_progress((done + share * file.size) / total)
+            yield record
+        done += file.size
     if errors:
         more = f" (and {len(errors) - 1:,} more)" if len(errors) > 1 else ""
         raise InputError(f"{errors[0]}{more}")
@@ -67,40 +70,53 @@ def _known_encoding(name: str) -> str:
     return supersets.get(codec, codec).replace("-", "_")
 
 
+def _files(path: PathLike, report: Callable[[InputError], object]) -> list[_File]:
+    given = Path(path).expanduser()
+    if not os.path.isdir(given):
+        return [_File(path, given.stat().st_size if os.path.isfile(given) else 0, required=True)]
+    files = []
+    for file in sorted(given.rglob("*")):
+        name = file.name.lower().removesuffix(".gz")
+        wanted = name.endswith(_RECORD_SUFFIXES + _GENERAL_SUFFIXES) and not name.startswith(".")
+        if wanted and file.is_file():
+            files.append(_File(file, file.stat().st_size, name.endswith(_RECORD_SUFFIXES)))
+    if not files:
+        suffixes = " ".join(_RECORD_SUFFIXES + _GENERAL_SUFFIXES)
+        report(InputError(f"{path}: no record files in this folder ({suffixes})"))
+    return files
+
+
 def _read_file(
-    path: PathLike,
-    encodings: tuple[str, ...],
-    report: Callable[[InputError], object],
-    required: bool,
-) -> Generator[Record, None, bool]:
-    """Yields the good games of one file, and returns whether it gave a game or a report."""
+    file: _File, encodings: tuple[str, ...], report: Callable[[InputError], object]
+) -> Iterator[tuple[Record, float]]:
+    """Yields each good game, and the share of the file that lies before it."""
     try:
-        drafts = _drafts(path, encodings)
+        drafts, lines = _drafts(file.path, encodings)
     except InputError as error:
         report(error)
-        return True
+        return
     number = 0
     for number, draft in enumerate(drafts, 1):
         try:
-            record = replay(draft, os.fspath(path), number)
+            record = replay(draft, os.fspath(file.path), number)
         except InputError as error:
             line = f" (line {draft.line})" if draft.line else ""
-            report(InputError(f"{path}: game {number}{line}: {error}"))
+            report(InputError(f"{file.path}: game {number}{line}: {error}"))
         else:
-            yield record
-    if required and not number:
-        report(InputError(f"{path}: no game found; if there is one, name the file's encoding"))
-    return required or number > 0
+            yield record, min(draft.line / lines, 1)
+    if file.required and not number:
+        report(InputError(f"{file.path}: no game found; if there is one, name the encoding"))
 
 
-def _drafts(path: PathLike, encodings: tuple[str, ...]) -> Iterable[Draft]:
+def _drafts(path: PathLike, encodings: tuple[str, ...]) -> tuple[Iterable[Draft], int]:
+    """Returns the games of a file and its number of lines."""
     data = read_bytes(path, MAX_FILE_BYTES)
     if data.startswith(b"\x1f\x8b"):
         data = _expand(data, path)
     if is_xqf(data):
-        return [read_xqf(data)]
+        return [read_xqf(data)], 1
     text = decode(data, encodings, path)
-    return read_dhtmlxq(text) if is_dhtmlxq(text) else read_text(text)
+    return read_dhtmlxq(text) if is_dhtmlxq(text) else read_text(text), text.count("\n") + 1
 
 
 def _expand(data: bytes, path: PathLike) -> bytes:

@@ -206,7 +206,8 @@ class _Scanner:
     def _without_comments(self, line: str, line_end: int) -> str:
         if not self._in_comment:
             line = _WXF_WRAPPER.sub("", line)
-        kept, position = [], 0
+        kept: list[str] = []
+        position = 0
         while True:
             if self._in_comment:
                 position = line.find("}", position) + 1

@@ -1,0 +1,1 @@
+"""Xiangqi engines both ways: our agents in a GUI, and outside engines in the arena."""

@@ -1,0 +1,160 @@
+"""Makes any agent choose a move within a time limit.
+
+A compiled search cannot be interrupted. So a searching agent gets a ladder of simulation counts,
+each compiled and timed in advance, and climbs as far as the time allows.
+"""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from envs_jax import Env
+from envs_jax.xiangqi.rules import MOVE_LIMIT
+from plyzero.agents.base import Agent, AgentError
+from plyzero.agents.searching import SearchingAgent
+from plyzero.agents.xiangqi.commands import Game, Limits, parse_position
+
+# Wide steps, because each rung costs a compilation before `readyok`.
+_RUNG_RATIO = 8
+_LEAST_SIMS = 8
+# An agent that cannot be told of a ban is asked this often for another move.
+_TRIES = 20
+# UCCI counts a horse or cannon as 100. A value is the tanh of a lead in rooks.
+_ROOK_SCORE = 200
+
+
+class Choice(NamedTuple):
+    move: str
+    depth: int  # the rung, from 1
+    nodes: int
+    score: int | None  # for the mover
+
+
+class Thinker:
+    """Starts compiling at once, on a thread of its own."""
+
+    def __init__(self, env: Env[Any], agent: Agent, seed: int = 0) -> None:
+        self.name = agent.name
+        self._env, self._agent = env, agent
+        self._rng = np.random.default_rng(abs(seed))
+        self._rungs = _ladder(agent)
+        self._seconds: list[float] = []  # for each rung that is compiled
+        self._first_rung_ready, self._closed = threading.Event(), threading.Event()
+        # Searches may share an agent, but one that drives a process answers one question at a time.
+        self._asking = threading.Lock()
+        self._failure: Exception | None = None
+        self._warm_up_thread = threading.Thread(target=self._warm_up, name="warm-up")
+        self._warm_up_thread.start()
+
+    def wait_until_ready(self) -> None:
+        """Returns when all is compiled, or raises what went wrong."""
+        self._warm_up_thread.join()
+        if self._failure:
+            raise self._failure
+
+    def close(self) -> None:
+        self._closed.set()
+        self._warm_up_thread.join()
+        with self._asking:
+            self._agent.close()
+
+    def choices(
+        self, game: Game, allowed: Sequence[str], limits: Limits, seconds_left: Callable[[], float]
+    ) -> Iterator[Choice]:
+        """Yields a quick choice among the allowed moves, then the best that there is time for."""
+        self._first_rung_ready.wait()
+        if limits.aim == math.inf and seconds_left() > 0:
+            self._warm_up_thread.join()  # with no clock, the answer must not depend on timing
+        if self._failure:
+            raise self._failure
+        if self._closed.is_set():
+            return
+        state = self._state(game)
+        yield from self._choose(0, state, allowed)
+        for rung in reversed(range(1, len(self._seconds))):
+            permitted = rung < limits.depth and _sims(self._rungs[rung]) <= limits.nodes
+            if permitted and self._seconds[rung] < seconds_left():
+                started = time.monotonic()
+                yield from self._choose(rung, state, allowed)
+                self._seconds[rung] = (self._seconds[rung] + time.monotonic() - started) / 2
+                return
+            # Forget a slow spell of the machine, or this rung would never be timed again.
+            self._seconds[rung] *= 0.99
+
+    def _warm_up(self) -> None:
+        try:
+            state = self._state(parse_position(["startpos", "moves", "h2e2", "h9g7"]))
+            moves = self._env.moves(state)
+            for rung in range(len(self._rungs)):
+                if self._closed.is_set():
+                    return
+                # The first run compiles. A second gives the time, unless that would take long.
+                for _ in range(1 if self._seconds and self._seconds[-1] > 0.5 else 2):
+                    started = time.monotonic()
+                    list(self._choose(rung, state, moves))
+                self._seconds.append(time.monotonic() - started)
+                self._first_rung_ready.set()
+        except Exception as error:
+            self._failure = error
+        finally:
+            self._first_rung_ready.set()
+
+    def _state(self, game: Game) -> Any:
+        state = _played_on(self._env.load(game.fen))
+        for move in game.moves:
+            state = _played_on(self._env.play(state, move))
+        return state
+
+    def _choose(self, rung: int, state: Any, allowed: Sequence[str]) -> Iterator[Choice]:
+        """Yields the agent's choice, unless it insists on a banned move."""
+        agent, env = self._rungs[rung], self._env
+        states = jax.tree.map(lambda leaf: leaf[None], state)
+        legal = {action: move for move, (action,) in env.whole_moves(state).items()}
+        moves = {action: move for action, move in legal.items() if move in allowed}
+        if isinstance(agent, SearchingAgent):
+            mask = np.isin(np.arange(env.num_actions), list(moves))
+            result = agent.analyse(env, states, self._key(), mask[None])
+            score = round(_ROOK_SCORE * math.atanh(np.clip(result.value[0], -0.999, 0.999)))
+            yield Choice(moves[int(result.action[0])], rung + 1, agent.sims, score)
+            return
+        for _ in range(_TRIES):
+            with self._asking:
+                if self._closed.is_set():
+                    return
+                action = int(agent.act(env, states, self._key())[0])
+            if action not in legal:
+                raise AgentError(f"{agent.name} chose the illegal action {action}")
+            if action in moves:
+                yield Choice(moves[action], 1, 0, None)
+                return
+
+    def _key(self) -> jax.Array:
+        return jax.random.key(int(self._rng.integers(2**31)))
+
+
+def _sims(agent: Agent) -> int:
+    return agent.sims if isinstance(agent, SearchingAgent) else 0
+
+
+def _ladder(agent: Agent) -> list[Agent]:
+    """Returns the agent at rising budgets, up to its own."""
+    rungs = [agent]
+    while isinstance(agent, SearchingAgent) and agent.sims // _RUNG_RATIO >= _LEAST_SIMS:
+        agent = agent.with_sims(agent.sims // _RUNG_RATIO)
+        rungs.insert(0, agent)
+    return rungs
+
+
+def _played_on(state: Any) -> Any:
+    """Overrules a repetition or a draw, since the GUI is the referee. The history stays."""
+    state = jax.device_get(state)
+    return state.replace(
+        terminated=np.zeros_like(state.terminated),
+        rewards=np.zeros_like(state.rewards),
+        counted_plies=np.asarray(state.counted_plies % MOVE_LIMIT, state.counted_plies.dtype),
+    )

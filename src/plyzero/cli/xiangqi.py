@@ -1,0 +1,121 @@
+"""The `plyzero xiangqi` commands. Each imports what it needs, so that `--help` is quick."""
+
+import io
+import json
+import sys
+from collections.abc import Callable
+from typing import Literal
+
+from tyro.conf import Positional
+
+
+def perft(fen: Positional[str], depth: Positional[int]) -> None:
+    """Count the sequences of legal moves from a position.
+
+    Args:
+        fen: The position, in quotes, or `startpos`.
+        depth: The number of plies.
+    """
+    from envs_jax.xiangqi.fen import START
+    from plyzero import xiangqi
+
+    print(xiangqi.perft(START if fen.strip().lower() == "startpos" else fen, depth))
+
+
+def convert(
+    files: Positional[list[str]],
+    to: Literal["json", "iccs", "wxf", "chinese"] = "json",
+    encoding: str | None = None,
+) -> int:
+    """Print the games in record files as JSON lines or as PGN. Bad games go to standard error.
+
+    Args:
+        files: PGN, score sheets, XQF or DhtmlXQ, gzipped or not, or folders of them.
+        to: One JSON line a game, or PGN in UTF-8 with moves in this notation.
+        encoding: The encoding of the files, such as gbk or big5. Detected by default.
+    """
+    from envs_jax.xiangqi.records import to_pgn
+    from plyzero import xiangqi
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    status = 0
+
+    def report(error: Exception) -> None:
+        nonlocal status
+        status = 1
+        print(error, file=sys.stderr)
+
+    for record in xiangqi.convert(*_some(files), on_error=report, encoding=encoding):
+        if to == "json":
+            game = {"fen": record.fen, "moves": record.moves, "result": record.result}
+            print(json.dumps({**game, "tags": record.tags}, ensure_ascii=False))
+        else:
+            print(to_pgn(record, to), end="")
+    return status
+
+
+def dataset(
+    files: Positional[list[str]],
+    out: str = "datasets/xiangqi.jsonl.gz",
+    validation: float = 0.05,
+    test: float = 0.05,
+    seed: int = 0,
+    encoding: str | None = None,
+) -> None:
+    """Turn records into a training set without duplicates. Bad games are reported and left out.
+
+    Args:
+        files: PGN, score sheets, XQF or DhtmlXQ, gzipped or not, or folders of them.
+        out: The new dataset file. An existing one is never overwritten.
+        validation: The share of games in the validation split.
+        test: The share of games in the test split.
+        seed: Chooses the split.
+        encoding: The encoding of the files, such as gbk or big5. Detected by default.
+    """
+    from plyzero import xiangqi
+
+    made = xiangqi.dataset(
+        *_some(files), out=out, validation=validation, test=test, seed=seed, encoding=encoding
+    )
+    print(
+        "Read {read:,} games; {bad:,} bad games or files were left out.\n"
+        "Removed {copies:,} copies, {mirror_images:,} mirror images, {prefixes:,} prefixes and "
+        "{empty:,} games without moves.\n"
+        "{conflicting_results:,} games have no result because their copies disagree.".format(
+            **made.about["records"]
+        )
+    )
+    print(
+        f"Wrote {out}: {len(made.train):,} train, {len(made.validation):,} validation and "
+        f"{len(made.test):,} test games."
+    )
+
+
+def engine(agent: Positional[str] = "uct", seed: int = 0) -> None:
+    """Play in a Xiangqi GUI: speak UCCI and UCI on standard input and output.
+
+    Args:
+        agent: The player, such as uct:sims=2000 or runs/a:sims=256. It searches less when the
+            clock is short.
+        seed: Seeds the agent's random choices.
+    """
+    from plyzero import xiangqi
+
+    xiangqi.engine(agent, seed=seed)
+
+
+def _some(files: list[str]) -> list[str]:
+    from envs_jax import InputError
+
+    if not files:
+        raise InputError("name at least one record file or folder")
+    return files
+
+
+COMMANDS: dict[str, Callable[..., int | None]] = {
+    "perft": perft,
+    "convert": convert,
+    "dataset": dataset,
+    "engine": engine,
+}

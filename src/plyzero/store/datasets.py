@@ -1,0 +1,138 @@
+"""Recorded games to learn from, for any game.
+
+A dataset is one gzipped JSON Lines file: a header, then a line a game. Moves are text, because
+action numbers may change between versions.
+"""
+
+import dataclasses
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from envs_jax.inputs import InputError, PathLike, read_bytes
+from plyzero.store.atomic import write_atomically
+
+FORMAT = "plyzero-dataset"
+VERSION = 1
+SPLITS = ("train", "validation", "test")
+MAX_BYTES = 2**31  # as stored, and again after gzip expansion
+MAX_LINE_BYTES = 2**22
+
+
+class Game(NamedTuple):
+    """One recorded game."""
+
+    start: str  # for `env.load`
+    moves: tuple[str, ...]  # whole moves, for `env.play`
+    result: float | None  # player 0's reward, from -1 to 1; None if unknown
+
+
+@dataclasses.dataclass(frozen=True)
+class Dataset:
+    """Games of one family, in three splits that share no game."""
+
+    family: str  # as in `Env.family`
+    train: Sequence[Game] = dataclasses.field(repr=False)
+    validation: Sequence[Game] = dataclasses.field(default=(), repr=False)
+    test: Sequence[Game] = dataclasses.field(default=(), repr=False)
+    about: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # how it was made, as JSON
+
+
+def check_unused(path: PathLike) -> None:
+    """Lets a long job fail at its start if `save` would refuse the path."""
+    if Path(path).expanduser().exists():
+        raise InputError(f"{path} already exists, and a dataset is never overwritten")
+
+
+def save(path: PathLike, dataset: Dataset) -> None:
+    """Writes a new file. Equal datasets give equal bytes."""
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "family": dataset.family,
+        "games": {split: len(getattr(dataset, split)) for split in SPLITS},
+        "about": dict(dataset.about),
+    }
+    buffer = io.BytesIO()
+    with gzip.GzipFile(fileobj=buffer, mode="wb", compresslevel=6, mtime=0) as file:
+        file.write(_line(header))
+        for split in SPLITS:
+            for game in getattr(dataset, split):
+                file.write(_line({"split": split, **game._asdict()}))
+    check_unused(path)
+    target = Path(path).expanduser()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(target, buffer.getvalue())
+
+
+def load(path: PathLike, family: str | None = None) -> Dataset:
+    """Reads a dataset. With `family`, refuses one of another game."""
+    rows = _rows(path)
+    _, header = next(rows, (1, {}))
+    if header.get("format") != FORMAT:
+        raise InputError(f"{path}: not a plyzero dataset")
+    if header.get("version") != VERSION:
+        raise InputError(
+            f"{path}: dataset version {header.get('version')!r}, but this plyzero reads {VERSION}"
+        )
+    if not isinstance(header.get("family"), str) or not isinstance(header.get("about"), dict):
+        raise InputError(f"{path}: line 1: the header needs `family` and `about`")
+    if family not in (None, header["family"]):
+        raise InputError(f"{path}: holds games of {header['family']}, not of {family}")
+    splits: dict[str, list[Game]] = {split: [] for split in SPLITS}
+    texts: dict[str, str] = {}  # one copy of each move, where there would be millions
+    for number, row in rows:
+        if not _is_game(row):
+            raise InputError(f"{path}: line {number}: not a game with split, start, moves, result")
+        start, *moves = (texts.setdefault(text, text) for text in (row["start"], *row["moves"]))
+        splits[row["split"]].append(Game(start, tuple(moves), row["result"]))
+    counts = {split: len(games) for split, games in splits.items()}
+    if counts != header.get("games"):
+        raise InputError(f"{path}: holds {counts} games, but its header says {header.get('games')}")
+    train, validation, test = (tuple(splits[split]) for split in SPLITS)
+    return Dataset(header["family"], train, validation, test, header["about"])
+
+
+def _line(row: Mapping[str, Any]) -> bytes:
+    return json.dumps(row, separators=(",", ":"), allow_nan=False).encode() + b"\n"
+
+
+def _is_game(row: dict[str, Any]) -> bool:
+    result = row.get("result", "missing")
+    return (
+        row.get("split") in SPLITS
+        and isinstance(row.get("start"), str)
+        and isinstance(row.get("moves"), list)
+        and all(isinstance(move, str) for move in row["moves"])
+        and (result is None or (type(result) in (int, float) and -1 <= result <= 1))
+    )
+
+
+def _rows(path: PathLike) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Yields line numbers and JSON objects. A dataset that a browser has unzipped reads too."""
+    data = read_bytes(path, MAX_BYTES)
+    file = gzip.open(io.BytesIO(data)) if data[:2] == b"\x1f\x8b" else io.BytesIO(data)  # noqa: SIM115
+    try:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 1):
+            if len(line) > MAX_LINE_BYTES or file.tell() > MAX_BYTES:
+                raise InputError(
+                    f"{path}: line {number}: past the limit of {MAX_LINE_BYTES / 2**20:g} MiB a "
+                    f"line or {MAX_BYTES / 2**30:g} GiB in all"
+                )
+            if line.strip():
+                yield number, _object(line)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: a damaged gzip file: {error}") from None
+
+
+def _object(line: bytes) -> dict[str, Any]:
+    """Anything but a JSON object reads as an empty one, which is neither a header nor a game."""
+    try:
+        row = json.loads(line)
+    except (ValueError, RecursionError):
+        return {}
+    return row if isinstance(row, dict) else {}
