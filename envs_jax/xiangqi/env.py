@@ -66,8 +66,7 @@ class Xiangqi(Env[XiangqiState]):
 
     def playout_action(self, state: XiangqiState, key: Array) -> Array:
         """Draws a legal move, and most often the capture of the dearest piece."""
-        target = tables.destination(tables.SLOTS, state.points[0][tables.SLOTS.piece])
-        gain = observation.captured_values(state.points, target[: self.num_actions])
+        gain = observation.captured_values(state.points, observation.targets(state))
         return random_action(self.legal_action_mask(state) * (1 + 4 * gain * gain), key)
 
     def auxiliary_targets(self, state: XiangqiState) -> Array:

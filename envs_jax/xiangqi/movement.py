@@ -4,8 +4,6 @@
 mover sees them. Each rule is one elementwise expression over the slots of `tables.py`.
 """
 
-from typing import NamedTuple
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -14,19 +12,10 @@ from jax import Array, lax
 from envs_jax.xiangqi import points
 from envs_jax.xiangqi.board import CANNON, HORSE, KING, ROOK, SOLDIER
 from envs_jax.xiangqi.points import FILES, NOWHERE, RANKS, Ints, file_of, rank_of
-from envs_jax.xiangqi.tables import KINDS, PASS, SLOTS, destination
+from envs_jax.xiangqi.tables import KINDS, PASS, SLOTS, Slot, destination, origins
 
 # Who checks along a line. A king counts as a rook, since kings may not face each other.
 _LINE_ATTACKERS = ((ROOK, KING), (CANNON,), (SOLDIER,))
-
-
-class Reach(NamedTuple):
-    """What each slot does, before the safety of the king is considered."""
-
-    origin: Array  # int32[120]
-    target: Array  # int32[120]
-    moves: Array  # bool[120]: the piece can go there
-    covers: Array  # bool[120]: it could capture an enemy that stood there
 
 
 def turn(pieces: Ints) -> Ints:
@@ -39,28 +28,25 @@ def move(pieces: Array, origin: Array, target: Array) -> Array:
     return jnp.where(pieces == origin, target, jnp.where(pieces == target, NOWHERE, pieces))
 
 
-@jax.jit
-def reach(pieces: Array) -> Reach:
+def in_bounds(slot: Slot, origin: Array, target: Array) -> Array:
+    """Whether the piece is in play and keeps to the board, its palace or its bank of the river."""
+    return (
+        (origin != NOWHERE)
+        & (rank_of(target) >= slot.lowest_rank)
+        & (rank_of(target) <= slot.highest_rank)
+        & (jnp.abs(file_of(target) - 4) <= slot.widest_file)
+    )
+
+
+def _can_reach(pieces: Array, origin: Array, target: Array) -> Array:
     """Applies each piece's own way of moving."""
     own, enemy = points.collect(pieces)
     occupied = own | enemy
-    origin = pieces[0][SLOTS.piece]
-    target = destination(SLOTS, origin)
-    in_bounds = (
-        (origin != NOWHERE)
-        & (rank_of(target) >= SLOTS.lowest_rank)
-        & (rank_of(target) <= SLOTS.highest_rank)
-        & (jnp.abs(file_of(target) - 4) <= SLOTS.widest_file)
-    )
     leg_is_free = (SLOTS.leg == 0) | ~points.contains(occupied, origin + SLOTS.leg)
     screens = _pieces_between(occupied, origin, target) * SLOTS.slides
-    covers = in_bounds & leg_is_free & (screens == (SLOTS.kind == CANNON).astype(np.int32))
-    moves = jnp.where(
-        points.contains(occupied, target),
-        covers & points.contains(enemy, target),
-        in_bounds & leg_is_free & (screens == 0),
-    )
-    return Reach(origin, target, moves, covers)
+    cannon_shot = (SLOTS.kind == CANNON) & points.contains(enemy, target)
+    path_is_right = leg_is_free & (screens == cannon_shot)
+    return in_bounds(SLOTS, origin, target) & path_is_right & ~points.contains(own, target)
 
 
 def _pieces_between(occupied: Array, origin: Array, target: Array) -> Array:
@@ -77,8 +63,11 @@ def _pieces_between(occupied: Array, origin: Array, target: Array) -> Array:
 @jax.jit
 def legal_moves(pieces: Array) -> tuple[Array, Array]:
     """Returns the mask of legal actions, bool[119], and whether the mover is in check."""
-    origin, target, moves, _ = reach(pieces)
+    origin = origins(pieces[0], SLOTS)
+    target = destination(SLOTS, origin)
+    moves = _can_reach(pieces, origin, target)
     exposed = king_is_attacked(pieces, origin, target)
+    # One array for both answers, so that they are computed in one pass.
     verdict = jnp.where(np.arange(PASS + 1) == PASS, exposed, moves & ~exposed)
     return verdict[:PASS], verdict[PASS]
 
@@ -97,6 +86,7 @@ def king_is_attacked(
         + [[np.zeros(16, bool), np.isin(KINDS, kinds)] for kinds in _LINE_ATTACKERS]
     ).reshape(4, 32)
     attacks = jnp.zeros_like(king)
+    # The king's file, then its rank. A soldier attacks from the point ahead or from either side.
     for word_of, line_start, length, place, soldier_places in (
         (_palace_files, RANKS * (file - 3), RANKS, rank, 0b100),
         (_palace_ranks, FILES * rank, FILES, file, 0b101),
@@ -110,8 +100,8 @@ def king_is_attacked(
             if attacker is not None:
                 after[-1] |= arrives * ((attacker == kinds[0]) | (attacker == kinds[-1]))
         occupied, rooks, cannons, soldiers = (w >> line_start & (1 << length) - 1 for w in after)
-        first = _nearest(occupied, place)
-        attacks |= first & rooks | _nearest(occupied ^ first, place) & cannons
+        first = nearest(occupied, place)
+        attacks |= first & rooks | nearest(occupied ^ first, place) & cannons
         attacks |= soldiers & (soldier_places << place >> 1)
     return (attacks != 0) | _horse_attacks(pieces, origin, target, king)
 
@@ -126,7 +116,7 @@ def _palace_ranks(point: Array) -> Array:
     return 1 << points.cell_of(point) & (1 << 3 * FILES) - 1
 
 
-def _nearest(line: Array, place: Array) -> Array:
+def nearest(line: Array, place: Array) -> Array:
     """Keeps the nearest set bit on each side of `place`."""
     above, below = line & (-2 << place), line & (1 << place) - 1
     return above & -above | 1 << 31 - lax.clz(below)

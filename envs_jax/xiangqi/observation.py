@@ -1,6 +1,5 @@
 """What a network is told about a position and its moves."""
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -8,6 +7,7 @@ from jax import Array
 from envs_jax.core import Actions, Observation
 from envs_jax.xiangqi import history, movement, points, tables
 from envs_jax.xiangqi.board import KING, ROOK, SOLDIER
+from envs_jax.xiangqi.influence import influence
 from envs_jax.xiangqi.points import NOWHERE
 from envs_jax.xiangqi.rules import MOVE_LIMIT, XiangqiState
 from envs_jax.xiangqi.tables import FAR_BANK, KINDS, SLOTS
@@ -32,18 +32,9 @@ def captured_values(pieces: Array, target: Array) -> Array:
     return jnp.sum((target[:, None] == pieces[1]) * piece_values(pieces)[1], axis=1)
 
 
-def _influence(state: XiangqiState, rotated: Array | bool) -> Array:
-    """Returns [2, 3, 3]: for each side, the mover first, three sets of points.
-
-    They are where it can move, where it could capture, and where it could do so without a rook.
-    Only the mover's moves allow for the safety of the king.
-    """
-    reach = jax.vmap(movement.reach)(jnp.stack([state.points, movement.turn(state.points)]))
-    is_mover = np.array([[True], [False]])
-    target = jnp.where(is_mover == rotated, points.rotate(reach.target), reach.target)
-    moves = jnp.where(is_mover, jnp.pad(state.legal, (0, 1)), reach.moves)
-    chosen = jnp.stack([moves, reach.covers, reach.covers & (SLOTS.kind != ROOK)], axis=1)
-    return points.collect(target[:, None], chosen)
+def targets(state: XiangqiState) -> Array:
+    """Returns int32[119]: the point that each action aims at."""
+    return tables.destination(SLOTS, tables.origins(state.points[0], SLOTS))[: tables.NUM_ACTIONS]
 
 
 def observe(state: XiangqiState, player: Array | None) -> Observation:
@@ -59,9 +50,15 @@ def observe(state: XiangqiState, player: Array | None) -> Observation:
     pieces = viewer_first(as_seen(state.points))
     checked_king = jnp.where(state.in_check, state.points[0, 0], NOWHERE)
     marks = as_seen(jnp.append(state.last_move.astype(jnp.int32), checked_king))
-    sets = [
+    control = influence(pieces)
+    # The mover's plane shows only its legal moves.
+    legal = points.collect(as_seen(targets(state)), state.legal)
+    moves = jnp.where((np.arange(2) == waiting)[:, None], legal, control.moves)
+    sets: list[Array | np.ndarray] = [
         points.collect(pieces[:, None], _OF_KIND).reshape(-1, 3),
-        viewer_first(_influence(state, waiting)).reshape(-1, 3),
+        moves,
+        control.covers,
+        control.covers_cheaply,
         points.collect(marks[:, None]),
         np.full((1, 3), _OWN_HALF, np.int32),
     ]
@@ -83,10 +80,10 @@ def observe(state: XiangqiState, player: Array | None) -> Observation:
 def describe_actions(state: XiangqiState, actions: Array) -> Actions:
     """Gives each action its piece's kind, its two cells and eight features."""
     pieces, slot = state.points, tables.look_up(actions)
-    origin = pieces[0][slot.piece]
+    origin = tables.origins(pieces[0], slot)
     target = tables.destination(slot, origin)
     gain = captured_values(pieces, target)
-    _, covered, covered_cheaply = _influence(state, False)[1]
+    _, covered, covered_cheaply = (sets[1] for sets in influence(pieces))
     at_risk = points.contains(covered, target)
     gives_check = movement.king_is_attacked(
         movement.turn(pieces), points.rotate(origin), points.rotate(target), slot.kind

@@ -77,6 +77,18 @@ def along_rank(words: Array, rank: Array) -> Array:
     return (spread | spread >> RANKS - 1 | spread >> 2 * (RANKS - 1)) & (1 << FILES) - 1
 
 
+def from_file(line: Array, file: Array) -> Array:
+    """Undoes `along_file`, into [..., 3]."""
+    return line[..., None] << RANKS * file[..., None] - _WORD * np.arange(3) & (1 << _WORD) - 1
+
+
+def from_rank(line: Array, rank: Array) -> Array:
+    """Undoes `along_rank`, into [..., 3]."""
+    files = line[..., None] >> 3 * np.arange(3) & 7
+    spread = files | files << RANKS - 1 | files << 2 * (RANKS - 1)
+    return (spread & _FIRST_RANK) << rank[..., None]
+
+
 def to_planes(sets: Array) -> Array:
     """Turns [C, 3] sets into float32[10, 9, C] planes."""
     bit = np.arange(RANKS)[:, None] + RANKS * np.arange(3)

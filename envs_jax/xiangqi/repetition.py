@@ -12,14 +12,14 @@ from envs_jax.xiangqi.board import ADVISOR, CANNON, ELEPHANT, HORSE, KING, ROOK,
 from envs_jax.xiangqi.history import AGES, History
 from envs_jax.xiangqi.tables import FAR_BANK, KINDS, PASS, SLOTS
 
+_ACTIONS, _PIECES = np.arange(PASS, dtype=np.int32), SLOTS.piece[:PASS]
 _ATTACKERS = SLOTS.kind[:PASS, None]
 _MAY_CHASE = ~np.isin(_ATTACKERS, (KING, SOLDIER)) & (KINDS != KING)
 # [action, victim]: protection is no excuse for attacking a stronger piece.
-_STRONGER_VICTIM = np.isin(_ATTACKERS, (HORSE, CANNON)) & (KINDS == ROOK) | np.isin(
-    _ATTACKERS, (ADVISOR, ELEPHANT)
-) & np.isin(KINDS, (ROOK, CANNON, HORSE))
-# A batch judges its chases in groups of this share of its games.
-_GROUP_SHARE = 128
+_STRONGER_VICTIM = np.isin(_ATTACKERS, (HORSE, CANNON)) & (KINDS == ROOK)
+_STRONGER_VICTIM |= np.isin(_ATTACKERS, (ADVISOR, ELEPHANT)) & np.isin(KINDS, (ROOK, CANNON, HORSE))
+# A batch judges its chases a few games at a time, in this many rounds at worst.
+_MOST_ROUNDS = 128
 
 
 def judge(pieces: Array, past: History, playing: Array) -> tuple[Array, Array]:
@@ -31,10 +31,13 @@ def judge(pieces: Array, past: History, playing: Array) -> tuple[Array, Array]:
 
     _, _, gave_check = history.unpack(past.moves)
     by_side = np.array([AGES % 2 == 0, AGES % 2 == 1])  # the mover's plies, then the other side's
-    checks = jnp.sum(gave_check & (cycle >= AGES) & by_side, axis=1)
+    in_cycle = cycle >= AGES
+    always_checked = ~jnp.any(in_cycle & ~gave_check & by_side, axis=1)
     # A check that is not perpetual excuses any chase.
-    chases = _perpetual_chases(pieces, past.moves, cycle * (third_time & (checks.sum() == 0)))
-    guilty = ((2 * checks == cycle) | chases).astype(jnp.int32)
+    chases = _perpetual_chases(
+        pieces, past.moves, cycle * (third_time & ~jnp.any(in_cycle & gave_check))
+    )
+    guilty = (always_checked | chases).astype(jnp.int32)
     return third_time, jnp.where(third_time, guilty[1] - guilty[0], 0)
 
 
@@ -60,33 +63,34 @@ def _chases_in_cycle(pieces: Array, moves: Array, cycle: Array) -> Array:
 
 def _threatened(pieces: Array) -> Array:
     """Returns bool[16]: the enemies that the mover threatens in the sense of the chase rule."""
-    origin, target, legal = _moves_of(pieces)
+    sides = jnp.stack([pieces[0], points.rotate(pieces[1])])
+    own_target, reply_target = tables.destination(SLOTS, tables.origins(sides, SLOTS))[:, :PASS]
+    reply_target = points.rotate(reply_target)
     at_home = (KINDS == SOLDIER) & (points.rank_of(pieces[1]) >= FAR_BANK)
-    captures = legal[:, None] & (target[:, None] == pieces[1]) & _MAY_CHASE & ~at_home
+    aims = (own_target[:, None] == pieces[1]) & _MAY_CHASE & ~at_home
 
     def try_capture(carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        untried, threatened = carry
-        action = jnp.argmax(untried)
-        start, end = origin[action], target[action]
-        victim = pieces[1] == end
-        # The other side's moves once the capture is made, and if it could strike first.
-        boards = jnp.stack([movement.move(pieces, start, end), pieces])
-        starts, ends, allowed = jax.vmap(lambda board: _moves_of(movement.turn(board)))(boards)
-        starts, ends = points.rotate(starts), points.rotate(ends)
-        protected = jnp.any(allowed[0] & (ends[0] == end))
-        like_piece = SLOTS.kind[:PASS] == tables.look_up(action).kind
-        offered_trade = jnp.any(allowed[1] & like_piece & (starts[1] == end) & (ends[1] == start))
-        return untried & (np.arange(PASS) != action), threatened | victim & ~(
-            protected | offered_trade
-        )
+        action, threatened = carry
+        slot, victim = tables.look_up(action), aims[action]
+        start, end = pieces[0, slot.piece], own_target[action]
+        # One loop over all three boards, so that the rules of movement are compiled only once.
+        boards = [pieces, movement.turn(pieces), movement.turn(movement.move(pieces, start, end))]
+        legal, first_strikes, replies = lax.map(_legal, jnp.stack(boards))
+        protected = jnp.any(replies & (reply_target == end))
+        like_victim = (victim & (slot.kind == KINDS))[_PIECES]
+        offered_trade = jnp.any(first_strikes & like_victim & (reply_target == start))
+        stronger = jnp.asarray(_STRONGER_VICTIM)[action]
+        threatened |= victim & (stronger | ~(protected | offered_trade))
+        untried = legal & aims.any(axis=1) & (action < _ACTIONS)
+        return jnp.min(jnp.where(untried, _ACTIONS, PASS)), threatened
 
-    start = (captures & ~_STRONGER_VICTIM).any(axis=1), (captures & _STRONGER_VICTIM).any(axis=0)
-    return lax.while_loop(lambda carry: carry[0].any(), try_capture, start)[1]
+    # Action 0 is the king's and so chases nothing: its round only finds the first real capture.
+    start = jnp.int32(0), jnp.zeros(len(KINDS), bool)
+    return lax.while_loop(lambda carry: carry[0] < PASS, try_capture, start)[1]
 
 
-def _moves_of(pieces: Array) -> tuple[Array, Array, Array]:
-    origin = pieces[0][SLOTS.piece]
-    return origin[:PASS], tables.destination(SLOTS, origin)[:PASS], movement.legal_moves(pieces)[0]
+def _legal(pieces: Array) -> Array:
+    return movement.legal_moves(pieces)[0]
 
 
 _perpetual_chases = jax.custom_batching.custom_vmap(_chases_in_cycle)
@@ -99,16 +103,12 @@ def _only_where_needed(games: int, batched: list[bool], *arguments: Any) -> tupl
         x if is_batched else jnp.broadcast_to(x, (games, *x.shape))
         for x, is_batched in zip(arguments, batched, strict=True)
     )
-    group = -(-games // _GROUP_SHARE)
+    group = -(-games // _MOST_ROUNDS)
 
     def judge_group(carry: tuple[Array, Array]) -> tuple[Array, Array]:
         waiting, verdicts = carry
-        if group == 1:
-            chosen = jnp.argmax(waiting)
-            found = _chases_in_cycle(pieces[chosen], moves[chosen], waiting[chosen])
-        else:
-            chosen = lax.top_k(waiting, group)[1]
-            found = jax.vmap(_chases_in_cycle)(pieces[chosen], moves[chosen], waiting[chosen])
+        chosen = lax.top_k(waiting, group)[1]
+        found = jax.vmap(_chases_in_cycle)(pieces[chosen], moves[chosen], waiting[chosen])
         return waiting.at[chosen].set(0), verdicts.at[chosen].max(found)
 
     start = cycles, jnp.zeros((games, 2), bool)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from envs_jax.xiangqi.board import ADVISOR, CANNON, ELEPHANT, HORSE, KING, ROOK, SOLDIER
 from envs_jax.xiangqi.points import FILES, RANKS, Ints, file_of, rank_of
@@ -63,11 +63,12 @@ NUM_ACTIONS = len(_MOVES)
 #: One more slot, never legal, leaves the king where it is: if that is unsafe, it is in check.
 PASS = NUM_ACTIONS
 _ROWS = [*_MOVES, Slot(0, KING, 0, 0, highest_rank=-1)]
-_TABLE = np.array(_ROWS, np.int32)
-SLOTS = Slot(*np.ascontiguousarray(_TABLE.T))
+SLOTS = Slot(*np.array(_ROWS, np.int32).T.copy())
+# The first five fields, which say where a slot leads, in five bits each: one lookup fetches all.
+_PACKED = sum((field + 2) << 5 * place for place, field in enumerate(SLOTS[:5]))
 
 
-def _mirrored(slot: Slot) -> tuple[int, ...]:
+def _mirrored(slot: Slot) -> tuple[int, int, int, int]:
     return slot.piece, slot.kind, slot.ranks, -slot.files % FILES if slot.slides else -slot.files
 
 
@@ -76,9 +77,22 @@ MIRRORED = np.array([[row[:4] for row in _MOVES].index(_mirrored(s)) for s in _M
 
 
 def look_up(actions: Array) -> Slot:
-    """Returns the slots of traced actions."""
-    rows = jnp.asarray(_TABLE).at[actions].get(mode="clip", wrap_negative_indices=False)
-    return Slot(*jnp.unstack(rows, axis=-1))
+    """Returns the piece, kind and step of traced actions."""
+    packed = jnp.asarray(_PACKED).at[actions].get(mode="clip", wrap_negative_indices=False)
+    return Slot(*((packed >> 5 * place & 31) - 2 for place in range(5)))
+
+
+def origins(side: Array, slots: Slot) -> Array:
+    """Returns [..., K]: where the pieces of K slots stand, given a side's [..., 16] points."""
+    # Shifts out of four words, since a gather would keep the rules that follow from vectorising.
+    quads = side.reshape(*side.shape[:-1], 4, 4) << 8 * np.arange(4)
+    words = lax.reduce_or(quads, axes=(quads.ndim - 1,))
+    origin = jnp.zeros((), jnp.int32)
+    for word in range(4):
+        origin |= lax.shift_right_logical(
+            *jnp.broadcast_arrays(words[..., word, None], 8 * slots.piece - 32 * word)
+        )
+    return origin & 0xFF
 
 
 def destination(slot: Slot, origin: Ints) -> Ints:
