@@ -1,6 +1,7 @@
 """Small helpers for drawing boards as SVG."""
 
 import html
+import re
 
 import numpy as np
 
@@ -40,6 +41,21 @@ def document(width: float, height: float, parts: list[str]) -> Svg:
             font_family="sans-serif",
         )
     )
+
+
+def contact_sheet(frames: list[tuple[str, str]], columns: int = 4) -> Svg:
+    """Lays out (caption, picture) pairs in rows. A picture states its size in pixels."""
+    width, height = (
+        max(float(size) for _, svg in frames for size in re.findall(rf' {name}="([\d.]+)', svg)[:1])
+        + 30
+        for name in ("width", "height")
+    )
+    parts = [element("rect", width="100%", height="100%", fill="white")]
+    for number, (caption, picture) in enumerate(frames):
+        x, y = number % columns * width, number // columns * height
+        parts.append(text(caption, x + 20, y + 18, 14, text_anchor="start", font_weight="bold"))
+        parts.append(element("g", picture, transform=f"translate({x + 10:g} {y + 24:g})"))
+    return document(min(len(frames), columns) * width, -(-len(frames) // columns) * height, parts)
 
 
 def draw_planes(planes: np.ndarray) -> Svg:

@@ -18,6 +18,7 @@ from envs_jax.tactics.rules import Army, TacticsState
 #: board changes that, so augmentation cannot carry a held-out map into training.
 FAMILIES = {"train": (2, 3, 4, 5, 6, 7), "validation": (1,), "test": (0,)}
 _HOME_ROWS = 2
+_LEAST_HP, _HP_ODDS = 6, (0.125, 0.125, 0.125, 0.125, 0.5)
 _TERRAIN_ODDS = (0.06, 0.42, 0.06, 0.18, 0.10, 0.12, 0.06)
 
 
@@ -25,15 +26,19 @@ class Recipe(NamedTuple):
     """What varies with the size of the map."""
 
     fewest_units: int
-    most_units: int
+    army_size_odds: tuple[float, ...]  # for the fewest units a side, one more, ...
     kind_odds: tuple[float, ...]
-    first_turn_units: tuple[float, ...]  # the odds that 1, 2, ... of Red's units start ready
+    first_turn_odds: tuple[float, ...]  # that 1, 2, ... of Red's units start ready
     turn_limit: int
+
+    @property
+    def most_units(self) -> int:
+        return self.fewest_units + len(self.army_size_odds) - 1
 
 
 RECIPES = {
-    6: Recipe(2, 3, (0.03, 0.06, 0.25, 0.20, 0.13, 0.33), (1.0,), 16),
-    8: Recipe(4, 6, (0.08, 0.10, 0.22, 0.18, 0.14, 0.28), (0.0, 1.0), 16),
+    6: Recipe(2, (0.2, 0.8), (0.03, 0.06, 0.25, 0.20, 0.13, 0.33), (1.0,), 16),
+    8: Recipe(4, (0.15, 0.3, 0.55), (0.08, 0.10, 0.22, 0.18, 0.14, 0.28), (0.0, 1.0), 16),
 }
 
 
@@ -62,38 +67,37 @@ def generate(size: int, wanted: Array, key: Array) -> TacticsState:
     return rules.start(terrain, armies, file_order, zero, jnp.int32(recipe.turn_limit), zero)
 
 
+def _choose(odds: Array | tuple[float, ...], draws: Array) -> Array:
+    """Turns uniform draws into indices with the given odds."""
+    edges = jnp.cumsum(jnp.asarray(odds))
+    return jnp.sum(draws[..., None] * edges[-1] >= edges[:-1], axis=-1)
+
+
 def _draw_army(size: int, recipe: Recipe, key: Array) -> tuple[Army, Array]:
     """Returns Red's army, and which of its units act on the first turn."""
-    keys = jax.random.split(key, 6)
-    slots = recipe.most_units
-    # The larger of two draws, for small armies leave little to decide.
-    count = jax.random.randint(keys[0], (2,), recipe.fewest_units, slots + 1).max()
-    present = np.arange(slots) < count
-    kind = jax.random.choice(keys[1], 6, (slots,), p=jnp.array(recipe.kind_odds))
+    slots, slot = recipe.most_units, np.arange(recipe.most_units)
+    # One draw for everything, since each call of the generator is slow to compile.
+    draws = jax.random.uniform(key, (2 + 2 * slots + _HOME_ROWS * size,))
+    kinds, hps, places = jnp.split(draws[2:], [slots, 2 * slots])
+    present = slot < recipe.fewest_units + _choose(recipe.army_size_odds, draws[0])
+    kind = _choose(recipe.kind_odds, kinds)
     # Planes that nothing can hurt make draws, so an army with planes has an anti-air tank.
-    has_planes = jnp.any(present & (kind <= units.ATTACKER))
-    has_flak = jnp.any(present & (kind == units.ANTIAIR))
-    last_ground = jnp.argmax(present * (1 + np.arange(slots) + slots * (kind > units.ATTACKER)))
-    kind = jnp.where(
-        has_planes & ~has_flak & (np.arange(slots) == last_ground), units.ANTIAIR, kind
+    lacks_flak = jnp.any(present & (kind <= units.ATTACKER)) & ~jnp.any(
+        present & (kind == units.ANTIAIR)
     )
-    hp = jnp.minimum(jax.random.randint(keys[2], (slots,), 6, 14), units.FULL_HP) * present
-    cell = jax.random.permutation(keys[3], _HOME_ROWS * size)[:slots]
-    odds = jnp.array(recipe.first_turn_units)
-    ready = np.arange(slots) <= jax.random.choice(keys[4], odds.size, p=odds)
+    last_on_ground = jnp.argmax(present * (1 + slot + slots * (kind > units.ATTACKER)))
+    kind = jnp.where(lacks_flak & (slot == last_on_ground), units.ANTIAIR, kind)
+    hp = (_LEAST_HP + _choose(_HP_ODDS, hps)) * present
+    cell = jnp.argsort(places)[:slots]
+    ready = slot <= _choose(recipe.first_turn_odds, draws[1])
     return Army(kind, cell, hp, jnp.zeros(slots, bool), jnp.zeros(slots, jnp.uint32)), ready
 
 
 def _draw_terrain(size: int, red: Army, key: Array) -> Array:
-    climate_key, cells_key = jax.random.split(key)
+    climate, cells = jnp.split(jax.random.uniform(key, (7 + size * size // 2,)), [7])
     # Each map has its own mix: some are open, some wooded, some cut up by water and walls.
-    odds = jnp.array(_TERRAIN_ODDS) * jax.random.uniform(
-        climate_key, (7,), minval=0.25, maxval=1.75
-    )
-    half = jax.random.choice(cells_key, 7, (size * size // 2,), p=odds / odds.sum())
-    under_unit = jnp.any(
-        (red.cell[:, None] == np.arange(half.size)) & (red.hp > 0)[:, None], axis=0
-    )
-    stops_tracks = units.look_up(units.ENTRY_COST[units.TRACKS], half) == 0
-    half = jnp.where(under_unit & stops_tracks, units.PLAIN, half)
+    half = _choose(np.array(_TERRAIN_ODDS) * (0.25 + 1.5 * climate), cells)
+    stands = (red.cell[:, None] == np.arange(half.size)) & (red.hp > 0)[:, None]
+    stops_tracks = units.pick(units.ENTRY_COST[units.TRACKS], half) == 0
+    half = jnp.where(stands.any(axis=0) & stops_tracks, units.PLAIN, half)
     return jnp.concatenate([half, half[::-1]]).reshape(size, size).astype(jnp.int8)

@@ -2,6 +2,7 @@
 
 import functools
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -62,6 +63,14 @@ class Grid:
         in_word = (offset >= 0) & (offset < self._word_bits)
         return jnp.where(in_word, jnp.uint32(1) << offset.astype(jnp.uint32), 0)
 
+    def contains(self, board: Array, cell: Array) -> Array:
+        """bool[U, K]: whether each of U bitboards holds each of K cells."""
+        word = jax.lax.div(cell, self._word_bits)
+        bits = board[:, :1]
+        for number in range(1, self.words):
+            bits = jnp.where(word == number, board[:, number, None], bits)
+        return (bits >> (cell - word * self._word_bits).astype(jnp.uint32)) & 1 == 1
+
     def adjacent(self, board: Array) -> Array:
         """The cells next to any cell of the set. Bits past the last row may be set."""
         sideways = ((board << 1) & self._not_west_edge) | ((board >> 1) & self._not_east_edge)
@@ -80,8 +89,8 @@ class Grid:
 
     def distance(self, first: Array, second: Array) -> Array:
         """The Manhattan distance. The arguments broadcast."""
-        (y1, x1), (y2, x2) = divmod(first, self.width), divmod(second, self.width)
-        return jnp.abs(y1 - y2) + jnp.abs(x1 - x2)
+        y1, y2 = jax.lax.div(first, self.width), jax.lax.div(second, self.width)
+        return jnp.abs(y1 - y2) + jnp.abs(first - second - (y1 - y2) * self.width)
 
 
 @functools.cache

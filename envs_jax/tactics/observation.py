@@ -7,7 +7,7 @@ from jax import Array
 from envs_jax.core import Actions, Observation
 from envs_jax.tactics import rules, units
 from envs_jax.tactics.rules import Army, TacticsState
-from envs_jax.tactics.units import CANNON, FULL_HP, look_up
+from envs_jax.tactics.units import CANNON, FULL_HP, pick
 
 CHOOSE, MOVE, ATTACK = range(3)
 _KINDS = np.arange(len(units.UNIT_NAMES))
@@ -60,16 +60,14 @@ def describe_actions(state: TacticsState, actions: Array) -> Actions:
     army, foes = state.army(state.current_player), state.army(1 - state.current_player)
     order = rules.decode(state, actions)
     damage, counter = rules.combat(state, order)
-    kind, hp_left = army.kind[order.unit], army.hp[order.unit] - counter
+    kind, hp_left = pick(army.kind, order.unit), pick(army.hp, order.unit) - counter
     defence = units.defence(kind, state.terrain_at(order.destination))
 
-    # [K, U]: what each enemy, as this action leaves it, could do to the unit where it ends.
-    is_target = np.arange(state.slots) == order.foe[:, None]
-    foe_hp = foes.hp - is_target * damage[:, None]
-    exposed = _field_of_fire(state, foes).T[order.destination] & (foe_hp > 0)
-    power = look_up(units.POWER, foes.kind, kind[:, None])
-    blows = exposed * units.hit(power, foe_hp, hp_left[:, None], defence[:, None])
-    distance = state.grid.distance(order.destination[:, None], foes.cell)
+    # [U, K]: what each enemy, as this action leaves it, could do to the unit where it ends.
+    foe_hp = foes.hp[:, None] - (np.arange(state.slots)[:, None] == order.foe) * damage
+    exposed = _can_strike(state, foes, order.destination) & (foe_hp > 0)
+    blows = exposed * units.hit(foes.kind[:, None], foe_hp, kind, hp_left, defence)
+    distance = state.grid.distance(foes.cell[:, None], order.destination)
 
     # [U]: the best trade that each of our units has, to guide the choice of unit.
     dealt, taken = rules.attack_outcomes(state, army, foes)
@@ -80,31 +78,30 @@ def describe_actions(state: TacticsState, actions: Array) -> Actions:
     features = [
         damage / 5,
         counter / 5,
-        order.is_attack & (damage == foes.hp[order.foe]),
+        order.is_attack & (damage == pick(foes.hp, order.foe)),
         hp_left == 0,
         defence / 4,
-        blows.max(axis=1) / 5,
-        jnp.minimum(blows.sum(axis=1), hp_left) / 5,
-        blows.sum(axis=1) >= hp_left,
-        2 / (1 + jnp.min(jnp.where(foe_hp > 0, distance, 99), axis=1)),
-        best_trade[order.unit] / 5,
-        can_kill[order.unit],
+        blows.max(axis=0) / 5,
+        jnp.minimum(blows.sum(axis=0), hp_left) / 5,
+        blows.sum(axis=0) >= hp_left,
+        2 / (1 + jnp.min(jnp.where(foe_hp > 0, distance, 99), axis=0)),
+        pick(best_trade, order.unit) / 5,
+        pick(can_kill, order.unit),
     ]
     return Actions(
         number=actions,
         kind=jnp.where(order.is_choice, CHOOSE, jnp.where(order.is_attack, ATTACK, MOVE)),
-        origin=army.cell[order.unit],
+        origin=pick(army.cell, order.unit),
         destination=order.destination,
-        target=jnp.where(order.is_attack, foes.cell[order.foe], -1),
+        target=jnp.where(order.is_attack, pick(foes.cell, order.foe), -1),
         features=jnp.stack(features, axis=1, dtype=jnp.float32),
     )
 
 
-def _field_of_fire(state: TacticsState, army: Army) -> Array:
-    """bool[U, cells]: where each unit could strike with its next action."""
-    grid = state.grid
-    ranged = rules.in_cannon_range(grid.distance(army.cell[:, None], jnp.arange(grid.cells)))
-    close = grid.unpack(grid.adjacent(army.reach))
+def _can_strike(state: TacticsState, army: Army, cells: Array) -> Array:
+    """bool[U, K]: whether each unit could strike each of K cells with its next action."""
+    ranged = rules.in_cannon_range(state.grid.distance(army.cell[:, None], cells))
+    close = state.grid.contains(state.grid.adjacent(army.reach), cells)
     return jnp.where((army.kind == CANNON)[:, None], ranged, close) & (army.hp > 0)[:, None]
 
 
@@ -114,5 +111,5 @@ def _army_planes(state: TacticsState, army: Army) -> Array:
     hp = army.hp[:, None] / FULL_HP
     traits = jnp.concatenate([is_kind, hp, hp > 0, army.ready[:, None]], axis=1, dtype=jnp.float32)
     stands = army.cell[:, None] == np.arange(state.grid.cells)
-    fire = _field_of_fire(state, army)
+    fire = _can_strike(state, army, jnp.arange(state.grid.cells))
     return jnp.concatenate([stands.T @ traits, fire.T @ (is_kind * hp)], axis=1)

@@ -13,14 +13,14 @@ from jax import Array
 
 from envs_jax.core import State
 from envs_jax.tactics import units
-from envs_jax.tactics.grid import Grid, grid_of
-from envs_jax.tactics.units import CANNON, look_up
+from envs_jax.tactics.grid import DIRECTIONS, Grid, grid_of
+from envs_jax.tactics.units import CANNON, look_up, pick
 
 NO_UNIT = -1
 
 
 class Army(NamedTuple):
-    """Units in slots, in the order of the map file. Every field is [U], or [2, U] for both sides."""
+    """Units in slots, in the map file's order. Every field is [U], or [2, U] for both sides."""
 
     kind: Array  # int32
     cell: Array  # int32
@@ -91,12 +91,13 @@ def start(
 def with_reach(state: TacticsState) -> TacticsState:
     """Works out where every unit could move: enemies block a path, and friends its end."""
     grid, armies = state.grid, state.armies
-    cost = look_up(units.ENTRY_COST.T, state.terrain.reshape(-1).astype(jnp.int32)).T
-    gait = look_up(units.GAIT, armies.kind)
+    terrain = state.terrain.reshape(-1)
+    cost = jnp.stack([pick(costs, terrain) for costs in units.ENTRY_COST])
+    gait = pick(units.GAIT, armies.kind)
     here = grid.single(jnp.where(armies.hp > 0, armies.cell, -1))
     occupied = jnp.sum(here, axis=1, keepdims=True, dtype=jnp.uint32)
     costs_one, costs_two = (grid.pack(cost == c)[gait] & ~occupied[::-1] for c in (1, 2))
-    points = look_up(units.MOVE_POINTS, armies.kind)[..., None]
+    points = pick(units.MOVE_POINTS, armies.kind)[..., None]
 
     def spend_a_point(spent: Array, reached: tuple[Array, Array]) -> tuple[Array, Array]:
         within, earlier_rim = reached
@@ -158,23 +159,25 @@ def decode(state: TacticsState, action: Array) -> Order:
     first_attack = state.slots + state.grid.cells
     is_choice, is_attack = action < state.slots, action >= first_attack
     unit = jnp.where(is_choice, action, state.selected)
-    foe, side = divmod(jnp.maximum(action - first_attack, 0), 4)
-    stays = is_choice | (is_attack & (army.kind[unit] == CANNON))
-    firing_cell = look_up(state.grid.neighbour, foes.cell[foe], side)
+    attack = jnp.maximum(action - first_attack, 0)
+    foe, side = attack >> 2, attack & 3
+    stays = is_choice | (is_attack & (pick(army.kind, unit) == CANNON))
+    firing_cell = pick(foes.cell, foe) + pick(DIRECTIONS @ [state.grid.width, 1], side)
     destination = jnp.where(is_attack, firing_cell, action - state.slots)
-    return Order(is_choice, is_attack, unit, jnp.where(stays, army.cell[unit], destination), foe)
+    destination = jnp.where(stays, pick(army.cell, unit), destination)
+    return Order(is_choice, is_attack, unit, destination, foe)
 
 
 def combat(state: TacticsState, order: Order) -> tuple[Array, Array]:
     """The damage and the counter damage of orders. Both are 0 for what is not an attack."""
     army, foes = state.army(state.current_player), state.army(1 - state.current_player)
     damage, counter = units.fight(
-        army.kind[order.unit],
-        army.hp[order.unit],
+        pick(army.kind, order.unit),
+        pick(army.hp, order.unit),
         state.terrain_at(order.destination),
-        foes.kind[order.foe],
-        foes.hp[order.foe],
-        state.terrain_at(foes.cell[order.foe]),
+        pick(foes.kind, order.foe),
+        pick(foes.hp, order.foe),
+        pick(state.terrain_at(foes.cell), order.foe),
     )
     return damage * order.is_attack, counter * order.is_attack
 

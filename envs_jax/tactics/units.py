@@ -23,6 +23,8 @@ POWER = np.array(
     ],
     np.int32,
 )
+# The same table, as [half of a row, attacker] with a byte an entry.
+_POWER_WORDS = (POWER.reshape(6, 2, 3) << np.array([0, 8, 16])).sum(axis=2, dtype=np.int32).T
 
 WALL, PLAIN, SEA, FOREST, MOUNTAIN, ROAD, FORTRESS = range(7)
 TERRAIN_NAMES = ("wall", "plain", "sea", "forest", "mountain", "road", "fortress")
@@ -41,22 +43,38 @@ def look_up(table: np.ndarray, *index: ArrayLike) -> Array:
     return jnp.asarray(table).at[index].get(mode="clip")
 
 
+def pick(values: Array | np.ndarray, index: Array) -> Array:
+    """`values[index]` for a few values. Unlike a gather, a chain of selects is vectorised."""
+    picked = jnp.broadcast_to(values[0], index.shape)
+    for number in range(1, len(values)):
+        picked = jnp.where(index == number, values[number], picked)
+    return picked
+
+
+def power(kind: Array, target_kind: Array) -> Array:
+    """The attack power of one type against another. The arguments broadcast."""
+    word = jnp.where(target_kind < 3, pick(_POWER_WORDS[0], kind), pick(_POWER_WORDS[1], kind))
+    return (word >> (8 * jnp.where(target_kind < 3, target_kind, target_kind - 3))) & 0xFF
+
+
 def defence(kind: Array, terrain: Array) -> Array:
     """The defence of a unit on a terrain. Planes have none."""
-    return jnp.where(kind <= ATTACKER, 0, look_up(DEFENCE, terrain))
+    return jnp.where(kind <= ATTACKER, 0, pick(DEFENCE, terrain))
 
 
-def hit(power: Array, hp: Array, target_hp: Array, target_defence: Array) -> Array:
-    """The HP that one blow takes."""
-    return jnp.minimum(target_hp, (power * hp + 70) // (100 + target_defence * target_hp))
+def hit(kind: Array, hp: Array, target_kind: Array, target_hp: Array, cover: Array) -> Array:
+    """The HP that one blow takes from a target whose defence is `cover`."""
+    # CPUs do not vectorise integer division. The half keeps the floor exact for every allowed HP.
+    quotient = (power(kind, target_kind) * hp + 70.5) / (100 + cover * target_hp)
+    return jnp.minimum(target_hp, quotient.astype(jnp.int32))
 
 
 def fight(
     kind: Array, hp: Array, terrain: Array, foe_kind: Array, foe_hp: Array, foe_terrain: Array
 ) -> tuple[Array, Array]:
     """Returns the damage of an attack and of its counter-attack. The arguments broadcast."""
-    damage = hit(look_up(POWER, kind, foe_kind), hp, foe_hp, defence(foe_kind, foe_terrain))
+    damage = hit(kind, hp, foe_kind, foe_hp, defence(foe_kind, foe_terrain))
     left = foe_hp - damage
-    counter = hit(look_up(POWER, foe_kind, kind), left, hp, defence(kind, terrain))
+    counter = hit(foe_kind, left, kind, hp, defence(kind, terrain))
     strikes_back = (left > 0) & (kind != CANNON) & (foe_kind != CANNON)
     return damage, jnp.where(strikes_back, counter, 0)

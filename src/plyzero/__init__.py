@@ -1,5 +1,50 @@
-"""AlphaZero in JAX."""
+"""AlphaZero in JAX for games with many moves a turn, exact rules or hidden cards."""
 
-from plyzero.arena import match
+import importlib
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["match"]
+if TYPE_CHECKING:
+    from plyzero.agents import Agent, AgentError, load_agent, make_agent
+    from plyzero.api import train
+    from plyzero.arena import MatchError, MatchResult, match
+    from plyzero.networks import NetworkConfig, Prediction, ResNet
+    from plyzero.search import Gumbel, Puct, Selection
+    from plyzero.store import Run
+    from plyzero.training import Batch, DivergenceError, TrainConfig, preset
+
+__all__ = [
+    "Agent",
+    "AgentError",
+    "Batch",
+    "DivergenceError",
+    "Gumbel",
+    "MatchError",
+    "MatchResult",
+    "NetworkConfig",
+    "Prediction",
+    "Puct",
+    "ResNet",
+    "Run",
+    "Selection",
+    "TrainConfig",
+    "load_agent",
+    "make_agent",
+    "match",
+    "preset",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use, so that a command that only reads files does not wait for Flax."""
+    if name in ("xiangqi", "yuxi"):
+        return importlib.import_module(f"plyzero.{name}")
+    if name in __all__:
+        for package in "networks", "search", "store", "training", "agents", "arena", "api":
+            if name in vars(module := importlib.import_module(f"plyzero.{package}")):
+                return vars(module)[name]
+    raise AttributeError(f"module 'plyzero' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,5 @@
+"""The `plyzero` command."""
+
+from plyzero.cli.dispatch import main
+
+__all__ = ["main"]

@@ -1,5 +1,6 @@
 """What the trainer and the search ask of a network."""
 
+import functools
 import inspect
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -31,16 +32,17 @@ def encode(env: Env[Any], states: Any, actions: Array) -> tuple[Observation, Act
 
 def initialize(network: nn.Module, env: Env[Any], key: Array) -> Variables:
     """Draws fresh weights."""
-    # Shapes are all that initialisation needs, so the game's rules are not compiled for it.
+    # Shapes are all that initialisation needs, so neither the game nor the network is compiled.
     actions = jnp.zeros((1, 2), jnp.int32)
-    shapes = jax.eval_shape(lambda: encode(env, jax.vmap(env.init)(key[None]), actions))
-    inputs = jax.tree.map(lambda x: jnp.zeros(x.shape, x.dtype), shapes)
-    prediction, variables = network.init_with_output(key, *inputs, **_mode(network, train=False))
+    inputs = jax.eval_shape(lambda: encode(env, jax.vmap(env.init)(key[None]), actions))
+    call = functools.partial(type(network).__call__, **_mode(network, train=False))
+    variables = dict(network.lazy_init(key, *inputs, method=call))
+    prediction = jax.eval_shape(functools.partial(predict, network), variables, *inputs)
     if not isinstance(prediction, Prediction):
         raise InputError(f"{type(network).__name__} must return a plyzero.Prediction")
     if (prediction.logits.shape, prediction.value.shape) != ((1, 2), (1,)):
         raise InputError(f"{type(network).__name__} must return logits[B, K] and value[B]")
-    return dict(variables)
+    return variables
 
 
 def predict(

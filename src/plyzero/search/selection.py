@@ -26,7 +26,7 @@ class Root(NamedTuple):
     extra: Any  # what `Selection.start` returned
 
     def completed_q(self) -> Array:
-        """`q`, with unvisited slots given a blend of the raw value and the visited slots' values."""
+        """`q`, with unvisited slots given a blend of the raw value and the visited values."""
         visited, total = self.visits > 0, self.visits.sum()
         prior = jnp.maximum(jax.nn.softmax(self.logits), 1e-30) * visited
         searched = jnp.sum(prior * self.q) / jnp.maximum(prior.sum(), 1e-30)

@@ -44,7 +44,7 @@ class StoredAgent:
             if self.network_config is None:
                 # Opening a file never imports what the file names.
                 raise InputError(
-                    f"{self.path}: trained with your own network, {self.header['network']['class']};"
+                    f"{self.path}: made with your own network, {self.header['network']['class']};"
                     " pass it as network=, or name it as AGENT:network=file.py:Class"
                 )
             network = ResNet.for_game(env, self.network_config)

@@ -79,7 +79,7 @@ class RunFolder(Run):
         return manifest
 
     def write_manifest(self, env: dict[str, Any], **fields: Any) -> None:
-        """Writes `run.json`. Files among the game's options are copied, so they may later change."""
+        """Writes `run.json`. Files among the game's options are copied, lest they change."""
         options, files = {}, {}
         for name, value in env.items():
             if isinstance(value, str | Path) and Path(value).expanduser().is_file():

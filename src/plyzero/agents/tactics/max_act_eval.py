@@ -55,7 +55,7 @@ def _attack_scores(state: TacticsState, army: Army, foes: Army) -> Array:
 def _best_cell(state: TacticsState, army: Army, foes: Army) -> Array:
     """Where the selected unit has cover, and is near something that it can hurt."""
     grid, kind, cells = state.grid, army.kind[state.selected], jnp.arange(state.grid.cells)
-    power = units.look_up(units.POWER, kind, foes.kind) * (foes.hp > 0)
+    power = units.power(kind, foes.kind) * (foes.hp > 0)
     pull = jnp.max(power // (grid.distance(cells[:, None], foes.cell) + 5), axis=1)
     score = 5 * units.defence(kind, state.terrain_at(cells)) + pull
     by_x_then_y = cells % grid.width * grid.height + cells // grid.width

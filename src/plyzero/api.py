@@ -1,0 +1,179 @@
+"""`train`: puts the game, the trainer, the run folder and the arena together."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any, Literal, overload
+
+import flax.linen as nn
+import optax
+
+import envs_jax
+from envs_jax import Env
+from envs_jax.inputs import InputError, PathLike
+from plyzero import runtime
+from plyzero.arena.matches import game_options, make_game
+from plyzero.arena.tracking import Tracker
+from plyzero.options import Range, checked
+from plyzero.search import Selection
+from plyzero.store import Run, runs
+from plyzero.store.agents import read_agent
+from plyzero.training import loop
+from plyzero.training.config import ConfigLike, TrainConfig, configure, preset
+from plyzero.training.display import progress_display
+from plyzero.training.dry_run import Forecast, forecast
+from plyzero.training.learner import Loss
+from plyzero.training.trainer import Plugins, Trainer
+
+DEFAULT_MINUTES = 10
+
+
+@overload
+def train(game: Any = None, *, dry_run: Literal[True], **options: Any) -> Forecast: ...
+@overload
+def train(game: Any = None, *, dry_run: Literal[False] = False, **options: Any) -> Run: ...
+def train(  # type: ignore[misc]
+    game: str | Env[Any] | None = None,
+    *,
+    map: PathLike | None = None,
+    env: Mapping[str, Any] | None = None,
+    config: ConfigLike | Sequence[ConfigLike] | None = None,
+    minutes: float | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    out: PathLike | None = None,
+    init_from: PathLike | None = None,
+    resume: PathLike | None = None,
+    dry_run: bool = False,
+    network: nn.Module | None = None,
+    losses: Mapping[str, Loss] | None = None,
+    optimizer: optax.GradientTransformation | None = None,
+    selection: Selection | None = None,
+    on_metrics: Callable[[dict[str, Any]], None] | None = None,
+    progress: bool = True,
+) -> Run | Forecast:
+    """Trains an agent by self-play, and returns its run.
+
+    Ctrl-C and SIGTERM save a checkpoint and then raise KeyboardInterrupt. A non-finite loss raises
+    DivergenceError.
+
+    Args:
+      game: A name, or a game already made. To resume, it is needed only for a game of your own.
+      map: A map file, for `tactics`.
+      env: Other options of the game.
+      config: Changes to the preset, as a mapping or a TOML file, or a list of those; or a whole
+        `TrainConfig`.
+      minutes: How long to train, compilation included. The default is 10.
+      steps: How many steps to train, in place of `minutes`. On resuming, both mean that much more.
+      seed: Fixes the run. The default is 0.
+      out: A new or empty folder. The default is a new one under `runs/`.
+      init_from: A run or an agent file whose weights to start from.
+      resume: A run to go on with. Give it the same four parts below as before.
+      dry_run: Only check the game, compile, and return the memory and speed to expect.
+      network: A Flax module from `(Observation, Actions)` to a `Prediction`.
+      losses: Loss terms by name, each `(Prediction, Batch) -> Array`. They add to `policy`,
+        `value` and `auxiliary`, or replace the term of their name.
+      optimizer: An optax optimiser, in place of AdamW and its schedule.
+      selection: The search's selection rule.
+      on_metrics: Called with each entry of the log.
+      progress: Whether to show progress on standard error.
+    """
+    budget = _budget(minutes, steps)
+    plugins = Plugins(network, losses, optimizer, selection)
+    if resume is not None:
+        fixed = {"map": map, "env": env, "config": config, "seed": seed, "out": out}
+        for name, value in (fixed | {"init_from": init_from}).items():
+            if value is not None:
+                raise InputError(f"a resumed run keeps its own options, so leave out {name}")
+        folder = runs.RunFolder(resume)
+        trainer = _reopen(folder, game, plugins)
+        tracker = Tracker(trainer.env, trainer.config.evaluation, trainer.network, selection)
+        if dry_run:
+            return forecast(trainer, 0, None)
+    elif game is None:
+        raise InputError(f"name a game ({', '.join(envs_jax.names())}), or a run to resume")
+    else:
+        seed = checked(seed or 0, Annotated[int, Range(0, 2**32 - 1)], "seed")
+        options = game_options(map, env)
+        played = make_game(game, options)
+        name = game if isinstance(game, str) else None
+        path = runs.fresh_path(out, name or played.family)
+        changes = config if isinstance(config, list | tuple) else [config]
+        trainer, variables = _new_trainer(played, changes, plugins, init_from)
+        tracker = Tracker(played, trainer.config.evaluation, trainer.network, selection)
+        if dry_run or not type(played).__module__.startswith("envs_jax."):
+            envs_jax.check(played)
+        if dry_run:
+            return forecast(trainer, seed or 0, variables)
+        with runs.creating(path) as draft:
+            loop.start(trainer, draft, trainer.init(seed or 0, variables))
+            draft.write_manifest(
+                options,
+                game=name,
+                family=played.family,
+                seed=seed,
+                init_from=None if init_from is None else str(init_from),
+                config=dataclasses.asdict(trainer.config),
+                plugins=plugins.names(),
+                **runtime.describe(),
+            )
+        folder = runs.RunFolder(path)
+
+    with folder.locked(), progress_display(budget, progress) as show:
+
+        def on_step(metrics: loop.Metrics) -> None:
+            show(metrics)
+            if metrics["step"] % trainer.config.evaluation.every == 0:
+                tracker.draw_curves(folder)
+            if on_metrics is not None:
+                on_metrics(metrics)
+
+        loop.run(trainer, folder, budget, tracker.evaluate, on_step)
+        tracker.draw_curves(folder)
+        tracker.draw_game(folder)
+    return Run(folder.path)
+
+
+def _budget(minutes: float | None, steps: int | None) -> loop.Budget:
+    if minutes is not None and steps is not None:
+        raise InputError("give minutes or steps, not both")
+    if steps is not None:
+        return loop.Budget(steps=checked(steps, Annotated[int, Range(1)], "steps"))
+    minutes = DEFAULT_MINUTES if minutes is None else minutes
+    if not 0 < minutes < math.inf:
+        raise InputError(f"minutes must be above 0, not {minutes}")
+    return loop.Budget(seconds=60 * minutes)
+
+
+def _new_trainer(
+    env: Env[Any], changes: Sequence[Any], plugins: Plugins, init_from: PathLike | None
+) -> tuple[Trainer, dict[str, Any] | None]:
+    """Returns the trainer, and the weights to start from if there are any."""
+    base = preset(env.family)
+    if init_from is None:
+        return Trainer(env, configure(base, *changes), plugins), None
+    stored = read_agent(init_from)
+    stored.fit(env, plugins.network)
+    base = dataclasses.replace(base, network=stored.network_config or base.network)
+    trainer = Trainer(env, configure(base, *changes), plugins)
+    return trainer, stored.fit(env, trainer.network)[1]
+
+
+def _reopen(folder: runs.RunFolder, game: str | Env[Any] | None, plugins: Plugins) -> Trainer:
+    manifest = folder.manifest()
+    if plugins.names() != manifest["plugins"]:
+        raise InputError(
+            f"{folder}: started with {' and '.join(manifest['plugins']) or 'no parts'} of your own; "
+            "resume it from Python with just the same arguments"
+        )
+    name = str(manifest["game"])
+    built_in = name.lower() in envs_jax.names()
+    if game is None and not built_in:
+        # Opening a run never imports what the run names.
+        raise InputError(f"{folder}: a run of your own game; name the game again to resume it")
+    if isinstance(game, str) and built_in and game.lower() != name.lower():
+        raise InputError(f"{folder}: a run of {name}, not of {game}")
+    env = game if isinstance(game, Env) else envs_jax.make(game or name, **folder.game_options())
+    if env.family != manifest.get("family"):
+        raise InputError(f"{folder}: a run of {manifest.get('family')}, not of {env.family}")
+    return Trainer(env, configure(TrainConfig(), manifest["config"]), plugins)

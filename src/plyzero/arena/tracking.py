@@ -1,0 +1,65 @@
+"""The matches that follow a run's progress."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import flax.linen as nn
+
+from envs_jax import Env, svg
+from plyzero.agents import Agent, load_agent, make_agent
+from plyzero.arena.matches import match
+from plyzero.search import Selection
+from plyzero.store.atomic import write_atomically
+from plyzero.store.runs import RunFolder
+from plyzero.training.config import EvaluationConfig
+from plyzero.training.display import learning_curves
+from plyzero.training.loop import Metrics
+
+_FRAMES = 12
+
+
+@dataclasses.dataclass
+class Tracker:
+    """Plays a run's agents against fixed baselines on validation starts, and draws the run."""
+
+    env: Env[Any]
+    config: EvaluationConfig
+    network: nn.Module
+    selection: Selection | None
+
+    def __post_init__(self) -> None:
+        self.env = self.env.with_split("validation")
+        self._baselines = {
+            spec: make_agent(spec, self.env) for spec in self.config.opponents.split()
+        }
+
+    def evaluate(self, current: Path, earlier: Path, step: int) -> Metrics:
+        """Scores an agent. The starts are the same every time, which steadies the curves."""
+        if self.config.games == 0:
+            return {}
+        agent, scores = self._load(current), {}
+        for name, opponent in {**self._baselines, "earlier": self._load(earlier)}.items():
+            result = match(self.env, agent, opponent, games=self.config.games)
+            bounds = {"low": result.score_low, "high": result.score_high}
+            scores[f"score_{name}"] = {"score": result.score, **bounds}
+        return scores
+
+    def draw_curves(self, folder: RunFolder) -> None:
+        """Writes `curves.png`."""
+        write_atomically(folder.path / "curves.png", learning_curves(folder.metrics()))
+
+    def draw_game(self, folder: RunFolder) -> None:
+        """Writes `sample_game.svg`: positions from a game of the latest agent against itself."""
+        agent = self._load(folder.agent_file)
+        games = match(self.env, agent, agent, games=max(self.config.games, 1)).games
+        game = max(games, key=lambda game: game.score != 0.5)
+        frames = [("start", game.start)]
+        frames += [(f"{n}. {move}", s) for n, (move, s) in enumerate(game.replay(self.env), 1)]
+        shown = sorted({round(n * (len(frames) - 1) / (_FRAMES - 1)) for n in range(_FRAMES)})
+        sheet = svg.contact_sheet([(frames[n][0], self.env.render(frames[n][1], 0)) for n in shown])
+        write_atomically(folder.path / "sample_game.svg", sheet.encode())
+
+    def _load(self, path: Path) -> Agent:
+        parts: dict[str, Any] = {"network": self.network, "selection": self.selection}
+        return load_agent(path, self.env, sims=self.config.sims, **parts)

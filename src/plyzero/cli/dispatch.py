@@ -1,0 +1,76 @@
+"""Finds the command, and turns its errors into one line and an exit status."""
+
+import importlib
+import importlib.metadata
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+import tyro
+
+from envs_jax.inputs import InputError, suggest
+from plyzero import runtime
+
+# Each is a module of this package with a function `command`, or a dictionary `COMMANDS`.
+_COMMANDS = {
+    "train": "Train an agent by self-play, or resume a run.",
+    "match": "Play two agents against each other.",
+    "xiangqi": "Count moves, convert records, make datasets, or run as an engine.",
+    "yuxi": "Check card and deck files.",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs one command. Returns 0, 1 if it failed, 2 for bad input, or 128 plus a signal."""
+    try:
+        status = _run(list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        # The reader left, as `head` does. Without this Python complains as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt as stop:
+        return _fail(str(stop) or "stopped", 128 + getattr(stop, "signal_number", signal.SIGINT))
+    except InputError as error:
+        return _fail(str(error), 2)
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+    except (RuntimeError, MemoryError) as error:
+        from plyzero import AgentError, DivergenceError
+
+        if isinstance(error, AgentError | DivergenceError):
+            return _fail(str(error), 1)
+        if isinstance(error, MemoryError) or "out of memory" in str(error).lower():
+            return _fail("out of memory; use fewer games or simulations, or a smaller replay", 1)
+        raise
+
+
+def _run(arguments: list[str]) -> int:
+    name = arguments[0] if arguments else "--help"
+    if name in ("-h", "--help"):
+        lines = "".join(f"  {command:9}{purpose}\n" for command, purpose in _COMMANDS.items())
+        print(f"usage: plyzero COMMAND ...\n\n{lines}\nEach command takes --help.")
+        return 0 if arguments else 2
+    if name == "--version":
+        print(f"plyzero {importlib.metadata.version('plyzero')}")
+        return 0
+    if name not in _COMMANDS:
+        raise InputError(f"unknown command {name!r}; {suggest(name, _COMMANDS)}")
+    runtime.prepare()
+    sys.path.append(os.getcwd())  # So that `module:Class` finds a module here, as Python would.
+    module = importlib.import_module(f"plyzero.cli.{name}")
+    parsing = {
+        "prog": f"plyzero {name}",
+        "args": arguments[1:],
+        "config": (tyro.conf.FlagCreatePairsOff,),
+    }
+    if hasattr(module, "COMMANDS"):
+        return tyro.extras.subcommand_cli_from_dict(module.COMMANDS, **parsing) or 0  # type: ignore[call-overload]
+    return tyro.cli(module.command, **parsing) or 0  # type: ignore[call-overload]
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"plyzero: {message}", file=sys.stderr)
+    return status

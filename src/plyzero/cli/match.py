@@ -1,0 +1,58 @@
+"""`plyzero match`."""
+
+import json as json_module
+
+import tyro
+
+import plyzero
+from plyzero.cli.arguments import File, Pairs, Whole
+from plyzero.options import parse_pairs
+
+
+def command(
+    game: tyro.conf.Positional[str],
+    agent: tyro.conf.Positional[str],
+    opponent: tyro.conf.Positional[str],
+    map: File = None,
+    env: Pairs = (),
+    games: int = 100,
+    seed: int = 0,
+    opening_moves: Whole = None,
+    json: bool = False,
+) -> None:
+    """Plays games in pairs, with the same start and the seats swapped, and prints the score.
+
+    Args:
+      game: The game, as for `plyzero train`. Its held-out starts are played.
+      agent: random, greedy, uct:sims=400, engine:command=..., or a run such as runs/a:sims=32.
+      opponent: Another agent.
+      map: A .tbsmap file, for the game `tactics`.
+      env: An option of the game, such as split=validation. May be repeated.
+      games: How many games.
+      seed: Fixes the starts and every random choice.
+      opening_moves: Random whole moves before each pair. Without it, 4 where starts do not vary.
+      json: Print the first agent's result as JSON.
+    """
+
+    def show(result: "plyzero.MatchResult") -> None:
+        print(
+            json_module.dumps(result.to_dict()) if json else f"{agent} against {opponent}: {result}"
+        )
+
+    try:
+        show(
+            plyzero.match(
+                game,
+                agent,
+                opponent,
+                map=map,
+                env=parse_pairs(env),
+                games=games,
+                seed=seed,
+                opening_moves=opening_moves,
+                progress=True,
+            )
+        )
+    except plyzero.MatchError as error:
+        show(error.result)
+        raise

@@ -1,0 +1,50 @@
+"""`plyzero train`."""
+
+from typing import Annotated
+
+import tyro
+
+import plyzero
+from plyzero.cli.arguments import File, Folder, Pairs, Whole
+from plyzero.options import parse_pairs
+
+
+def command(
+    game: Annotated[tyro.conf.Positional[str | None], tyro.conf.arg(metavar="GAME")] = None,
+    map: File = None,
+    env: Pairs = (),
+    config: File = None,
+    set: Pairs = (),
+    minutes: Annotated[float | None, tyro.conf.arg(metavar="N")] = None,
+    steps: Whole = None,
+    seed: Whole = None,
+    out: Folder = None,
+    init_from: Annotated[str | None, tyro.conf.arg(metavar="AGENT")] = None,
+    resume: Folder = None,
+    dry_run: bool = False,
+) -> None:
+    """Trains an agent by self-play. Ctrl-C saves a checkpoint.
+
+    Args:
+      game: tactics, tactics-6x6, tactics-8x8, xiangqi, yuxi-3x3, yuxi-4x4, yuxi-6x4,
+        module:Class or file.py:Class.
+      map: A .tbsmap file, for the game `tactics`.
+      env: An option of the game. May be repeated.
+      config: A TOML file of changes to the preset.
+      set: One change to the preset, such as search.sims=32. May be repeated.
+      minutes: How long to train. With neither this nor --steps, 10.
+      steps: How many steps to train.
+      seed: Fixes the run. Without it, 0.
+      out: A new folder for the run. Without it, one under runs/.
+      init_from: A run folder or agent file whose weights to start from.
+      resume: A run folder to go on with, for --minutes or --steps more.
+      dry_run: Check the game, compile, and print the memory and speed to expect.
+    """
+    changes = [change for change in (config, parse_pairs(set)) if change]
+    options = {"map": map, "env": parse_pairs(env) or None, "config": changes or None, "out": out}
+    options |= {"minutes": minutes, "steps": steps, "seed": seed}
+    if dry_run:
+        forecast = plyzero.train(game, init_from=init_from, resume=resume, dry_run=True, **options)
+        print(forecast)
+    else:
+        print(f"Saved in {plyzero.train(game, init_from=init_from, resume=resume, **options)}")

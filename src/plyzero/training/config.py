@@ -1,0 +1,129 @@
+"""The options of a training run, and the presets that fill them in."""
+
+import dataclasses
+import importlib.resources
+import tomllib
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import jax
+
+from envs_jax.inputs import InputError, PathLike
+from plyzero.networks import NetworkConfig
+from plyzero.options import Range, override, read_toml
+from plyzero.search import SearchConfig
+
+Count = Annotated[int, Range(1, 2**30)]
+Share = Annotated[float, Range(0, 1)]
+Weight = Annotated[float, Range(0)]
+
+
+@dataclasses.dataclass(frozen=True)
+class SelfPlayConfig:
+    """How games are made."""
+
+    #: Games at once, over all devices.
+    games: Count = 128
+    #: Decisions in each of them in one step.
+    chunk: Count = 16
+    #: 1 learns from outcomes alone, and 0 from the search's values alone.
+    td_lambda: Share = 0.8
+    #: The share of games that start with the game's random opening, if it has one.
+    random_openings: Share = 0.5
+
+
+@dataclasses.dataclass(frozen=True)
+class LearnerConfig:
+    """How the network learns. An update is one batch."""
+
+    #: Positions an update, over all devices.
+    batch: Count = 128
+    #: How many times a position is drawn, on average.
+    reuse: Annotated[float, Range(0.001)] = 3.0
+    #: Positions kept, over all devices. It is rounded up to whole steps.
+    replay: Count = 100_000
+    learning_rate: Weight = 3e-3
+    warmup_updates: Annotated[int, Range(0)] = 50
+    #: After n updates the learning rate is divided by 1 + n / decay_updates.
+    decay_updates: Count = 10_000
+    weight_decay: Weight = 1e-2
+    value_weight: Weight = 1.0
+    auxiliary_weight: Weight = 0.5
+    #: The agent is a running mean of the weights, which keeps this share at each update.
+    averaging: Annotated[float, Range(0, 0.99999)] = 0.99
+    #: Show each position under a random symmetry of the game.
+    augment: bool = True
+
+
+@dataclasses.dataclass(frozen=True)
+class EvaluationConfig:
+    """The matches that track progress, on validation starts."""
+
+    #: Steps between evaluations.
+    every: Count = 50
+    #: Games against each opponent. 0 plays none.
+    games: Annotated[int, Range(0, 100_000)] = 128
+    #: With 0 the policy plays alone, which is quick but understates the agent.
+    sims: Annotated[int, Range(0, 100_000)] = 0
+    #: Agents, separated by spaces. The agent of the evaluation before is played too.
+    opponents: str = "random greedy"
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainConfig:
+    """All the options. A step plays one chunk of every game, and then learns."""
+
+    network: NetworkConfig = dataclasses.field(default_factory=NetworkConfig)
+    search: SearchConfig = dataclasses.field(default_factory=SearchConfig)
+    selfplay: SelfPlayConfig = dataclasses.field(default_factory=SelfPlayConfig)
+    learner: LearnerConfig = dataclasses.field(default_factory=LearnerConfig)
+    evaluation: EvaluationConfig = dataclasses.field(default_factory=EvaluationConfig)
+    checkpoint_seconds: Weight = 60.0
+
+    @property
+    def positions_per_step(self) -> int:
+        return self.selfplay.games * self.selfplay.chunk
+
+    @property
+    def updates_per_step(self) -> int:
+        return max(round(self.positions_per_step * self.learner.reuse / self.learner.batch), 1)
+
+    @property
+    def replay_rows(self) -> int:
+        """The positions kept of each of the games."""
+        return -(-self.learner.replay // self.positions_per_step) * self.selfplay.chunk
+
+    def check(self, devices: int) -> None:
+        """Refuses options that cannot work together."""
+        if self.search.sims == 0:
+            raise InputError("search.sims must be at least 1: training learns from the search")
+        for name, size in (
+            ("selfplay.games", self.selfplay.games),
+            ("learner.batch", self.learner.batch),
+        ):
+            if size % devices:
+                raise InputError(f"{name} is {size}, which {devices} devices cannot share equally")
+
+
+ConfigLike = TrainConfig | Mapping[str, Any] | PathLike
+
+
+def preset(family: str, platform: str | None = None) -> TrainConfig:
+    """The options for a family of games on `cpu`, `gpu` or `tpu`; by default on the one found."""
+    name = "cpu" if (platform or jax.default_backend()) == "cpu" else "accelerator"
+    file = importlib.resources.files(__package__) / "presets" / f"{name}.toml"
+    tables = tomllib.loads(file.read_text(encoding="utf-8"))
+    config = override(TrainConfig(), tables["default"], file.name)
+    return override(config, tables.get(family, {}), file.name)
+
+
+def configure(base: TrainConfig, *changes: ConfigLike | None) -> TrainConfig:
+    """Applies whole configs, mappings and TOML files in turn, checking each."""
+    for change in changes:
+        if isinstance(change, TrainConfig):
+            base = override(base, dataclasses.asdict(change), "config")
+        elif isinstance(change, Mapping):
+            base = override(base, change, "config")
+        elif change is not None:
+            base = override(base, read_toml(change), change)
+    return base

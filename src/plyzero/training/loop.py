@@ -1,0 +1,145 @@
+"""Running the trainer in a run folder: the log, checkpoints, signals and when to stop."""
+
+import contextlib
+import dataclasses
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import jax
+
+from plyzero.store.agents import save_agent
+from plyzero.store.runs import RunFolder
+from plyzero.training.trainer import Trainer, TrainState
+
+Metrics = dict[str, Any]
+#: Takes the file of the agent to judge, that of an earlier one and the step. Returns figures.
+Evaluation = Callable[[Path, Path, int], Metrics]
+_TOTALS = ("games", "positions", "evaluations")
+
+
+class DivergenceError(RuntimeError):
+    """A loss or a weight stopped being finite. The last good checkpoint is kept."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """A signal stopped the run, after a checkpoint was saved."""
+
+    def __init__(self, message: str, signal_number: int) -> None:
+        super().__init__(message)
+        self.signal_number = signal_number
+
+
+@dataclasses.dataclass(frozen=True)
+class Budget:
+    """How much more to train: whichever of the steps and the seconds runs out first."""
+
+    steps: float = math.inf
+    seconds: float = math.inf
+    began: float = dataclasses.field(default_factory=time.monotonic)
+
+    def used(self, steps: int) -> float:
+        """The share that is spent after this many steps."""
+        return max(steps / self.steps, (time.monotonic() - self.began) / self.seconds)
+
+
+def start(trainer: Trainer, folder: RunFolder, state: TrainState) -> None:
+    """Writes a new run's first checkpoint."""
+    _save(trainer, folder, state, {"step": 0, "seconds": 0.0, **dict.fromkeys(_TOTALS, 0)}, True)
+
+
+def run(
+    trainer: Trainer,
+    folder: RunFolder,
+    budget: Budget,
+    evaluate: Evaluation,
+    on_step: Callable[[Metrics], None],
+) -> None:
+    """Trains from the folder's checkpoint until the budget is spent or a signal comes."""
+    stored, progress = folder.load_checkpoint(trainer.template())
+    state = trainer.place(stored)
+    del stored
+    folder.rewind_log(progress["step"])
+    first_step, earlier_seconds, saved_at = progress["step"], progress["seconds"], time.monotonic()
+    saved_step = first_step
+
+    with _deferred_signals() as signals:
+        finished = False
+        while not finished and not signals:
+            state, metrics = trainer.step(state)
+            step = progress["step"] + 1
+            if bad := [name for name, value in metrics.items() if not math.isfinite(value)]:
+                raise DivergenceError(
+                    f"{folder}: {bad[0]} is not finite at step {step}; "
+                    f"the checkpoint of step {saved_step} is kept"
+                )
+            progress = {
+                "step": step,
+                "seconds": earlier_seconds + time.monotonic() - budget.began,
+                **{name: progress[name] + metrics.pop(name) for name in _TOTALS},
+            }
+            finished = budget.used(step - first_step) >= 1
+            if (finished or step % trainer.config.evaluation.every == 0) and not signals:
+                earlier = max((n for n in folder.history_steps() if n < step), default=step)
+                _save_agent(trainer, folder.history_file(step), state, progress)
+                metrics |= evaluate(folder.history_file(step), folder.history_file(earlier), step)
+            folder.log(progress | metrics)
+            try:
+                on_step(progress | metrics)
+            except BaseException:
+                _save(trainer, folder, state, progress)
+                raise
+            if time.monotonic() - saved_at >= trainer.config.checkpoint_seconds:
+                _save(trainer, folder, state, progress)
+                saved_at, saved_step = time.monotonic(), step
+        if saved_step != progress["step"]:
+            _save(trainer, folder, state, progress)
+    if signals:
+        message = f"stopped and saved at step {progress['step']}; go on with --resume {folder}"
+        raise Interrupted(message, signals[0])
+
+
+def _save(
+    trainer: Trainer, folder: RunFolder, state: TrainState, progress: Metrics, first: bool = False
+) -> None:
+    folder.save_checkpoint(state, progress)
+    _save_agent(trainer, folder.agent_file, state, progress)
+    if first:
+        _save_agent(trainer, folder.history_file(0), state, progress)
+
+
+def _save_agent(trainer: Trainer, path: Path, state: TrainState, progress: Metrics) -> None:
+    # The agent plays by the rule that it trained with, but never inherits a privileged search.
+    kept = "rule", "value_scale", "rescale_values", "exploration"
+    search = {name: getattr(trainer.config.search, name) for name in kept}
+    variables = jax.device_get(state.weights.averaged)
+    path.parent.mkdir(exist_ok=True)
+    save_agent(path, trainer.env, trainer.network, variables, search=search, progress=progress)
+
+
+@contextlib.contextmanager
+def _deferred_signals() -> Iterator[list[int]]:
+    """Collects Ctrl-C and SIGTERM so that the step can finish. A second Ctrl-C acts at once."""
+    received: list[int] = []
+
+    def note(number: int, frame: object) -> None:
+        # `timeout` and job schedulers signal both a process and its group, an instant apart.
+        nonlocal first_at
+        if received and number == signal.SIGINT and time.monotonic() - first_at > 0.2:
+            raise KeyboardInterrupt
+        first_at = first_at or time.monotonic()
+        received.append(number)
+
+    first_at = 0.0
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+    handlers = {number: signal.signal(number, note) for number in numbers}
+    try:
+        yield received
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
