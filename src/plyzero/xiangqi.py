@@ -1,11 +1,13 @@
 """The `plyzero xiangqi` commands as Python functions."""
 
+from __future__ import annotations
+
 import contextlib
 import io
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 import rich.console
 import rich.progress
@@ -14,8 +16,11 @@ import envs_jax
 from envs_jax.inputs import InputError, PathLike
 from envs_jax.xiangqi import perft, records
 from envs_jax.xiangqi.records import duplicates
-from plyzero.agents.base import Agent
-from plyzero.store import datasets
+
+# These load Flax, which counting moves and converting records need not wait for.
+if TYPE_CHECKING:
+    from plyzero.agents import Agent
+    from plyzero.store.datasets import Dataset
 
 __all__ = ["convert", "dataset", "engine", "perft"]
 
@@ -45,7 +50,7 @@ def dataset(
     encoding: str | None = None,
     on_error: Callable[[InputError], object] | None = None,
     progress: bool = True,
-) -> datasets.Dataset:
+) -> Dataset:
     """Removes the duplicates among game records, splits the rest by game, and saves them.
 
     Args:
@@ -59,6 +64,8 @@ def dataset(
             standard error.
         progress: Whether to show a progress bar when standard error is a terminal.
     """
+    from plyzero.store import datasets
+
     if not (validation >= 0 and test >= 0 and validation + test < 1):
         raise InputError("validation and test must be shares of 0 or more that sum to less than 1")
     datasets.check_unused(out)

@@ -35,7 +35,7 @@ _WXF_WRAPPER = re.compile(r"^START\s*\{|\}\s*END$", re.IGNORECASE)
 _RULE = re.compile(r"[-=_]{3,}")
 _BRACE = re.compile("[{}]")
 _COMMENT_START = re.compile("[{;]")
-_NUMBERED = re.compile(r"[0-9]{1,4}\.+\s")
+_NUMBERED = re.compile(r"[0-9]{1,3}[.、]+(?![0-9])")
 _MISTYPED_MOVE = re.compile(r"(?<!\S)(?:\S\S[进進退平]\S?|[A-Za-z][0-9][-+=.A-Za-z]\w{0,2})(?!\S)")
 
 
@@ -82,13 +82,16 @@ def _tokens(word: str) -> tuple[tuple[_Token, str], ...]:
     return tuple(token for token in tokens if token[0] is not _MARK)
 
 
-def _is_prose(line: str) -> bool:
+def _is_prose(line: str, in_game: bool) -> bool:
     """Tells commentary, which may quote moves, from a line of moves with a mistake in it."""
     words = [{kind for kind, _ in _tokens(word)} for word in line.split()]
     unknown = sum(_UNKNOWN in kinds for kinds in words)
     if not unknown:
-        return all(kinds <= {_NUMBER} for kinds in words) and not _NUMBERED.match(line + " ")
-    if _NUMBERED.match(line) or _MOVE in words[0] or _MISTYPED_MOVE.match(line):
+        return all(kinds <= {_NUMBER} for kinds in words) and not _NUMBERED.match(line)
+    has_move = any(_MOVE in kinds for kinds in words) or _MISTYPED_MOVE.search(line)
+    if _NUMBERED.match(line):
+        return not (in_game or has_move)
+    if _MOVE in words[0] or _MISTYPED_MOVE.match(line):
         return False
     return sum(_MOVE in kinds for kinds in words) <= unknown
 
@@ -137,9 +140,9 @@ class _Scanner:
                 return
         if self._in_comment or "{" in line or "}" in line or ";" in line:
             line = self._without_comments(line, match.end())
-        if (self._ended or not self._is_pgn) and not self._depth and _is_prose(line):
-            return
-        self._read_moves(line)
+        strict = self._depth or (self._is_pgn and not self._ended)
+        if strict or not _is_prose(line, in_game=self._plies > 0 and not self._ended):
+            self._read_moves(line)
 
     def _note_start(self) -> None:
         if not self._draft.line:
@@ -240,8 +243,7 @@ class _Scanner:
                     if self._draft.result == "*":
                         self._draft.result = RESULTS[text]
                 elif not self._ended:
-                    self._fail(f"cannot read {word[:40]!r} as a move")
-                    self._plies += self._is_pgn
+                    self._add_move(word)  # the replay reports it, with its place in the game
 
     def _read_number(self, number: int) -> None:
         """Without tags, a game starts where the numbers start again."""

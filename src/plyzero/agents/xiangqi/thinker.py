@@ -4,6 +4,7 @@ A compiled search cannot be interrupted. So a searching agent gets a ladder of s
 each compiled and timed in advance, and climbs as far as the time allows.
 """
 
+import dataclasses
 import math
 import threading
 import time
@@ -21,7 +22,9 @@ from plyzero.agents.xiangqi.commands import Game, Limits, parse_position
 
 # Wide steps, because each rung costs a compilation before `readyok`.
 _RUNG_RATIO = 8
-_LEAST_SIMS = 8
+_LEAST_SIMS = 64
+# Rungs below that are added only until the lowest takes less than this many seconds.
+_QUICK = 0.1
 # An agent that cannot be told of a ban is asked this often for another move.
 _TRIES = 20
 # UCCI counts a horse or cannon as 100. A value is the tanh of a lead in rooks.
@@ -35,6 +38,12 @@ class Choice(NamedTuple):
     score: int | None  # for the mover
 
 
+@dataclasses.dataclass
+class _Rung:
+    agent: Agent
+    seconds: float
+
+
 class Thinker:
     """Starts compiling at once, on a thread of its own."""
 
@@ -42,8 +51,7 @@ class Thinker:
         self.name = agent.name
         self._env, self._agent = env, agent
         self._rng = np.random.default_rng(abs(seed))
-        self._rungs = _ladder(agent)
-        self._seconds: list[float] = []  # for each rung that is compiled
+        self._rungs: list[_Rung] = []  # those that are compiled, by rising budget
         self._first_rung_ready, self._closed = threading.Event(), threading.Event()
         # Searches may share an agent, but one that drives a process answers one question at a time.
         self._asking = threading.Lock()
@@ -74,35 +82,43 @@ class Thinker:
             raise self._failure
         if self._closed.is_set():
             return
-        state = self._state(game)
-        yield from self._choose(0, state, allowed)
-        for rung in reversed(range(1, len(self._seconds))):
-            permitted = rung < limits.depth and _sims(self._rungs[rung]) <= limits.nodes
-            if permitted and self._seconds[rung] < seconds_left():
+        state, rungs = self._state(game), list(self._rungs)
+        yield from self._choose(rungs[0].agent, 1, state, allowed)
+        for depth, rung in reversed(list(enumerate(rungs[1:], 2))):
+            if depth > limits.depth or _sims(rung.agent) > limits.nodes:
+                continue
+            if rung.seconds < seconds_left():
                 started = time.monotonic()
-                yield from self._choose(rung, state, allowed)
-                self._seconds[rung] = (self._seconds[rung] + time.monotonic() - started) / 2
+                yield from self._choose(rung.agent, depth, state, allowed)
+                rung.seconds = (rung.seconds + time.monotonic() - started) / 2
                 return
             # Forget a slow spell of the machine, or this rung would never be timed again.
-            self._seconds[rung] *= 0.99
+            rung.seconds *= 0.99
 
     def _warm_up(self) -> None:
         try:
             state = self._state(parse_position(["startpos", "moves", "h2e2", "h9g7"]))
-            moves = self._env.moves(state)
-            for rung in range(len(self._rungs)):
+            for agent in _ladder(self._agent):
                 if self._closed.is_set():
                     return
-                # The first run compiles. A second gives the time, unless that would take long.
-                for _ in range(1 if self._seconds and self._seconds[-1] > 0.5 else 2):
-                    started = time.monotonic()
-                    list(self._choose(rung, state, moves))
-                self._seconds.append(time.monotonic() - started)
+                self._rungs.append(self._compile(agent, state))
                 self._first_rung_ready.set()
+            while self._rungs[0].seconds > _QUICK and not self._closed.is_set():
+                if (lower := _lower(self._rungs[0].agent, least=1)) is None:
+                    return
+                self._rungs.insert(0, self._compile(lower, state))
         except Exception as error:
             self._failure = error
         finally:
             self._first_rung_ready.set()
+
+    def _compile(self, agent: Agent, state: Any) -> _Rung:
+        # The first run compiles. A second gives the time, unless that would take long.
+        higher = self._rungs and _sims(agent) > _sims(self._rungs[-1].agent)
+        for _ in range(1 if higher and self._rungs[-1].seconds > 0.5 else 2):
+            started = time.monotonic()
+            list(self._choose(agent, 1, state, self._env.moves(state)))
+        return _Rung(agent, time.monotonic() - started)
 
     def _state(self, game: Game) -> Any:
         state = _played_on(self._env.load(game.fen))
@@ -110,9 +126,11 @@ class Thinker:
             state = _played_on(self._env.play(state, move))
         return state
 
-    def _choose(self, rung: int, state: Any, allowed: Sequence[str]) -> Iterator[Choice]:
+    def _choose(
+        self, agent: Agent, depth: int, state: Any, allowed: Sequence[str]
+    ) -> Iterator[Choice]:
         """Yields the agent's choice, unless it insists on a banned move."""
-        agent, env = self._rungs[rung], self._env
+        env = self._env
         states = jax.tree.map(lambda leaf: leaf[None], state)
         legal = {action: move for move, (action,) in env.whole_moves(state).items()}
         moves = {action: move for action, move in legal.items() if move in allowed}
@@ -120,7 +138,7 @@ class Thinker:
             mask = np.isin(np.arange(env.num_actions), list(moves))
             result = agent.analyse(env, states, self._key(), mask[None])
             score = round(_ROOK_SCORE * math.atanh(np.clip(result.value[0], -0.999, 0.999)))
-            yield Choice(moves[int(result.action[0])], rung + 1, agent.sims, score)
+            yield Choice(moves[int(result.action[0])], depth, agent.sims, score)
             return
         for _ in range(_TRIES):
             with self._asking:
@@ -130,7 +148,7 @@ class Thinker:
             if action not in legal:
                 raise AgentError(f"{agent.name} chose the illegal action {action}")
             if action in moves:
-                yield Choice(moves[action], 1, 0, None)
+                yield Choice(moves[action], depth, 0, None)
                 return
 
     def _key(self) -> jax.Array:
@@ -141,13 +159,17 @@ def _sims(agent: Agent) -> int:
     return agent.sims if isinstance(agent, SearchingAgent) else 0
 
 
+def _lower(agent: Agent, least: int) -> Agent | None:
+    """Returns the agent one rung down, if that has at least `least` simulations."""
+    if isinstance(agent, SearchingAgent) and agent.sims // _RUNG_RATIO >= least:
+        return agent.with_sims(agent.sims // _RUNG_RATIO)
+    return None
+
+
 def _ladder(agent: Agent) -> list[Agent]:
     """Returns the agent at rising budgets, up to its own."""
-    rungs = [agent]
-    while isinstance(agent, SearchingAgent) and agent.sims // _RUNG_RATIO >= _LEAST_SIMS:
-        agent = agent.with_sims(agent.sims // _RUNG_RATIO)
-        rungs.insert(0, agent)
-    return rungs
+    lower = _lower(agent, _LEAST_SIMS)
+    return [*(_ladder(lower) if lower else []), agent]
 
 
 def _played_on(state: Any) -> Any:
