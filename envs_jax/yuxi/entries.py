@@ -19,6 +19,8 @@ MAX_NAME_LENGTH = 60
 #: Past this many mistakes the file is of some other kind, and suggestions would only take time.
 MAX_MISTAKES = 500
 
+_ENCODINGS = ("utf_8", "utf_16", "cp1252", "gb18030")
+
 
 class Entry:
     """One `[[card]]` or `[[deck]]`. Its mistakes name the file, the entry and the field."""
@@ -138,7 +140,7 @@ def read_entries(
 
 def _document(path: PathLike) -> dict[str, Any]:
     # TOML itself refuses the old Mac line end, and the no-break space of pasted text.
-    text = "\n".join(read_text(path, MAX_FILE_BYTES).replace("\xa0", " ").splitlines())
+    text = "\n".join(read_text(path, MAX_FILE_BYTES, _ENCODINGS).replace("\xa0", " ").splitlines())
     try:
         return tomllib.loads(text + "\n")
     except (ValueError, RecursionError) as error:

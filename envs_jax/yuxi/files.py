@@ -86,9 +86,10 @@ def survey(
     cards: tuple[Card, ...] = ()
     decks: dict[str, list[Deck]] = {}
     mistakes: list[str] = []
+    source = SHIPPED_CARDS if cards_path is None else cards_path
     try:
-        cards = _cards(SHIPPED_CARDS if cards_path is None else cards_path, mistakes)
-        decks = _decks(decks_path, cards, list(BOARDS), mistakes)
+        cards = _cards(source, mistakes)
+        decks = _decks(decks_path, cards, list(BOARDS), mistakes, source)
     except InputError as error:
         mistakes.append(str(error))
     return cards, decks, mistakes
@@ -202,7 +203,11 @@ def _broken_rules(effect: Effect, is_unit: bool, numbers: dict[str, int | None])
 
 
 def _decks(
-    path: PathLike | None, cards: Sequence[Card], boards: list[str], mistakes: list[str]
+    path: PathLike | None,
+    cards: Sequence[Card],
+    boards: list[str],
+    mistakes: list[str],
+    cards_source: PathLike = "the card file",
 ) -> dict[str, list[Deck]]:
     """Checks all of a user's file, but only the wanted boards of the shipped one."""
     ids = {name_key(card.name): number for number, card in enumerate(cards)}
@@ -229,8 +234,8 @@ def _decks(
     if gone:
         more = f" and {len(gone) - 5} more" if len(gone) > 5 else ""
         mistakes.append(
-            f"the shipped decks need {', '.join(map(repr, list(gone)[:5]))}{more}, which the card "
-            "file lacks; keep every shipped card, or give a deck file of your own"
+            f"{cards_source}: lacks {', '.join(map(repr, list(gone)[:5]))}{more}, which the "
+            "shipped decks need; keep every shipped card, or give a deck file of your own"
         )
     return decks
 

@@ -115,7 +115,8 @@ def _action(card: Card, effect: Effect) -> str:
         case Operation.STEAL:
             return f"steal up to {n} money from {target}{per}"
         case Operation.EAT:
-            return f"eat {target} that is edible, up to {_count(n, 'point', 'points')}{per}"
+            limit = _count(n, "point", "points")
+            return f"eat {target}, among other unarmored roles of at most {limit}{per}"
         case Operation.DRAW:
             return f"draw {_count(n, 'card', 'cards')}{per}"
         case Operation.WEATHER if effect.weather is Weather.CLEAR:
