@@ -243,5 +243,5 @@ BOARDS = {
 
 
 def name_key(name: str) -> str:
-    """Returns a card's or deck's name without differences of case, spacing or apostrophe."""
-    return " ".join(unicodedata.normalize("NFC", name).replace("’", "'").casefold().split())
+    """Returns a card's or deck's name without differences of case, width, spacing or apostrophe."""
+    return " ".join(unicodedata.normalize("NFKC", name).replace("’", "'").casefold().split())

@@ -19,8 +19,6 @@ MAX_NAME_LENGTH = 60
 #: Past this many mistakes the file is of some other kind, and suggestions would only take time.
 MAX_MISTAKES = 500
 
-_ENCODINGS = ("utf_8", "utf_16", "cp1252", "gb18030")
-
 
 class Entry:
     """One `[[card]]` or `[[deck]]`. Its mistakes name the file, the entry and the field."""
@@ -133,19 +131,24 @@ def read_entries(
         entry = Entry(table, fields, place, mistakes)
         if not name:
             entry.complain("name", 'missing; write name = "..."')
-        elif len(name) > MAX_NAME_LENGTH or not name.isprintable():
+        elif len(name) > MAX_NAME_LENGTH or any(map(_unprintable, name)):
             entry.complain("name", f"should be at most {MAX_NAME_LENGTH} printable characters")
         yield entry
 
 
 def _document(path: PathLike) -> dict[str, Any]:
     # TOML itself refuses the old Mac line end, and the no-break space of pasted text.
-    text = "\n".join(read_text(path, MAX_FILE_BYTES, _ENCODINGS).replace("\xa0", " ").splitlines())
+    text = "\n".join(read_text(path, MAX_FILE_BYTES).replace("\xa0", " ").splitlines())
     try:
         return tomllib.loads(text + "\n")
     except (ValueError, RecursionError) as error:
         hint = "; text goes in straight quotes" if "Invalid value" in str(error) else ""
         raise InputError(f"{path}: not valid TOML: {error}{hint}") from None
+
+
+def _unprintable(character: str) -> bool:
+    # Unlike `str.isprintable`, this admits the joiners in emoji and characters newer than Python.
+    return unicodedata.category(character) == "Cc" or character in "\ufffe\uffff"
 
 
 def _stem(key: str) -> str:

@@ -141,7 +141,7 @@ def _card(entry: Entry) -> Card:
 
 
 def _word_set(entry: Entry, field: str, enum: type[E]) -> tuple[E, ...]:
-    words = re.findall(r"[^\s,;]+", " ".join(entry.texts(field, "")))
+    words = re.findall(r"[^\s,;]+", name_key(" ".join(entry.texts(field, ""))))
     with entry.problems(field) as problems:
         members = [look_up(word, vocabulary(enum), field[:-1], problems) for word in words]
     return tuple(dict.fromkeys(member for member in members if member is not None))

@@ -21,6 +21,7 @@ from envs_jax.yuxi.cards import (
     Title,
     Trigger,
     Weather,
+    name_key,
 )
 
 E = TypeVar("E", bound=IntEnum)
@@ -49,7 +50,7 @@ _TARGETS: dict[str, tuple[str, IntEnum]] = {
 
 def look_up(word: str, known: Mapping[str, T], what: str, problems: list[str]) -> T | None:
     """Returns the meaning of a word, or None after suggesting the nearest valid one."""
-    word = " ".join(word.lower().split())
+    word = name_key(word)
     if word not in known:
         problems.append(f"unknown {what} {word!r}; {suggest(word, known)}")
     return known.get(word)
@@ -58,7 +59,7 @@ def look_up(word: str, known: Mapping[str, T], what: str, problems: list[str]) -
 def parse_effect(text: str, is_unit: bool, problems: list[str]) -> Effect | None:
     """Reads `[TRIGGER] [if CONDITION]: TARGET, OPERATION`. Returns None if it has a mistake."""
     before = len(problems)
-    head, _, body = text.rpartition(":")
+    head, _, body = name_key(text).rpartition(":")
     target, action = _split_body(body)
     fields = _head(_words(head), is_unit, problems) | _action(action, problems)
     fields |= _target(target, fields.get("operation"), problems)
@@ -66,7 +67,7 @@ def parse_effect(text: str, is_unit: bool, problems: list[str]) -> Effect | None
 
 
 def _words(text: str) -> list[str]:
-    text = re.sub(r"([+-])\s+", r"\1", re.sub("[−–]", "-", text.lower()))
+    text = re.sub(r"([+-])\s+", r"\1", re.sub("[−–]", "-", text))
     words = re.findall(r"[+-]?\d[\d.]*|[^\s,\d+-]+|[+-]", text.strip().rstrip("."))
     return [_SPELLINGS.get(word, word) for word in words if word not in _FILLERS]
 

@@ -1,5 +1,6 @@
 """The `plyzero yuxi` commands. Each imports what it needs, so that `--help` is quick."""
 
+import io
 import sys
 from collections.abc import Callable
 
@@ -23,6 +24,8 @@ def check(cards: Positional[File] = None, decks: File = None, text: bool = False
         print(*result.mistakes, sep="\n", file=sys.stderr)
         return 2
     if text:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # A console may lack a name's letters.
+            sys.stdout.reconfigure(errors="backslashreplace")
         print(*result.cards, sep="\n")
     boards = ", ".join(f"{count} for {board}" for board, count in result.decks.items())
     print(f"No mistakes. Cards: {len(result.cards)}. Decks: {boards}.")

@@ -1,5 +1,6 @@
 """Card and deck files as designers type and save them."""
 
+import dataclasses
 import json
 import re
 from pathlib import Path
@@ -72,10 +73,11 @@ def test_encodings_and_line_ends_give_the_same_card(save, encoding, line_end):
     assert read_cards(save(CLEAN.replace("\n", line_end), encoding=encoding)) == (COOK,)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gb18030"])
-def test_chinese_names_are_kept(save, encoding):
-    text = "# 我的卡牌\n" + CLEAN.replace("Café Cook", "云中仙鹤")
-    assert read_cards(save(text, encoding=encoding))[0].name == "云中仙鹤"
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_chinese_names_and_full_width_typing(save, encoding):
+    name = "云中仙鹤 👩\u200d🍳"
+    text = CLEAN.replace("Café Cook", name).replace("hurt: line, ", "ｈｕｒｔ：line，")
+    assert read_cards(save(text, encoding=encoding)) == (dataclasses.replace(COOK, name=name),)
 
 
 def test_case_spacing_and_spelling_do_not_matter(save):
