@@ -164,7 +164,10 @@ def _meaning(text: str, player: int, first_rank: int) -> _Meaning:
     # `H2e3` is algebraic, a horse from rank 2. In a single case it is ICCS.
     match = re.fullmatch(ALGEBRAIC, plain.lower() if plain.isupper() else plain)
     if match is None:
-        raise InputError(f"cannot read {text[:40]!r} as a move")
+        # A few characters of GBK are also valid Big5, and then none of them is familiar.
+        garbled = not plain.isascii() and plain.translate(_TO_WXF) == plain
+        hint = "; if it looks garbled, name the file's encoding" if garbled else ""
+        raise InputError(f"cannot read {text[:40]!r} as a move{hint}")
     letter, file, rank, target_file, target_rank = match.groups()
     origins = [
         point

@@ -16,7 +16,7 @@ from envs_jax.xiangqi.records.text import read_text
 from envs_jax.xiangqi.records.xqf import is_xqf, read_xqf
 
 MAX_FILE_BYTES = 256 * 2**20  # as stored, and again after gzip expansion
-ENCODINGS = ("utf_8", "utf_16", "gb18030", "cp950")
+ENCODINGS = ("utf_8", "utf_16", "gb18030", "cp950", "cp1252")
 
 _RECORD_SUFFIXES = (".pgn", ".pgns", ".xqf", ".wxf", ".ubb")
 # In a folder, these may as well be a licence or an index page.
@@ -113,6 +113,8 @@ def _drafts(path: PathLike, encodings: tuple[str, ...]) -> tuple[Iterable[Draft]
     data = read_bytes(path, MAX_FILE_BYTES)
     if data.startswith(b"\x1f\x8b"):
         data = _expand(data, path)
+    if not data or data.isspace():
+        raise InputError(f"{path}: the file is empty")
     if is_xqf(data):
         return [read_xqf(data)], 1
     text = decode(data, encodings, path)

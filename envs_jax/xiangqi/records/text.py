@@ -44,8 +44,9 @@ class _Token(enum.Enum):
         f"{notation.CHINESE}|(?:{notation.WXF}|{notation.ICCS}|{notation.ALGEBRAIC})"
         r"(?![0-9A-Za-z]|[-+=][0-9])"
     )
+    CLOCK = r"[0-9]{1,2}(?::[0-9]{2}){1,2}(?![0-9])"
     RESULT = f"(?:{'|'.join(map(re.escape, sorted(RESULTS, key=len, reverse=True)))})(?![0-9])"
-    NUMBER = r"[0-9]{1,6}(?![0-9])"
+    NUMBER = r"[0-9]{1,6}(?![-+=0-9])"
     OPEN = r"\("
     CLOSE = r"\)"
     MARK = r"\$[0-9]+|[-+=/]+(?![0-9A-Za-z])|[.!?#,、。:±∓∞]"
@@ -54,7 +55,7 @@ class _Token(enum.Enum):
 
 _TOKENS = re.compile("|".join(f"(?P<{kind.name}>{kind.value})" for kind in _Token))
 # Looking a member up on its enum is slow for a loop that runs once a word.
-_MOVE, _RESULT, _NUMBER, _OPEN, _CLOSE, _MARK, _UNKNOWN = _Token
+_MOVE, _CLOCK, _RESULT, _NUMBER, _OPEN, _CLOSE, _MARK, _UNKNOWN = _Token
 
 
 def read_text(text: str) -> Iterator[Draft]:
@@ -79,7 +80,7 @@ def _tokens(word: str) -> tuple[tuple[_Token, str], ...]:
         brackets = [token for token in tokens if token[0] in (_OPEN, _CLOSE)]
         opening = [token for token in brackets if token[0] is _OPEN]
         return (*opening, (_UNKNOWN, word), *brackets[len(opening) :])
-    return tuple(token for token in tokens if token[0] is not _MARK)
+    return tuple(token for token in tokens if token[0] not in (_CLOCK, _MARK))
 
 
 def _is_prose(line: str, in_game: bool) -> bool:

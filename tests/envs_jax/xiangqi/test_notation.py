@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from envs_jax import InputError
@@ -80,3 +82,13 @@ def test_every_legal_move_reads_back_in_every_notation(start):
             for notation in ("iccs", "wxf", "chinese"):
                 assert read_move(board, write_move(board, move, notation)) == move
         board.push(*read_move(board, played))
+
+
+@pytest.mark.parametrize("start", STARTS)
+def test_wxf_as_pyffish_writes_it_is_read(start):
+    pyffish = pytest.importorskip("pyffish")
+    board = board_of(start)
+    for move in board.legal_moves():
+        from_one = re.sub("[0-9]", lambda rank: str(int(rank[0]) + 1), iccs(*move))
+        text = pyffish.get_san("xiangqi", start, from_one, False, pyffish.NOTATION_XIANGQI_WXF)
+        assert read_move(board, text) == move, text

@@ -54,7 +54,13 @@ def test_encodings_line_ends_and_gzip(read, encoding, newline):
     assert read(data) == read(gzip.compress(data)) == (games, [])
 
 
+def test_western_pgn_may_be_latin_1(read):
+    assert lines(read(f'[Red "René"]\n[Site "Zürich"]\n{OPENING}'.encode("latin-1"))) == [OPENING]
+
+
 def test_the_encoding_can_be_named(read):
+    _, (error,) = read('[Event "x"]\n1. 炮二平五'.encode("gbk"), encoding="big5")
+    assert error.endswith("name the file's encoding")
     assert lines(read("炮二平五".encode("gbk"), encoding="GBK")) == ["h2e2"]
     with pytest.raises(InputError, match="unknown encoding 'klingon'"):
         read("h2e2", encoding="klingon")
@@ -81,6 +87,7 @@ def test_the_encoding_can_be_named(read):
         f'% exported\n[Event "C:\\"]\n\n[Red "a "b" c"]\n{CHINESE}*\nThanks for reading\n\x1a',
         f'[Event "x"]\n{{quoting\n[Event "y"]\n1. b2e2}}\n{CHINESE}',
         f"Notes\n1. Watch the cannon.\n2. Enjoy.\n{CHINESE}",
+        "2024-1-1\n1. 炮二平五 00:03 马８进７ 00:01\n2. 马二进三 01:01 车９平８ 1:00:01",
         "FORMAT WXF\nSTART{\n1. C2.5 H8+7 2. H2+3 R9.8 }END",
     ],
 )
@@ -182,7 +189,7 @@ def test_a_typing_slip_does_not_cut_a_score_sheet_short(read, last):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (b"", "no game found"),
+        (b"", "the file is empty"),
         (b"Dear friend,\nhow are you?\n", "no game found"),
         (bytes(range(256)) * 4, "not text"),
         (gzip.compress(CHINESE.encode())[:-9], "damaged gzip"),
