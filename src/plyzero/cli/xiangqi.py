@@ -4,12 +4,18 @@ import io
 import json
 import sys
 from collections.abc import Callable
-from typing import Literal
+from typing import Annotated, Literal
 
-from tyro.conf import Positional
+from tyro.conf import Positional, arg
+
+Files = Annotated[Positional[list[str]], arg(metavar="FILE...")]
+Encoding = Annotated[str | None, arg(metavar="NAME")]
 
 
-def perft(fen: Positional[str], depth: Positional[int]) -> None:
+def perft(
+    fen: Annotated[Positional[str], arg(metavar="FEN")],
+    depth: Annotated[Positional[int], arg(metavar="DEPTH")],
+) -> None:
     """Count the sequences of legal moves from a position.
 
     Args:
@@ -23,9 +29,9 @@ def perft(fen: Positional[str], depth: Positional[int]) -> None:
 
 
 def convert(
-    files: Positional[list[str]],
+    files: Files,
     to: Literal["json", "iccs", "wxf", "chinese"] = "json",
-    encoding: str | None = None,
+    encoding: Encoding = None,
 ) -> int:
     """Print the games in record files as JSON lines or as PGN. Bad games go to standard error.
 
@@ -56,12 +62,12 @@ def convert(
 
 
 def dataset(
-    files: Positional[list[str]],
-    out: str = "datasets/xiangqi.jsonl.gz",
+    files: Files,
+    out: Annotated[str, arg(metavar="FILE")] = "datasets/xiangqi.jsonl.gz",
     validation: float = 0.05,
     test: float = 0.05,
     seed: int = 0,
-    encoding: str | None = None,
+    encoding: Encoding = None,
 ) -> None:
     """Turn records into a training set without duplicates. Bad games are reported and left out.
 
@@ -79,7 +85,7 @@ def dataset(
         *_some(files), out=out, validation=validation, test=test, seed=seed, encoding=encoding
     )
     print(
-        "Read {read:,} games; {bad:,} bad games or files were left out.\n"
+        "Read {read:,} games. Bad games or files left out: {bad:,}.\n"
         "Removed {copies:,} copies, {mirror_images:,} mirror images, {prefixes:,} prefixes and "
         "{empty:,} games without moves.\n"
         "{conflicting_results:,} games have no result because their copies disagree.".format(
@@ -92,7 +98,7 @@ def dataset(
     )
 
 
-def engine(agent: Positional[str] = "uct", seed: int = 0) -> None:
+def engine(agent: Annotated[Positional[str], arg(metavar="AGENT")] = "uct", seed: int = 0) -> None:
     """Play in a Xiangqi GUI: speak UCCI and UCI on standard input and output.
 
     Args:
