@@ -1,6 +1,7 @@
 """Checks that a game keeps the contract, by playing random games of it."""
 
 import dataclasses
+from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any
 
@@ -198,7 +199,7 @@ def _check_play(env: Env[Any], games: int, max_steps: int, key: Array) -> None:
                 holds |= probe.symmetry()
             if env.has_hidden_state:
                 holds |= probe.secrecy()
-            return probe.after, holds
+            return probe.after, OrderedDict(holds)  # jit would sort a plain dictionary.
 
         return jax.vmap(one)(states, jax.random.split(key, games))
 

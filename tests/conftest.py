@@ -7,11 +7,14 @@ from hypothesis import settings
 
 from plyzero import runtime
 
-runtime.prepare()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).resolve().parents[1]
+
+# Tests, and the commands that they start, share compiled code but stay out of the user's cache.
+os.environ["XDG_CACHE_HOME"] = str(ROOT / ".pytest_cache")
+runtime.prepare()
 
 
 @pytest.fixture(scope="session")

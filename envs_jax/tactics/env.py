@@ -27,7 +27,7 @@ class Tactics(Env[TacticsState]):
     family = "tactics"
     num_action_kinds = 3
     playout_steps = 10
-    uct_exploration = 0.7
+    uct_exploration = 0.3
 
     def __init__(self, height: int, width: int, slots: int) -> None:
         self._shape = height, width, slots

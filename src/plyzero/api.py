@@ -163,8 +163,8 @@ def _reopen(folder: runs.RunFolder, game: str | Env[Any] | None, plugins: Plugin
     manifest = folder.manifest()
     if plugins.names() != manifest["plugins"]:
         raise InputError(
-            f"{folder}: started with {' and '.join(manifest['plugins']) or 'no parts'} of your own; "
-            "resume it from Python with just the same arguments"
+            f"{folder}: started with {' and '.join(manifest['plugins']) or 'no parts'} "
+            "of your own; resume it from Python with just the same arguments"
         )
     name = str(manifest["game"])
     built_in = name.lower() in envs_jax.names()

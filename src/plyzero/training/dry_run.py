@@ -45,7 +45,8 @@ def forecast(trainer: Trainer, seed: int, variables: Variables | None) -> Foreca
     began = time.perf_counter()
     state = trainer.init(seed, variables)
     programs = [
-        step.lower(trainer.env, state).compile() for step in (trainer.self_play, trainer.learn)
+        step.lower(trainer.placed_env, state).compile()
+        for step in (trainer.self_play, trainer.learn)
     ]
     compiled = time.perf_counter()
     for _ in range(2):

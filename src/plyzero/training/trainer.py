@@ -72,7 +72,7 @@ class Trainer:
         self.network = plugins.network or ResNet.for_game(env, config.network)
         self._optimizer = plugins.optimizer or learner.default_optimizer(config.learner)
         self._losses = learner.standard_losses(config.learner) | dict(plugins.losses or {})
-        self._env = jax.device_put(env, NamedSharding(self.mesh, _EVERYWHERE))
+        self.placed_env = jax.device_put(env, NamedSharding(self.mesh, _EVERYWHERE))
         self._specs = TrainState(_EVERYWHERE, _EVERYWHERE, _EVERYWHERE, _BY_GAME, _BY_COLUMN)
         self._shardings = TrainState(*(NamedSharding(self.mesh, spec) for spec in self._specs))
         #: (env, state) -> (state, figures). Each reuses the memory of the state that it is given.
@@ -82,7 +82,7 @@ class Trainer:
         """The state before the first step, with fresh weights or the given ones."""
         variables = variables or self._fresh_weights(seed)
         start = jax.jit(self._init, out_shardings=self._shardings)
-        state: TrainState = start(self._env, jax.random.key(seed), variables)
+        state: TrainState = start(self.placed_env, jax.random.key(seed), variables)
         return state
 
     def template(self) -> TrainState:
@@ -100,12 +100,12 @@ class Trainer:
     def step(self, state: TrainState) -> tuple[TrainState, dict[str, float]]:
         """Plays a chunk and learns. `state` cannot be used afterwards."""
         began = time.perf_counter()
-        state, sums = self.self_play(self._env, state)
+        state, sums = self.self_play(self.placed_env, state)
         sums = {name: value.item() for name, value in jax.device_get(sums).items()}
         played, updates = time.perf_counter(), []
         # A Python loop, since convolution gradients inside lax.scan are ten times slower on a CPU.
         for _ in range(self.config.updates_per_step):
-            state, figures = self.learn(self._env, state)
+            state, figures = self.learn(self.placed_env, state)
             updates.append(figures)
         updates = jax.device_get(updates)
         positions, games = self.config.positions_per_step, sums["games"]

@@ -1,0 +1,41 @@
+"""How fair the generated maps are: `python -m experiments.tactics_maps.balance tactics-6x6`."""
+
+from pathlib import Path
+
+import jax
+import numpy as np
+import tyro
+
+import envs_jax
+import plyzero
+from experiments.recording import record
+from plyzero import runtime
+from plyzero.arena import Game
+from plyzero.arena.games import draw_starts, play_games
+
+
+def main(
+    game: str,
+    /,
+    agent: str = "uct:sims=400",
+    games: int = 400,
+    split: str = "test",
+    seed: int = 1,
+    out: Path = Path(__file__).with_name("results.json"),
+) -> None:
+    """Plays one agent on both sides, once on each map, and records Red's result."""
+    env = envs_jax.make(game, split=split)
+    player = plyzero.make_agent(agent, env)
+    start_key, play_key = jax.random.split(jax.random.key(seed))
+    starts = draw_starts(env, games, start_key, 0)
+    finished: list[Game] = []
+    as_red = np.zeros(games, int)
+    play_games(env, [player, player], starts, np.arange(games), as_red, play_key, finished.append)
+    figures = plyzero.MatchResult.of(finished).to_dict()
+    del figures["by_seat"]
+    record(out, game, {"agent": agent, "split": split, "seed": seed, **figures})
+
+
+if __name__ == "__main__":
+    runtime.prepare()
+    tyro.cli(main)

@@ -1,0 +1,69 @@
+import re
+
+import pytest
+
+import envs_jax
+from envs_jax import InputError
+from envs_jax.tactics import Record, format_record, maps, read_record
+from tests.envs_jax.tactics.boards import DUEL
+
+COMMENT = "MAPCOM[ゾーンを守るマップです。歩兵が戦車から逃げる];\n"  # In Shift-JIS it holds the byte of [.
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        (COMMENT + DUEL).encode("cp932"),
+        (COMMENT + DUEL).encode("utf-8-sig"),
+        (COMMENT + DUEL).encode("utf-16"),
+        ("AUTHOR[Zoé];" + DUEL).encode("cp1252"),
+        DUEL.replace("\n", "\r\n\r\n").encode(),
+        DUEL.replace("\n", "\r").encode(),
+        DUEL.replace("\n", "").encode(),
+        DUEL.swapcase().encode(),
+        DUEL.replace(",", " , ").replace("[", " [ ").encode(),
+        ("TURNLIMIT[3];MAPCOM[];stray text\n" + DUEL).encode(),
+    ],
+)
+def test_maps_as_people_save_them(tmp_path, data):
+    (tmp_path / "a.tbsmap").write_bytes(data)
+    assert maps.format_map(maps.read_map(tmp_path / "a.tbsmap")) == DUEL
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("SIZEX[6]", "SIZEX[33]", "line 1: SIZEX: the value is 33, outside the limits of 3 to 32"),
+        ("TURNLIMIT[9]", "", "TURNLIMIT[...] is missing"),
+        ("TURNLIMIT[9]", "TURNLIMIT[0]", "line 2: TURNLIMIT"),
+        ("panzer", "panser", "line 4: UNIT: unknown unit type 'panser'; did you mean 'panzer'?"),
+        ("1,1,panzer", "0,1,panzer", "line 4: UNIT: x is 0"),
+        ("1,1,panzer", "1,2,panzer", "line 6: UNIT: a second unit stands at 1,2"),
+        ("0,10,0];", "0,10];", "line 4: UNIT: expected 6 values, found 5"),
+        ("0,10,0];", "0,10,0;", "line 4: UNIT: the closing ] is missing"),
+        ("0,1,3,1", "0,1,9,1", "line 8: MAP: a terrain code is 9"),
+        ("0,1,3,1", "0,1,x,1", "line 8: MAP: a terrain code should be a whole number"),
+        ("0,1,3,1", "1,1,3,1", "line 8: MAP: the border must be terrain 0"),
+        ("infantry,1", "infantry,0", "each side needs at least one unit"),
+        ("MAP[", "UNIT[2,2,cannon,0,1,0];" * 30 + "MAP[", "33 units, above the limit of 32"),
+    ],
+)
+def test_mistakes_name_the_file_and_place(tmp_path, old, new, message):
+    (tmp_path / "a.tbsmap").write_text(DUEL.replace(old, new, 1))
+    with pytest.raises(InputError, match=f"a.tbsmap.*{re.escape(message)}"):
+        envs_jax.make("tactics", map=tmp_path / "a.tbsmap")
+
+
+def test_records_round_trip_and_are_checked(tmp_path):
+    file, moves = tmp_path / "a.sgf", ("1,1>4,1x4,2", "1,2>1,2", "4,2>3,2")
+    text = format_record(Record(DUEL, moves, "a];ACTION[", "青"))
+    file.write_text(text, encoding="utf-8")
+    assert read_record(file) == Record(DUEL, moves, "a__ACTION_", "青")
+    assert "TURNINFO[0,0,2];\nACTION[0,4,1,1,1,1,4,2,2,7,0];" in text
+    file.write_text(
+        text.replace("ACTION[0,4,1,1,1,1,4,2,2,", "ACTION[0,4,1,1,1,1,4,2,2,1"), "utf-8"
+    )
+    with pytest.raises(InputError, match=r"a\.sgf, line \d+: ACTION: 1,1>4,1x4,2 deals"):
+        read_record(file)
+    with pytest.raises(InputError, match="move 2: 1,1>1,1 is not a legal move"):
+        format_record(Record(DUEL, ("1,1>1,1", "1,1>1,1")))

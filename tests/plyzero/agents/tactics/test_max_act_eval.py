@@ -1,0 +1,27 @@
+import jax
+import numpy as np
+
+import plyzero
+from tests.envs_jax.tactics import boards
+
+
+def test_every_recorded_decision(reference, tmp_path):
+    env = boards.roomy_game(tmp_path)
+    agent, step_env, checked = plyzero.make_agent("greedy", env), jax.jit(env.step), 0
+
+    def decide(state):
+        return agent.act(
+            env, jax.tree.map(lambda x: np.asarray(x)[None], state), jax.random.key(0)
+        )[0]
+
+    for game in boards.oracle_games(reference, "maxacteval"):
+        state = env.load(boards.oracle_map(game))
+        for step in game["steps"]:
+            move = boards.oracle_move(step, step["action"])
+            *choice, order = env.whole_moves(state)[move]
+            for unit in choice:
+                assert "x" not in move or decide(state) == unit  # Otherwise the unit is random.
+                state = step_env(state, unit)
+            assert decide(state) == order
+            state, checked = step_env(state, order), checked + 1
+    assert checked == 651

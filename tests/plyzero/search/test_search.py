@@ -1,0 +1,190 @@
+import functools
+
+import jax
+import jax.numpy as jnp
+import mctx
+import numpy as np
+import pytest
+
+import envs_jax
+from envs_jax.tactics.maps import Unit
+from plyzero.search import Puct, SearchConfig, core, search
+from plyzero.search.dynamics import advance, reward_and_discount
+from plyzero.search.selection import Ucb1
+from plyzero.search.slots import ILLEGAL, masked, pack
+from tests.envs_jax.tactics import boards
+from tests.toy import Pile
+
+
+def knows_nothing(states, actions, keys):
+    return jnp.zeros(actions.shape), jnp.zeros(len(actions))
+
+
+def arbitrary(states, actions, keys):
+    """A fixed, meaningless network."""
+    mixed = sum(
+        x.reshape(len(actions), -1).astype(jnp.uint32).sum(1) for x in jax.tree.leaves(states)
+    )
+    return jnp.sin(1.0 * ((mixed[:, None] + 7 * actions.astype(jnp.uint32)) % 1009)), jnp.sin(
+        mixed % 997 * 1.0
+    ) / 2
+
+
+def run(env, evaluate, states, config, **options):
+    keys = jax.random.split(jax.random.key(0), len(states.terminated))
+    return jax.device_get(
+        jax.jit(lambda s: search(env, evaluate, s, keys, config, **options))(states)
+    )
+
+
+def stack(states):
+    return jax.tree.map(lambda *leaves: jnp.stack(leaves), *states)
+
+
+@pytest.fixture(scope="module")
+def puzzles(tmp_path_factory):
+    """Positions in which Red moves two units and then Blue two, with each action's exact value."""
+    rng = np.random.default_rng(0)
+
+    def draw():
+        kinds, hps, xs = rng.choice([2, 3, 4, 5], 4), rng.integers(2, 11, 4), rng.permutation(5) + 1
+        return boards.plains(
+            5, 1, [Unit(xs[n], 1, kinds[n], n % 2, hps[n], False) for n in range(4)], 2
+        )
+
+    env = boards.game_on(tmp_path_factory.mktemp("map"), draw())
+
+    @jax.jit
+    def expand(state):
+        children = jax.vmap(env.step, (None, 0))(state, jnp.arange(env.num_actions))
+        return env.legal_action_mask(state), children
+
+    def negamax(state):
+        mask, children = jax.device_get(expand(state))
+        values = np.full(env.num_actions, -np.inf)
+        for action in np.flatnonzero(mask):
+            child = jax.tree.map(lambda x, a=action: x[a], children)
+            if child.terminated:
+                values[action] = child.rewards[int(state.current_player)]
+            else:
+                sign = 1 if child.current_player == state.current_player else -1
+                values[action] = sign * negamax(child).max()
+        return values
+
+    found = []
+    while len(found) < 24:
+        state = env.load(draw())
+        for position in state, env.step(state, 0):
+            values = negamax(position)
+            if values.max() > values[np.isfinite(values)].min():  # The choice matters.
+                found.append((position, values))
+    return env, stack([state for state, _ in found]), np.stack([values for _, values in found])
+
+
+def mistakes(puzzles, rule):
+    env, states, values = puzzles
+    selection = {"gumbel": None, "puct": Puct(2.0), "uct": Ucb1(1.0)}[rule]
+    result = run(env, knows_nothing, states, SearchConfig(sims=2500), selection=selection)
+    chosen = values[np.arange(len(values)), result.action]
+    return np.sum(chosen < values.max(axis=1))
+
+
+@pytest.mark.parametrize("rule", ["gumbel", "puct", "uct"])
+def test_search_agrees_with_negamax(puzzles, rule):
+    assert mistakes(puzzles, rule) == 0
+
+
+def test_that_agreement_fails_if_the_sign_flips_at_every_step(puzzles, monkeypatch):
+    def always_flip(before, after):
+        reward, discount = reward_and_discount(before, after)
+        return reward, -jnp.abs(discount)
+
+    monkeypatch.setattr(core, "reward_and_discount", always_flip)
+    assert mistakes(puzzles, "gumbel") > 3
+
+
+@pytest.fixture(scope="module")
+def skirmishes():
+    env = envs_jax.make("tactics-6x6")
+    return env, jax.jit(jax.vmap(env.init))(jax.random.split(jax.random.key(0), 16))
+
+
+@pytest.mark.parametrize("rule", ["gumbel", pytest.param("puct", marks=pytest.mark.slow)])
+def test_the_lean_loop_gives_what_mctx_gives(skirmishes, rule):
+    env, states = skirmishes
+    ours, stock = (
+        run(env, arbitrary, states, SearchConfig(sims=100, rule=rule, loop=loop), explore=True)
+        for loop in ("lean", "mctx")
+    )
+    np.testing.assert_array_equal(ours.visits, stock.visits)
+    np.testing.assert_array_equal(ours.action, stock.action)
+    np.testing.assert_allclose(ours.q, stock.q, atol=1e-5)
+    legal = np.take_along_axis(np.array(jax.vmap(env.legal_action_mask)(states)), ours.actions, 1)
+    assert not ours.visits[~legal].any() and not ours.weights[~legal].any()
+
+
+def test_gumbel_gives_what_the_stock_policy_gives():
+    env = Pile()
+    states = stack([env.position(n, n % 2) for n in range(1, 12)])
+
+    def judge(states):
+        logits, value = arbitrary(states, jnp.tile(jnp.arange(3), (11, 1)), None)
+        return masked(logits, jax.vmap(env.legal_action_mask)(states)), value * ~states.terminated
+
+    def recurrent(params, key, action, before):
+        after = jax.vmap(env.step)(before, action)
+        (reward, discount), (logits, value) = reward_and_discount(before, after), judge(after)
+        return mctx.RecurrentFnOutput(
+            reward=reward, discount=discount, prior_logits=logits, value=value
+        ), after
+
+    logits, value = judge(states)
+    root = mctx.RootFnOutput(prior_logits=logits, value=value, embedding=states)
+    options = {"invalid_actions": logits == ILLEGAL, "gumbel_scale": 0.0}
+    stock = mctx.gumbel_muzero_policy(None, jax.random.key(0), root, recurrent, 32, **options)
+    ours = run(env, arbitrary, states, SearchConfig(sims=32))
+    np.testing.assert_array_equal(ours.action, stock.action)
+    np.testing.assert_array_equal(ours.visits, stock.search_tree.summary().visit_counts)
+    np.testing.assert_allclose(ours.weights, stock.action_weights, atol=1e-5)
+
+
+def test_puct_spends_all_its_noise_on_legal_actions():
+    logits = masked(jnp.array([20.0, 0, 0, *[0] * 97]), jnp.arange(100) < 3)
+    keys = jax.random.split(jax.random.key(0), 2000)
+    priors = jnp.exp(jax.vmap(lambda key: Puct().start(logits, key, True)[0])(keys))
+    np.testing.assert_allclose(
+        priors.mean(axis=0)[:3], [0.75 + 0.25 / 3, 0.25 / 3, 0.25 / 3], atol=0.005
+    )
+    assert not priors[:, 3:].any()
+
+
+@pytest.mark.parametrize("size", [40, 2000])
+def test_slots_hold_the_legal_actions_and_report_overflow(size):
+    masks = np.random.default_rng(0).random((200, size)) < 10 / size
+    masks[:, 7] = True
+    slots = jax.device_get(jax.vmap(functools.partial(pack, count=12))(masks))
+    assert 0 < slots.overflow.sum() < 200
+    for mask, actions, legal, overflow in zip(masks, *slots, strict=True):
+        assert actions[legal].tolist() == np.flatnonzero(mask)[:12].tolist()
+        assert mask[actions].all() and overflow == (mask.sum() > 12)
+
+
+def test_a_narrow_tree_reports_overflow_and_the_root_can_be_narrowed():
+    env = Pile()
+    states = stack([env.position(2), env.position(9), env.position(1)])
+    assert run(env, knows_nothing, states, SearchConfig(slots=2)).overflow.tolist() == [0, 1, 0]
+    only_first = jnp.array([[True, False, False]] * 2 + [[False] * 3])
+    assert run(env, knows_nothing, states, SearchConfig()).action[0] == 1
+    assert (
+        run(env, knows_nothing, states, SearchConfig(), allowed=only_first).action.tolist()
+        == [0] * 3
+    )
+
+
+def test_forced_decisions_are_skipped_and_their_reward_kept():
+    env = Pile()
+    env.forced_steps = 1
+    lost = advance(env, env.position(2), jnp.int32(0))
+    assert lost.terminated and lost.rewards.tolist() == [-1, 1]
+    assert advance(env, env.position(2), jnp.int32(1)).rewards.tolist() == [1, -1]
+    assert advance(env, env.position(6), jnp.int32(0)).stones == 5

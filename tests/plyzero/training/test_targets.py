@@ -1,0 +1,76 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import envs_jax
+from plyzero.search.slots import legal_slots, slot_count
+from plyzero.training import learner, replay, selfplay
+from plyzero.training.config import TrainConfig, configure
+from tests.toy import TINY, Pile
+
+
+def column(*values):
+    return jnp.array(values, jnp.float32)[:, None]
+
+
+def test_returns_follow_the_mover_and_stop_at_the_end_of_a_game():
+    # A moves twice, B wins; then a new game, cut short by the end of the chunk.
+    values, rewards = column(0.1, 0.2, 0.3, 0.4, 0.5), column(0, 0, 1, 0, 0)
+    discounts, last_q = column(1, -1, 0, -1, 1), jnp.array([0.7])
+
+    def targets(mix):
+        return selfplay.lambda_returns(values, rewards, discounts, last_q, mix)[0][:, 0]
+
+    np.testing.assert_allclose(targets(1.0), [-1, -1, 1, -0.7, 0.7], atol=1e-6)
+    np.testing.assert_allclose(targets(0.0), values[:, 0], atol=1e-6)
+    np.testing.assert_allclose(targets(0.5), [-0.0625, -0.225, 0.65, -0.1, 0.6], atol=1e-6)
+
+
+def test_auxiliary_targets_do_not_cross_into_the_next_game():
+    ended = jnp.array([False, True, False, False])[:, None]
+    found = selfplay.future_mean(column(0, 4, 8, 16), ended, 0.5)
+    np.testing.assert_allclose(found[:, 0], [2, 4, 12, 16])
+
+
+def test_no_root_is_finished_after_a_reset():
+    env, config = Pile(), configure(TrainConfig(), TINY, {"selfplay.chunk": 40})
+    games = selfplay.new_games(env, config, jax.random.key(0), 8)
+
+    def evaluate(states, actions, keys):
+        return jnp.zeros(actions.shape), jnp.zeros(8)
+
+    games, samples, sums = selfplay.play_chunk(
+        env, evaluate, None, config, games, jax.random.key(1)
+    )
+    assert sums["games"] > 40 and not samples.state.terminated.any() and not games.terminated.any()
+    np.testing.assert_allclose(samples.value[samples.state.stones == 1], 1)
+    np.testing.assert_allclose(samples.policy.sum(axis=-1), 1, atol=1e-2)
+
+
+def test_replay_draws_only_what_it_holds_and_knows_its_age():
+    def steps(number, rows):
+        return replay.Sample(None, None, jnp.full((rows, 5), float(number)), None)
+
+    ring = steps(-1, 6)
+    for step in range(5):
+        ring = replay.insert(ring, steps(step, 2), jnp.int32(step))
+        drawn, age = replay.draw(ring, jnp.int32(step + 1), 2, 200, jax.random.key(step))
+        assert set(drawn.value.tolist()) == set(range(max(step - 2, 0), step + 1))
+        np.testing.assert_array_equal(age, step - drawn.value)
+
+
+def test_augmentation_keeps_each_target_with_its_action():
+    env = envs_jax.make("tactics-6x6")
+
+    @jax.jit
+    def batches(key):
+        states = jax.vmap(env.init)(jax.random.split(key, 64))
+        policy = legal_slots(env, states, slot_count(env)).legal.astype(jnp.float16)
+        samples = replay.Sample(states, policy, jnp.zeros(64), jnp.zeros((64, 1)))
+        return [learner.make_batch(env, samples, augment, key) for augment in (False, True)]
+
+    plain, turned = jax.device_get(batches(jax.random.key(0)))
+    assert np.mean(plain.actions.number[plain.legal] != turned.actions.number[plain.legal]) > 0.5
+    np.testing.assert_allclose(
+        *(b.actions.features[plain.legal] for b in (plain, turned)), atol=1e-6
+    )

@@ -1,0 +1,37 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+LAYERS = ["networks", "search", "store", "training", "agents", "arena", "api", "cli"]
+
+
+def imports(folder):
+    for file in folder.rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from ((file, alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                yield from ((file, f"{node.module}.{alias.name}") for alias in node.names)
+
+
+def test_the_games_stand_alone():
+    found = {name.split(".")[0] for _, name in imports(ROOT / "envs_jax")}
+    assert "jax" in found
+    assert not found & {"plyzero", "flax", "optax", "mctx", "experiments"}
+
+
+def test_each_package_imports_only_those_before_it():
+    for number, layer in enumerate(LAYERS):
+        later = (*(f"plyzero.{name}." for name in LAYERS[number + 1 :]), "experiments")
+        assert not [i for i in imports(ROOT / "src/plyzero" / layer) if i[1].startswith(later)]
+
+
+def test_importing_makes_no_device_array_and_every_public_name_exists():
+    code = (
+        "import jax, envs_jax.tactics, envs_jax.xiangqi, envs_jax.yuxi\n"
+        "from plyzero import *\n"
+        "assert not jax.live_arrays()"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
