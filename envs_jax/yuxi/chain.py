@@ -1,0 +1,215 @@
+"""The chain of three waves that follows a played card or the end of a turn."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from envs_jax.yuxi import effects, grid
+from envs_jax.yuxi.cards import (
+    MAX_COUNTER,
+    MAX_POINTS,
+    Area,
+    Board,
+    Operation,
+    Trigger,
+    Weather,
+)
+from envs_jax.yuxi.state import Cells
+from envs_jax.yuxi.table import NO_CARD, Printed, Tables, look_up
+
+WAVES = 3
+
+
+class Event(NamedTuple):
+    """What starts a chain. If no card is played and no turn ends, the chain changes nothing."""
+
+    player: Array  # int32[]
+    card: Array  # int32[]: the card being played, or NO_CARD
+    cell: Array  # int32[]: its position
+    ends_turn: Array  # bool[]
+
+
+class _Totals(NamedTuple):
+    """What the effects of one wave add up to."""
+
+    by_operation: Array  # int16[operations on cells, cells]; weather holds its number plus 1
+    draws: Array  # int32[2], by player
+
+
+class _Progress(NamedTuple):
+    cells: Cells  # units that have left keep their counters here until the chain is over
+    present: Array  # bool[cells]
+    signals: Array  # int32[cells]: bit t is set if trigger t has just happened to the unit
+    draws: Array  # int32[2]
+
+
+def resolve(board: Board, tables: Tables, cells: Cells, event: Event) -> tuple[Cells, Array]:
+    """Returns the board after an event, and the int32[2] cards that each player is to draw.
+
+    No effect reads a hand or a deck, so drawing after the chain is the same as drawing in it.
+    """
+    size = len(cells.card)
+    plays = event.card != NO_CARD
+    played = jnp.where(plays, 1 << event.cell, 0)
+    card = look_up(tables.printed, event.card)
+    places, casts = card.is_unit == 1, plays & (card.is_unit == 0)
+    placed = places & grid.unpack(played, size)
+    cells = cells._replace(
+        card=jnp.where(placed, event.card, cells.card),
+        camp=jnp.where(placed, event.player, cells.camp),
+        points=jnp.where(placed, card.points, cells.points),
+        armor=jnp.where(placed, card.armor, cells.armor),
+        cd=jnp.where(placed, card.period, cells.cd),
+    )
+    # No unit enters during a chain, so what the cells print is looked up once.
+    printed = look_up(tables.printed, cells.card)
+    triggers = [look_up(tables.effects.trigger, cells.card, slot) for slot in range(2)]
+    spell = jnp.where(casts, event.card, NO_CARD)
+    spell_effects = look_up(tables.effects.trigger, spell) == Trigger.PLAY.value
+
+    own = cells.occupied & (cells.camp == event.player)
+    ending = own & event.ends_turn
+    ticks = ending & ~cells.asleep & (printed.period > 0)
+    rings = ticks & (cells.cd == 1)
+    cells = cells._replace(cd=jnp.where(rings, printed.period, cells.cd - ticks))
+    ring = grid.unpack(grid.area_cells(board, Area.RING.value, event.cell, played), size)
+    signals = (
+        _signal(Trigger.PLAY, placed)
+        | _signal(Trigger.ARRIVAL, places & ring)
+        | _signal(Trigger.CAST, casts & own)
+        | _signal(Trigger.TIMER, rings)
+    )
+
+    def wave(number: Array, progress: _Progress) -> _Progress:
+        cells, present, signals, draws = progress
+        first, awake = number == 0, ~cells.asleep
+        full = (printed.threshold > 0) & (cells.charge >= printed.threshold)
+        charged = ~first & (plays | event.ends_turn) & present & awake & full
+        signals = jnp.where(awake, signals, 0) | _signal(Trigger.CHARGED, charged)
+        # A missing effect has trigger -1, which reads bit 31: never a signal.
+        fired = tuple(
+            grid.pack(signals >> (trigger & 31) & 1 == 1)
+            | (first & spell_effects[slot]).astype(jnp.int32) << size
+            for slot, trigger in enumerate(triggers)
+        )
+        totals = _total(board, tables, cells, printed, present, event, played, fired)
+        cells = cells._replace(charge=jnp.where(charged, 0, cells.charge))
+        cells, present, signals = _apply(cells, printed, present, totals, ending & first)
+        return _Progress(cells, present, signals, draws + totals.draws)
+
+    start = _Progress(cells, cells.occupied, signals, jnp.zeros(2, jnp.int32))
+    cells, present, _, draws = lax.fori_loop(0, WAVES, wave, start)
+    cells = cells._replace(rest=jnp.maximum(cells.rest - ending, 0))
+    cleared = Cells(*(jnp.where(present, field, 0) for field in cells))
+    card_left = jnp.where(present, cells.card, NO_CARD)
+    return cleared._replace(card=card_left, weather=cells.weather), draws
+
+
+def _signal(trigger: Trigger, happened: Array) -> Array:
+    return happened.astype(jnp.int32) << trigger.value
+
+
+def _total(
+    board: Board,
+    tables: Tables,
+    cells: Cells,
+    printed: Printed,
+    present: Array,
+    event: Event,
+    played: Array,
+    fired: tuple[Array, ...],
+) -> _Totals:
+    """Reads the fired effects from one snapshot. Few fire at once, so it visits only those.
+
+    `fired` is a bitboard for each of a card's two effects. The bit past the last cell is the spell.
+    """
+    size = len(cells.card)
+    seen = effects.survey(cells, printed, present)
+    meals = cells.points * (1 + printed.tasty)
+    operations = np.arange(Operation.DRAW, dtype=np.int32)[:, None]
+
+    def titled(title: Array) -> Array:
+        return grid.pack(printed.titles & title != 0)
+
+    def add_next(carry: tuple[Array, Array, _Totals]) -> tuple[Array, Array, _Totals]:
+        firsts, seconds, totals = carry
+        slot = (firsts == 0).astype(jnp.int32)
+        waiting = jnp.where(slot == 0, firsts, seconds)
+        bit = waiting & -waiting
+        is_spell = bit == 1 << size
+        origin = jnp.where(is_spell, event.cell, grid.count(bit - 1) % size)
+        source = effects.Source(
+            origin,
+            owner=jnp.where(is_spell, event.player, cells.camp[origin]),
+            money=jnp.where(is_spell, 0, cells.money[origin]),
+            weather=cells.weather[origin],
+        )
+        effect = look_up(tables.effects, jnp.where(is_spell, event.card, cells.card[origin]), slot)
+        bitboard, amount = effects.read(board, effect, source, seen, titled, played)
+
+        operation = effect.operation
+        taken = grid.unpack(bitboard, size) * effects.case(
+            operation,
+            {
+                Operation.EAT: meals,
+                Operation.STEAL: jnp.minimum(cells.money, amount),
+                Operation.WEATHER: effect.weather + 1,
+            },
+            amount,
+        )
+        gains = {Operation.EAT: Operation.BOOST.value, Operation.STEAL: Operation.MONEY.value}
+        gain = grid.unpack(bit, size) * taken.sum()
+        change = (operations == operation) * taken.astype(jnp.int16)
+        change += (operations == effects.case(operation, gains, -1)) * gain.astype(jnp.int16)
+        by_operation = jnp.where(
+            operations == Operation.WEATHER.value,
+            jnp.maximum(totals.by_operation, change),
+            totals.by_operation + change,
+        )
+        draws = (operation == Operation.DRAW.value) * (np.arange(2) == source.owner) * amount
+        totals = _Totals(by_operation, totals.draws + draws)
+        return firsts & ~bit, jnp.where(slot == 1, seconds & ~bit, seconds), totals
+
+    nothing = _Totals(jnp.zeros((len(operations), size), jnp.int16), jnp.zeros(2, jnp.int32))
+    return lax.while_loop(lambda c: c[0] | c[1] != 0, add_next, (fired[0], fired[1], nothing))[2]
+
+
+def _apply(
+    cells: Cells, printed: Printed, present: Array, totals: _Totals, weathered: Array
+) -> tuple[Cells, Array, Array]:
+    """Returns the cells, the units still present and the next wave's signals.
+
+    `weathered` marks the units that thunder charges and erosion wears in this wave.
+    """
+    total = dict(zip(Operation, totals.by_operation.astype(jnp.int32), strict=False))
+    present &= total[Operation.EAT] == 0
+
+    points = jnp.minimum(cells.points + total[Operation.BOOST], MAX_POINTS)
+    armor = _clamp(cells.armor + total[Operation.ARMOR])
+    money = _clamp(cells.money + total[Operation.MONEY] - total[Operation.STEAL])
+    charge = _clamp(cells.charge + total[Operation.CHARGE])
+    rest = _clamp(cells.rest + total[Operation.REST])
+    cd = jnp.where(printed.period > 0, _clamp(cells.cd + total[Operation.DELAY], 1), 0)
+
+    thunder = cells.weather == Weather.THUNDER.value
+    damaged = total[Operation.DAMAGE] > 0
+    damage = total[Operation.DAMAGE] + (damaged & thunder)
+    points -= jnp.maximum(damage - armor, 0)
+    armor -= damage
+
+    eroded = weathered & (cells.weather == Weather.EROSION.value)
+    points, armor = jnp.maximum(points - eroded, 0), jnp.maximum(armor - eroded, 0)
+    charge = _clamp(charge + (weathered & thunder))
+
+    dies = present & ((points == 0) | (printed.brittle == 1) & (armor == 0))
+    present &= ~dies
+    weather = jnp.where(total[Operation.WEATHER] > 0, total[Operation.WEATHER] - 1, cells.weather)
+    signals = _signal(Trigger.HURT, present & damaged) | _signal(Trigger.DEATH, dies)
+    cells = Cells(cells.card, cells.camp, points, armor, money, cd, charge, rest, weather)
+    return cells, present, signals
+
+
+def _clamp(counter: Array, least: int = 0) -> Array:
+    return jnp.clip(counter, least, MAX_COUNTER)

@@ -1,0 +1,152 @@
+"""One player's view of a position, as SVG."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from envs_jax import svg
+from envs_jax.yuxi import piles, snapshot
+from envs_jax.yuxi.cards import Card, Weather
+from envs_jax.yuxi.notation import cell_names
+from envs_jax.yuxi.rules import Rules, die_sign
+from envs_jax.yuxi.state import EXCHANGE_DEPTH, QUICK_PLAYS, Cells, YuxiState
+from envs_jax.yuxi.table import NO_CARD
+from envs_jax.yuxi.text import describe
+
+_WIDTH, _GAP, _MARGIN, _LINE = 168, 6, 14, 12
+_CAMP_COLOURS = ("#b5382f", "#22609e")
+_WEATHER_COLOURS = ("#f3ead3", "#d3d7dc", "#f5e07a", "#c4e8f7", "#d9b48f")
+_INK, _FAINT = "#222", "#666"
+
+
+def draw(
+    rules: Rules, cards: Sequence[Card], state: YuxiState, scores: Sequence[int], viewer: int
+) -> svg.Svg:
+    """Draws the board, the viewer's cards and what is public. `state` holds NumPy arrays."""
+    page = _Page(max(rules.board.columns, 4))
+    page.paragraph(_status(rules, state), 14, font_weight="bold")
+    page.paragraph(_summary(rules, state, scores, 1 - viewer), 13, fill=_CAMP_COLOURS[1 - viewer])
+    cells = [Cells(*values) for values in np.vstack([state.units, state.attributes]).T.tolist()]
+    tiles = [_cell(cards, *pair) for pair in zip(cell_names(rules.board), cells, strict=True)]
+    page.tiles(tiles, rules.board.columns)
+    page.paragraph(_summary(rules, state, scores, viewer), 13, fill=_CAMP_COLOURS[viewer])
+
+    chosen = state.chosen if state.current_player == viewer else None
+    held = [
+        _card(cards[card], "chosen" if slot == chosen else "in hand", viewer, slot == chosen)
+        for slot, card in enumerate(state.hands[viewer])
+        if card != NO_CARD
+    ]
+    deck = [int(card) for card in state.decks[viewer] if card != NO_CARD]
+    if rules.exchange:
+        top = enumerate(deck[:EXCHANGE_DEPTH], 1)
+        held += [_card(cards[card], f"deck, card {depth}", None, False) for depth, card in top]
+    page.tiles(held, page.columns)
+
+    graves = snapshot.graves(state)
+    for label, pile in (
+        ("Your deck, in no order", sorted(deck)),
+        ("Your grave", graves[viewer]),
+        ("Enemy grave", graves[1 - viewer]),
+    ):
+        names = [cards[c].name + (f" ×{n}" if n > 1 else "") for c, n in Counter(pile).items()]
+        page.paragraph(f"{label}: {', '.join(names) or 'empty'}", 11, fill=_FAINT)
+    return page.finish()
+
+
+def _status(rules: Rules, state: YuxiState) -> str:
+    if state.terminated:
+        return "Game over" + (f": the die shows {state.die_roll}" if state.die_roll else "")
+    plays = f"{int(not state.main_played)} main and {QUICK_PLAYS - state.quick_played} quick"
+    passed = " The last turn was a pass." if state.last_turn_passed else ""
+    return (
+        f"Round {state.turn // 2 + 1} of {rules.board.round_limit}. "
+        f"Player {state.current_player} has {plays} plays left.{passed}"
+    )
+
+
+def _summary(rules: Rules, state: YuxiState, scores: Sequence[int], player: int) -> str:
+    die = f" + {state.die_roll or 'die'}" if die_sign(rules, state) == 1 - 2 * player else ""
+    hand, deck = piles.size(state.hands[player]), piles.size(state.decks[player])
+    return f"Player {player}: score {scores[player]}{die}, {hand} in hand, {deck} in deck"
+
+
+class _Tile:
+    """A cell or a card: a frame round lines of text."""
+
+    def __init__(self, label: str, fill: str, stroke: str, stroke_width: int) -> None:
+        self.frame = {"fill": fill, "stroke": stroke, "stroke_width": stroke_width}
+        self.parts = [svg.text(label, 7, 14, 10, text_anchor="start", fill=_FAINT)]
+        self.height = 18
+
+    def write(self, words: str, size: int = 10, **style: object) -> None:
+        for line in textwrap.wrap(words, int((_WIDTH - 14) / (0.56 * size))):
+            self.height += size + 2
+            self.parts.append(svg.text(line, 7, self.height, size, text_anchor="start", **style))
+
+    def show(self, card: Card, points: int, counters: dict[str, int], colour: str) -> None:
+        if card.is_unit:
+            style = {"text_anchor": "end", "font_weight": "bold", "fill": colour}
+            self.parts.append(svg.text(points, _WIDTH - 7, 19, 17, **style))
+        self.write(card.name, 12, font_weight="bold", fill=colour)
+        words = [word.name.lower() for word in (card.kind, *card.titles)]
+        self.write(", ".join(words), font_style="italic", fill=_FAINT)
+        self.write(", ".join(f"{name} {n}" for name, n in counters.items() if n), fill=colour)
+        self.write(describe(card), fill=_INK)
+
+
+def _cell(cards: Sequence[Card], name: str, cell: Cells) -> _Tile:
+    notes = [name]
+    notes += [Weather(cell.weather).name.lower()] if cell.weather else []
+    notes += ["asleep"] if cell.occupied and cell.asleep else []
+    colour = _CAMP_COLOURS[cell.camp] if cell.occupied else "#bbb"
+    tile = _Tile(
+        ", ".join(notes), _WEATHER_COLOURS[cell.weather], colour, 2 if cell.occupied else 1
+    )
+    if cell.occupied:
+        counters = {key: getattr(cell, key) for key in ("armor", "money", "cd", "charge", "rest")}
+        tile.show(cards[cell.card], cell.points, counters, colour)
+    return tile
+
+
+def _card(card: Card, label: str, camp: int | None, chosen: bool) -> _Tile:
+    colour = _FAINT if camp is None else _CAMP_COLOURS[camp]
+    tile = _Tile(label, "#fff6c9" if chosen else "#fff", colour, 3 if chosen else 1)
+    tile.show(card, card.points, {}, colour)
+    return tile
+
+
+class _Page:
+    """Stacks paragraphs and grids of tiles from the top down."""
+
+    def __init__(self, columns: int) -> None:
+        self.columns = columns
+        self.width = columns * (_WIDTH + _GAP) - _GAP + 2 * _MARGIN
+        self.y = _MARGIN
+        self.parts: list[str] = []
+
+    def paragraph(self, words: str, size: int, **style: object) -> None:
+        for line in textwrap.wrap(words, int((self.width - 2 * _MARGIN) / (0.58 * size))):
+            self.parts.append(
+                svg.text(line, _MARGIN, self.y + size, size, text_anchor="start", **style)
+            )
+            self.y += size + 3
+        self.y += _GAP
+
+    def tiles(self, tiles: Sequence[_Tile], columns: int) -> None:
+        height = max([6 * _LINE, *(tile.height for tile in tiles)]) + 8
+        left = _MARGIN + (self.columns - columns) * (_WIDTH + _GAP) // 2
+        for number, tile in enumerate(tiles):
+            row, column = divmod(number, columns)
+            x, y = left + column * (_WIDTH + _GAP), self.y + row * (height + _GAP)
+            frame = svg.element("rect", "", width=_WIDTH, height=height, rx=5, **tile.frame)
+            content = frame + "".join(tile.parts)
+            self.parts.append(svg.element("g", content, transform=f"translate({x},{y})"))
+        self.y += -(-len(tiles) // columns) * (height + _GAP)
+
+    def finish(self) -> svg.Svg:
+        height = self.y + _GAP
+        paper = svg.element("rect", width=self.width, height=height, fill="#fdfcf8")
+        return svg.document(self.width, height, [paper, *self.parts])

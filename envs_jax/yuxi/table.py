@@ -1,0 +1,136 @@
+"""Cards and decks as arrays, which compiled code receives as arguments.
+
+The arrays are padded to round sizes, so a changed number or an added card keeps their shapes. The
+last row of a card array is always blank, which lets `NO_CARD` index it like any card.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from envs_jax.yuxi import features
+from envs_jax.yuxi.cards import MAX_EFFECTS, Board, Card, Deck, Effect, Kind, Title, Trait
+
+NO_CARD = -1
+NO_TRIGGER = -1
+CARD_BLOCK = 256
+DECK_BLOCK = 64
+
+T = TypeVar("T")
+
+
+class Printed(NamedTuple):
+    """What cards print, apart from effects. Each field is int32[cards]."""
+
+    is_role: Any
+    is_unit: Any
+    titles: Any  # bit t is set for title t
+    tasty: Any
+    misty: Any
+    brittle: Any
+    quick: Any
+    points: Any
+    armor: Any
+    period: Any
+    threshold: Any
+    aim: Any
+
+
+class Rows(NamedTuple):
+    """The fields of `Effect`, each int32[cards, 2]. A title is one set bit, and 0 is none."""
+
+    trigger: Any  # NO_TRIGGER where the card has no such effect
+    operation: Any
+    amount: Any
+    area: Any
+    side: Any
+    title: Any
+    pick: Any
+    condition: Any
+    condition_count: Any
+    condition_title: Any
+    condition_weather: Any
+    multiplier: Any
+    multiplier_title: Any
+    weather: Any
+
+
+class Tables(NamedTuple):
+    """All that compiled code knows of cards and decks."""
+
+    printed: Printed
+    effects: Rows
+    card_features: Any  # float32[cards, F]
+    unit_features: Any  # float32[cards, C]
+    deck_lists: Any  # int16[decks, deck size], ascending
+    copies: Any  # int8[cards, decks]
+    num_decks: Any  # int32[]
+
+
+def look_up(table: T, *index: Any) -> T:
+    """Indexes every array of a table, whether it is NumPy's or is being traced."""
+    return jax.tree.map(lambda column: jnp.asarray(column)[index], table)
+
+
+def build_tables(cards: Sequence[Card], decks: Sequence[Deck], board: Board) -> Tables:
+    """Lays out the cards, and the decks of one board."""
+    capacity = _round_up(len(cards) + 1, CARD_BLOCK)
+    printed = np.zeros((len(Printed._fields), capacity), np.int32)
+    effects = np.zeros((len(Rows._fields), capacity, MAX_EFFECTS), np.int32)
+    Rows(*effects).trigger[:] = NO_TRIGGER
+    for number, card in enumerate(cards):
+        printed[:, number] = _printed(card)
+        for slot, effect in enumerate(card.effects):
+            effects[:, number, slot] = _row(effect)
+
+    deck_lists = np.zeros((_round_up(len(decks), DECK_BLOCK), board.deck_size), np.int16)
+    copies = np.zeros((capacity, len(deck_lists)), np.int8)
+    for number, deck in enumerate(decks):
+        deck_lists[number] = sorted(deck.cards)
+        copies[:, number] = np.bincount(deck.cards, minlength=capacity)
+
+    padding = ((0, capacity - len(cards)), (0, 0))
+    return Tables(
+        Printed(*printed),
+        Rows(*effects),
+        np.pad(np.array([features.of_card(card) for card in cards], np.float32), padding),
+        np.pad(np.array([features.of_unit(card) for card in cards], np.float32), padding),
+        deck_lists,
+        copies,
+        np.array(len(decks), np.int32),
+    )
+
+
+def _round_up(size: int, block: int) -> int:
+    return -(-size // block) * block
+
+
+def _title_bit(title: Title | None) -> int:
+    return 0 if title is None else 1 << title
+
+
+def _printed(card: Card) -> Printed:
+    return Printed(
+        is_role=card.kind == Kind.ROLE,
+        is_unit=card.is_unit,
+        titles=sum(_title_bit(title) for title in set(card.titles)),
+        tasty=Trait.TASTY in card.traits,
+        misty=Trait.MISTY in card.traits,
+        brittle=Trait.BRITTLE in card.traits,
+        quick=Trait.QUICK in card.traits,
+        points=card.points,
+        armor=card.armor,
+        period=card.period,
+        threshold=card.threshold,
+        aim=card.aim,
+    )
+
+
+def _row(effect: Effect) -> list[int]:
+    return [
+        _title_bit(getattr(effect, field)) if field.endswith("title") else getattr(effect, field)
+        for field in Rows._fields
+    ]
