@@ -89,7 +89,7 @@ def _draw_army(size: int, recipe: Recipe, key: Array) -> tuple[Army, Array]:
     kind = jnp.where(lacks_flak & (slot == last_on_ground), units.ANTIAIR, kind)
     hp = (_LEAST_HP + _choose(_HP_ODDS, hps)) * present
     cell = jnp.argsort(places)[:slots]
-    ready = slot <= _choose(recipe.first_turn_odds, draws[1])
+    ready = _choose(recipe.first_turn_odds, draws[1]) >= slot
     return Army(kind, cell, hp, jnp.zeros(slots, bool), jnp.zeros(slots, jnp.uint32)), ready
 
 

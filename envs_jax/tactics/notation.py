@@ -1,6 +1,7 @@
 """Between states and what people write: maps, and moves such as `3,4>5,4x6,4`."""
 
 from collections.abc import Iterator
+from typing import SupportsInt
 
 import jax
 import jax.numpy as jnp
@@ -13,7 +14,7 @@ from envs_jax.tactics.maps import Map, Unit
 from envs_jax.tactics.rules import Army, TacticsState
 
 
-def coordinates(cell: int, width: int) -> tuple[int, int]:
+def coordinates(cell: SupportsInt, width: int) -> tuple[int, int]:
     """A cell's (x, y) in the map file, whose border is row and column 0."""
     return int(cell) % width + 1, int(cell) // width + 1
 

@@ -13,6 +13,8 @@ from plyzero import runtime
 from plyzero.arena import Game
 from plyzero.arena.games import draw_starts, play_games
 
+RESULTS = Path(__file__).with_name("results.json")
+
 
 def main(
     game: str,
@@ -21,7 +23,7 @@ def main(
     games: int = 400,
     split: str = "test",
     seed: int = 1,
-    out: Path = Path(__file__).with_name("results.json"),
+    out: Path = RESULTS,
 ) -> None:
     """Plays one agent on both sides, once on each map, and records Red's result."""
     env = envs_jax.make(game, split=split)

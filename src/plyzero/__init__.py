@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from plyzero.api import train
     from plyzero.arena import MatchError, MatchResult, match
     from plyzero.networks import NetworkConfig, Prediction, ResNet
+    from plyzero.runtime import prepare
     from plyzero.search import Gumbel, Puct, Selection
     from plyzero.store import Run
     from plyzero.training import Batch, DivergenceError, TrainConfig, preset
@@ -30,6 +31,7 @@ __all__ = [
     "load_agent",
     "make_agent",
     "match",
+    "prepare",
     "preset",
     "train",
 ]
@@ -40,7 +42,16 @@ def __getattr__(name: str) -> Any:
     if name in ("xiangqi", "yuxi"):
         return importlib.import_module(f"plyzero.{name}")
     if name in __all__:
-        for package in "networks", "search", "store", "training", "agents", "arena", "api":
+        for package in (
+            "runtime",
+            "networks",
+            "search",
+            "store",
+            "training",
+            "agents",
+            "arena",
+            "api",
+        ):
             if name in vars(module := importlib.import_module(f"plyzero.{package}")):
                 return vars(module)[name]
     raise AttributeError(f"module 'plyzero' has no attribute {name!r}")

@@ -82,9 +82,9 @@ def train(  # type: ignore[misc]
     plugins = Plugins(network, losses, optimizer, selection)
     if resume is not None:
         fixed = {"map": map, "env": env, "config": config, "seed": seed, "out": out}
-        for name, value in (fixed | {"init_from": init_from}).items():
+        for option, value in (fixed | {"init_from": init_from}).items():
             if value is not None:
-                raise InputError(f"a resumed run keeps its own options, so leave out {name}")
+                raise InputError(f"a resumed run keeps its own options, so leave out {option}")
         folder = runs.RunFolder(resume)
         trainer = _reopen(folder, game, plugins)
         tracker = Tracker(trainer.env, trainer.config.evaluation, trainer.network, selection)

@@ -75,7 +75,7 @@ def play_games(
         chosen = masks[games].argmax(axis=1)  # Nobody is asked about a forced decision.
         if not games.size:
             turn = ((states.current_player != seats) & (agents[0] is not agents[1])).astype(int)
-            busiest = np.bincount(turn[playing]).argmax()  # This keeps the batches full.
+            busiest = int(np.bincount(turn[playing]).argmax())  # This keeps the batches full.
             games = np.flatnonzero(playing & (turn == busiest))
             chosen = _ask(agents[busiest], env, take(states, games), masks[games], agent_key)
 

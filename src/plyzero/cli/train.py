@@ -1,6 +1,6 @@
 """`plyzero train`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import tyro
 
@@ -41,10 +41,18 @@ def command(
       dry_run: Check the game, compile, and print the memory and speed to expect.
     """
     changes = [change for change in (config, parse_pairs(set)) if change]
-    options = {"map": map, "env": parse_pairs(env) or None, "config": changes or None, "out": out}
-    options |= {"minutes": minutes, "steps": steps, "seed": seed}
+    options: dict[str, Any] = {
+        "map": map,
+        "env": parse_pairs(env) or None,
+        "config": changes or None,
+        "minutes": minutes,
+        "steps": steps,
+        "seed": seed,
+        "out": out,
+        "init_from": init_from,
+        "resume": resume,
+    }
     if dry_run:
-        forecast = plyzero.train(game, init_from=init_from, resume=resume, dry_run=True, **options)
-        print(forecast)
+        print(plyzero.train(game, dry_run=True, **options))
     else:
-        print(f"Saved in {plyzero.train(game, init_from=init_from, resume=resume, **options)}")
+        print(f"Saved in {plyzero.train(game, **options)}")

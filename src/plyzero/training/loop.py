@@ -125,6 +125,7 @@ def _save_agent(trainer: Trainer, path: Path, state: TrainState, progress: Metri
 def _deferred_signals() -> Iterator[list[int]]:
     """Collects Ctrl-C and SIGTERM so that the step can finish. A second Ctrl-C acts at once."""
     received: list[int] = []
+    first_at = 0.0
 
     def note(number: int, frame: object) -> None:
         # `timeout` and job schedulers signal both a process and its group, an instant apart.
@@ -134,7 +135,6 @@ def _deferred_signals() -> Iterator[list[int]]:
         first_at = first_at or time.monotonic()
         received.append(number)
 
-    first_at = 0.0
     in_main_thread = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
     handlers = {number: signal.signal(number, note) for number in numbers}

@@ -1,6 +1,7 @@
 """The one trainer: the compiled self-play and learner steps, over a mesh of devices."""
 
 import dataclasses
+import functools
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -55,6 +56,10 @@ class TrainState(NamedTuple):
     replay: Sample  # [rows, games]
 
 
+# How each field of the state lies over the devices.
+_SPECS: Any = TrainState._make([_EVERYWHERE, _EVERYWHERE, _EVERYWHERE, _BY_GAME, _BY_COLUMN])
+
+
 class Trainer:
     """Each device plays its own games and keeps their replay. Only gradients are exchanged."""
 
@@ -73,8 +78,7 @@ class Trainer:
         self._optimizer = plugins.optimizer or learner.default_optimizer(config.learner)
         self._losses = learner.standard_losses(config.learner) | dict(plugins.losses or {})
         self.placed_env = jax.device_put(env, NamedSharding(self.mesh, _EVERYWHERE))
-        self._specs = TrainState(_EVERYWHERE, _EVERYWHERE, _EVERYWHERE, _BY_GAME, _BY_COLUMN)
-        self._shardings = TrainState(*(NamedSharding(self.mesh, spec) for spec in self._specs))
+        self._shardings = jax.tree.map(functools.partial(NamedSharding, self.mesh), _SPECS)
         #: (env, state) -> (state, figures). Each reuses the memory of the state that it is given.
         self.self_play, self.learn = self._compiled(self._self_play), self._compiled(self._learn)
 
@@ -126,8 +130,13 @@ class Trainer:
 
     def _compiled(self, function: Any) -> Any:
         # mctx does not trace where shard_map checks which values vary between devices.
-        specs = {"in_specs": (_EVERYWHERE, self._specs), "out_specs": (self._specs, _EVERYWHERE)}
-        sharded = jax.shard_map(function, mesh=self.mesh, check_vma=False, **specs)
+        sharded = jax.shard_map(
+            function,
+            mesh=self.mesh,
+            in_specs=(_EVERYWHERE, _SPECS),
+            out_specs=(_SPECS, _EVERYWHERE),
+            check_vma=False,
+        )
         shardings = self._shardings, NamedSharding(self.mesh, _EVERYWHERE)
         return jax.jit(sharded, donate_argnums=1, out_shardings=shardings)
 

@@ -7,7 +7,8 @@ from envs_jax import InputError
 from envs_jax.tactics import Record, format_record, maps, read_record
 from tests.envs_jax.tactics.boards import DUEL
 
-COMMENT = "MAPCOM[ゾーンを守るマップです。歩兵が戦車から逃げる];\n"  # In Shift-JIS it holds the byte of [.
+# In Shift-JIS the second byte of one of these characters is that of [.
+COMMENT = "MAPCOM[ゾーンを守るマップです。歩兵が戦車から逃げる];\n"
 
 
 @pytest.mark.parametrize(
