@@ -1,7 +1,7 @@
 """A slow, obvious model of Yuxi's rules. It shares only the cards' vocabulary with the game.
 
-A cell is `(column, row)` from 0. A move is `("play", card id, cell)`, `("swap", card id, depth)`,
-`("keep",)` to decline the exchange, or `("end",)`.
+A cell is `(column, row)` from 0. A move is `("play", card id, cell)`, `("swap", card id, depth)`
+or `("end",)`. A player declines the exchange by making any other move.
 """
 
 from collections import Counter, defaultdict
@@ -91,11 +91,10 @@ class Game:
         if self.ending:
             return []
         hand = sorted(set(self.hands[self.mover]))
-        if self.exchanging:
-            depths = range(min(2, len(self.decks[self.mover])))
-            return [("swap", card, depth) for card in hand for depth in depths] + [("keep",)]
+        depths = range(min(2, len(self.decks[self.mover])) if self.exchanging else 0)
+        swaps = [("swap", card, depth) for card in hand for depth in depths]
         plays = [("play", card, cell) for card in hand for cell in self.positions(card)]
-        return [*plays, ("end",)]
+        return [*swaps, *plays, ("end",)]
 
     def positions(self, number):
         card = self.cards[number]
@@ -115,6 +114,7 @@ class Game:
         ]
 
     def make(self, move):
+        self.exchanging = False
         match move:
             case ("play", card, cell):
                 self.play(card, cell)
@@ -122,9 +122,6 @@ class Game:
                 hand, deck = self.hands[self.mover], self.decks[self.mover]
                 hand[hand.index(card)], deck[depth] = deck[depth], card
                 hand.sort()
-                self.exchanging = False
-            case ("keep",):
-                self.exchanging = False
             case ("end",):
                 self.end_turn()
 
