@@ -9,7 +9,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from envs_jax.core import Actions
 from envs_jax.yuxi import effects, grid, piles
@@ -51,7 +51,7 @@ class Swing(NamedTuple):
 
 
 def swings(rules: Rules, tables: Tables, state: YuxiState) -> Swing:
-    """Estimates every play of the mover's hand. Axes are [effect, hand slot, origin, target]."""
+    """Estimates every play of the mover's hand. Axes are [effect, hand slot, origin]."""
     cells, mover = state.cells, state.current_player
     size = len(cells.card)
     printed = look_up(tables.printed, cells.card)
@@ -84,11 +84,16 @@ def swings(rules: Rules, tables: Tables, state: YuxiState) -> Swing:
     frozen = (card.is_unit == 1) & entering.asleep
     targets = jnp.where((effect.trigger == Trigger.PLAY.value) & ~frozen, targets, 0)
 
-    hits = grid.unpack(targets, size) & cells.occupied
-    change, gain, leaves = _strike(effect.operation[..., None], amount[..., None], cells, printed)
-    is_mine = cells.camp == mover
-    packed = _pack(gain + is_mine * change, ~is_mine * change, leaves)
-    total = jnp.sum(jnp.where(hits, packed, 0), axis=-1)
+    def add_target(total: Array, target: tuple[Cells, Printed, Array]) -> tuple[Array, None]:
+        unit, unit_printed, bit = target
+        change, gain, leaves = _strike(effect.operation, amount, unit, unit_printed)
+        is_mine = unit.camp == mover
+        packed = _pack(gain + is_mine * change, ~is_mine * change, leaves)
+        return total + jnp.where(targets & bit != 0, packed, 0), None
+
+    # A loop, since a sum over a fourth axis takes XLA's CPU backend ten times as long.
+    bits = cells.occupied.astype(jnp.int32) << origin
+    total, _ = lax.scan(add_target, jnp.zeros_like(targets), (cells, printed, bits))
     change, _, leaves = _strike(effect.operation, amount, entering, card)
     total += jnp.where(targets & placed != 0, _pack(change, zero, leaves), 0)
     mine, theirs, removed = _unpack(total[0] + total[1])
