@@ -4,8 +4,8 @@ Everything here is elementwise on bitboards, so the same code reads one effect i
 card of a hand at every cell.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -122,7 +122,7 @@ def read(
     return jnp.where(holds, targets, 0), jnp.where(holds, amount, 0)
 
 
-def case(value: Array, branches: dict[int, Array], default: Array | int) -> Array:
+def case(value: Array, branches: Mapping[Any, Array | int], default: Array | int) -> Array:
     """Selects, element by element, the branch whose key equals `value`."""
     result = jnp.asarray(default)
     for key, branch in branches.items():

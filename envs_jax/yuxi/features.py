@@ -48,7 +48,7 @@ def of_card(card: Card) -> list[float]:
 def of_unit(card: Card) -> list[float]:
     """Describes a card in a cell. Play effects are spent, and the others share one block."""
     live = [effect for effect in card.effects if effect.trigger != Trigger.PLAY]
-    block = np.sum([np.zeros(_EFFECT_WIDTH), *map(_of_effect, live)], axis=0)
+    block = np.reshape([_of_effect(effect) for effect in live], (-1, _EFFECT_WIDTH)).sum(axis=0)
     return [*_identity(card), *_mentions(live), *block]
 
 

@@ -113,7 +113,7 @@ def _counts(tables: Tables, state: YuxiState, player: Array) -> Array:
     zones.append(jnp.where(cells.camp == player, 2, 3))
     cards = jnp.concatenate(lists).astype(jnp.int32)
     # Units on the board were played, but are not in the grave.
-    signs = np.repeat(np.float32([1, 1, 1, 1, -1]), [len(pile) for pile in lists])
+    signs = np.repeat(np.array([1, 1, 1, 1, -1], np.float32), [len(pile) for pile in lists])
     places = jnp.concatenate(zones) * capacity + jnp.maximum(cards, 0)
     counts = jnp.zeros(4 * capacity, jnp.float32).at[places].add((cards != NO_CARD) * signs)
     return counts.reshape(4, capacity)

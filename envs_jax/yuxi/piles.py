@@ -58,7 +58,7 @@ def draw(hands: Array, decks: Array, wanted: Array) -> tuple[Array, Array]:
     # A deck that runs out deals its padding, which leaves the gap as it was.
     hands = jnp.where(filled, _take(decks, gaps_before), hands)
     drawn = jnp.sum(filled, axis=1, keepdims=True)
-    return sort_hands(hands), _take(decks, np.arange(decks.shape[1], dtype=np.int32) + drawn)
+    return sort_hands(hands), _take(decks, drawn + np.arange(decks.shape[1], dtype=np.int32))
 
 
 def _take(decks: Array, places: Array) -> Array:

@@ -234,12 +234,20 @@ def _parse(text: str) -> dict[str, Any]:
     if len(text) > MAX_LENGTH:
         raise _mistake("text", f"is longer than the limit of {MAX_LENGTH:,} characters")
     try:
-        data = json.loads(text.removeprefix("\ufeff"), object_pairs_hook=_without_repeats)
+        data = json.loads(
+            text.removeprefix("\ufeff"), object_pairs_hook=_without_repeats, parse_int=_integer
+        )
     except json.JSONDecodeError as error:
         raise _mistake(f"line {error.lineno}", f"not JSON: {error.msg}") from None
     except RecursionError:
         raise _mistake("text", "is nested too deeply") from None
     return _record(data, "text", _FIELDS)
+
+
+def _integer(digits: str) -> int:
+    if len(digits) > 9:
+        raise _mistake(f"{digits[:9]}...", "is too large a number")
+    return int(digits)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
