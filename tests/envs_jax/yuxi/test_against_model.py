@@ -203,6 +203,12 @@ def test_a_sample_of_games_with_invented_cards_agrees(tmp_path):
     assert any(unit.points == c.MAX_POINTS for game in games for unit in game.units.values())
 
 
+def test_the_comparison_notices_a_changed_rule(monkeypatch):
+    monkeypatch.setattr(model, "is_dead", lambda unit: unit.points <= 0)  # Forgets brittle.
+    with pytest.raises(AssertionError):
+        play_both("3x3", True, "first", True, games=300, seed=0)
+
+
 # Board, exchange, die, whether the die is rolled, games.
 SETTINGS = [
     ("3x3", True, "first", True, 3000),
