@@ -1,5 +1,7 @@
 """What the network reads. Nothing here depends on the size of the map or of the armies."""
 
+from functools import reduce
+
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -68,6 +70,9 @@ def describe_actions(state: TacticsState, actions: Array) -> Actions:
     exposed = _can_strike(state, foes, order.destination) & (foe_hp > 0)
     blows = exposed * units.hit(foes.kind[:, None], foe_hp, kind, hp_left, defence)
     distance = state.grid.distance(foes.cell[:, None], order.destination)
+    # Folded row by row, since XLA does not vectorise a reduction over so few.
+    worst_blow, all_blows = reduce(jnp.maximum, blows), reduce(jnp.add, blows)
+    nearest = reduce(jnp.minimum, jnp.where(foe_hp > 0, distance, 99))
 
     # [U]: the best trade that each of our units has, to guide the choice of unit.
     dealt, taken = rules.attack_outcomes(state, army, foes)
@@ -81,10 +86,10 @@ def describe_actions(state: TacticsState, actions: Array) -> Actions:
         order.is_attack & (damage == pick(foes.hp, order.foe)),
         hp_left == 0,
         defence / 4,
-        blows.max(axis=0) / 5,
-        jnp.minimum(blows.sum(axis=0), hp_left) / 5,
-        blows.sum(axis=0) >= hp_left,
-        2 / (1 + jnp.min(jnp.where(foe_hp > 0, distance, 99), axis=0)),
+        worst_blow / 5,
+        jnp.minimum(all_blows, hp_left) / 5,
+        all_blows >= hp_left,
+        2 / (1 + nearest),
         pick(best_trade, order.unit) / 5,
         pick(can_kill, order.unit),
     ]

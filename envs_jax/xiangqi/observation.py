@@ -1,5 +1,6 @@
 """What a network is told about a position and its moves."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -102,6 +103,8 @@ def describe_actions(state: XiangqiState, actions: Array) -> Actions:
         gives_check,
         (restores & (ages <= state.history.length)).any(axis=1) & (gain == 0),
     ]
+    # Fused into the stacking, the features are computed one at a time and not as vectors.
+    features = jax.lax.optimization_barrier(features)
     last_cell = points.RANKS * points.FILES - 1
     return Actions(
         number=actions,

@@ -54,5 +54,6 @@ def command(
             )
         )
     except plyzero.MatchError as error:
-        show(error.result)
+        if json or error.result.games:
+            show(error.result)
         raise

@@ -192,10 +192,14 @@ def _grow(
         keys = jax.vmap(jax.random.fold_in)(jax.random.wrap_key_data(parent.key), slot)
         logits, value = evaluate(states, child_slots.actions, keys)
         reward, discount = reward_and_discount(parent.state, states)
+        # Simulations go on below a finished game, where they change nothing. With every slot open
+        # there they fan out, and do not build a chain that the whole batch must walk.
+        open_slots = child_slots.legal | states.terminated[:, None]
+        logits = jnp.where(states.terminated[:, None], 0.0, logits)
         step = mctx.RecurrentFnOutput(
             reward=reward,
             discount=discount,
-            prior_logits=masked(logits, child_slots.legal),  # mctx masks only the root.
+            prior_logits=masked(logits, open_slots),  # mctx masks only the root.
             value=jnp.where(states.terminated, 0.0, value),
         )
         return step, _node(states, child_slots, keys)

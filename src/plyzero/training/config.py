@@ -28,6 +28,11 @@ class SelfPlayConfig:
     chunk: Count = 16
     #: 1 learns from outcomes alone, and 0 from the search's values alone.
     td_lambda: Share = 0.8
+    #: Value targets treat the game as ending with this chance at each decision, with its heuristic
+    #: as the reward. That gives long games a signal early. After n steps the chance is divided by
+    #: 1 + n / shaping_steps, so that in the end only results count.
+    shaping: Share = 0.0
+    shaping_steps: Count = 100
     #: The share of games that start with the game's random opening, if it has one.
     random_openings: Share = 0.5
 

@@ -20,7 +20,7 @@ class _Decision(NamedTuple):
     found: SearchResult
     reward: Array  # for the mover
     discount: Array
-    first_player_reward: Array
+    lead: Array  # the heuristic after the decision, as a value for its mover
     auxiliary: Array  # [2, N], after the decision
 
 
@@ -41,6 +41,7 @@ def play_chunk(
     selection: Selection | None,
     config: TrainConfig,
     games: Any,
+    step: Array,
     key: Array,
 ) -> tuple[Any, Sample, dict[str, Array]]:
     """Moves B games on. Returns them, their [chunk, B] samples, and sums for the log."""
@@ -59,10 +60,10 @@ def play_chunk(
         after = jax.vmap(lambda *step: advance(env, *step))(games, found.action, chance_keys)
         ended = dealt + jnp.cumsum(after.terminated)
         fresh = jax.tree.map(lambda x: x[(ended - 1) % count], starts)
+        lead = jnp.tanh(jax.vmap(env.heuristic)(after)) * (1 - 2 * games.current_player)
+        reward, discount = reward_and_discount(games, after)
         auxiliary = jax.vmap(env.auxiliary_targets)(after)
-        decision = _Decision(
-            games, found, *reward_and_discount(games, after), after.rewards[:, 0], auxiliary
-        )
+        decision = _Decision(games, found, reward, discount, lead, auxiliary)
         return (choose(after.terminated, fresh, after), ended[-1]), decision
 
     keys = jax.random.split(key, config.selfplay.chunk)
@@ -70,7 +71,9 @@ def play_chunk(
     found, mix = played.found, config.selfplay.td_lambda
     taken = jnp.argmax(found.actions[-1] == found.action[-1, :, None], axis=1)
     last_q = found.q[-1, jnp.arange(count), taken]
-    value, returns = lambda_returns(found.value, played.reward, played.discount, last_q, mix)
+    cut = config.selfplay.shaping / (1 + step / config.selfplay.shaping_steps)
+    rewards = played.reward + cut * played.lead * jnp.abs(played.discount)
+    value, returns = lambda_returns(found.value, rewards, (1 - cut) * played.discount, last_q, mix)
     future = future_mean(played.auxiliary, played.discount == 0, mix)
     auxiliary = choose(played.state.current_player == 0, future[:, :, 0], future[:, :, 1])
     samples = Sample(played.state, found.weights.astype(jnp.float16), value, auxiliary)
@@ -112,7 +115,9 @@ def _sums(played: _Decision, returns: Array) -> dict[str, Array]:
     return {
         "games": ended.sum(),
         "draws": jnp.sum(ended & (played.reward == 0)),
-        "first_player_wins": jnp.sum(ended & (played.first_player_reward > 0)),
+        "first_player_wins": jnp.sum(
+            ended & (played.reward * (1 - 2 * played.state.current_player) > 0)
+        ),
         "evaluations": found.evaluations.sum(),
         "overflow": found.overflow.sum(),
         "policy_entropy": entr(found.prior).sum(),

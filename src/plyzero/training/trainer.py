@@ -165,7 +165,7 @@ class Trainer:
         evaluate = network_evaluator(env, self.network, state.weights.averaged)
         key = _device_key(state, _SELF_PLAY, state.step)
         games, chunk, sums = selfplay.play_chunk(
-            env, evaluate, self.selection, self.config, state.games, key
+            env, evaluate, self.selection, self.config, state.games, state.step, key
         )
         filled = replay.insert(state.replay, chunk, state.step)
         return state._replace(step=state.step + 1, games=games, replay=filled), jax.lax.psum(

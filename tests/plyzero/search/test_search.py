@@ -8,7 +8,9 @@ import pytest
 
 import envs_jax
 from envs_jax.tactics.maps import Unit
-from plyzero.search import Puct, SearchConfig, core, search
+from plyzero.agents.batching import in_batches, take
+from plyzero.agents.simple import legal_masks
+from plyzero.search import Gumbel, Puct, SearchConfig, core, search
 from plyzero.search.dynamics import advance, reward_and_discount
 from plyzero.search.selection import Ucb1
 from plyzero.search.slots import ILLEGAL, masked, pack
@@ -54,37 +56,38 @@ def puzzles(tmp_path_factory):
 
     env = boards.game_on(tmp_path_factory.mktemp("map"), draw())
 
-    @jax.jit
-    def expand(state):
-        children = jax.vmap(env.step, (None, 0))(state, jnp.arange(env.num_actions))
-        return env.legal_action_mask(state), children
+    step = jax.jit(jax.vmap(env.step))
 
-    def negamax(state):
-        mask, children = jax.device_get(expand(state))
-        values = np.full(env.num_actions, -np.inf)
-        for action in np.flatnonzero(mask):
-            child = jax.tree.map(lambda x, a=action: x[a], children)
-            if child.terminated:
-                values[action] = child.rewards[int(state.current_player)]
-            else:
-                sign = 1 if child.current_player == state.current_player else -1
-                values[action] = sign * negamax(child).max()
+    def negamax(states):
+        """[B, num_actions]: every action's value, by expanding the whole tree a level at a time."""
+        mask = legal_masks(env, states)
+        game, action = np.nonzero(mask)
+        children = in_batches(step, 512, take(states, game), action)
+        mover, going_on = states.current_player[game], ~children.terminated
+        worth = children.rewards[np.arange(len(game)), mover]
+        if going_on.any():
+            sign = np.where(children.current_player == mover, 1, -1)[going_on]
+            worth[going_on] = sign * negamax(take(children, going_on)).max(axis=1)
+        values = np.full(mask.shape, -np.inf)
+        values[game, action] = worth
         return values
 
-    found = []
-    while len(found) < 24:
-        state = env.load(draw())
-        for position in state, env.step(state, 0):
-            values = negamax(position)
-            if values.max() > values[np.isfinite(values)].min():  # The choice matters.
-                found.append((position, values))
-    return env, stack([state for state, _ in found]), np.stack([values for _, values in found])
+    starts = [env.load(draw()) for _ in range(200)]
+    starts = jax.tree.map(lambda *leaves: np.stack(leaves), *starts)
+    chosen = in_batches(step, 512, starts, np.zeros(200, int))
+    states = jax.tree.map(lambda a, b: np.concatenate([a, b]), starts, chosen)
+    values = negamax(states)
+    choice_matters = values.max(axis=1) > np.where(np.isfinite(values), values, 1).min(axis=1)
+    assert choice_matters.sum() >= 24
+    return env, take(states, choice_matters), values[choice_matters]
 
 
 def mistakes(puzzles, rule):
     env, states, values = puzzles
-    selection = {"gumbel": None, "puct": Puct(2.0), "uct": Ucb1(1.0)}[rule]
-    result = run(env, knows_nothing, states, SearchConfig(sims=2500), selection=selection)
+    # The evaluator knows nothing, so each rule must explore more than it would with a network.
+    # At its usual scale Gumbel stops trying new actions below the root once one looks good.
+    selection = {"gumbel": Gumbel(value_scale=0.02), "puct": Puct(6.0), "uct": Ucb1(1.0)}[rule]
+    result = run(env, knows_nothing, states, SearchConfig(sims=1500), selection=selection)
     chosen = values[np.arange(len(values)), result.action]
     return np.sum(chosen < values.max(axis=1))
 

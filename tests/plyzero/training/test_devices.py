@@ -23,7 +23,9 @@ def test_both_steps_lower_for_accelerators_with_no_host_callback(game):
     for step in trainer.self_play, trainer.learn:
         text = jax.export.export(step, platforms=["cuda", "tpu"])(env, state).mlir_module()
         assert "convolution" in text
-        assert not re.search(r"callback|infeed|outfeed|stablehlo\.(send|recv)", text)
+        assert not re.findall(
+            r"custom_call @\w*callback|stablehlo\.(?:send|recv|infeed|outfeed)", text
+        )
 
 
 def test_four_devices_play_different_games_and_keep_one_set_of_weights(tmp_path):

@@ -9,6 +9,10 @@ from plyzero.training.config import TrainConfig, configure
 from tests.toy import TINY, Pile
 
 
+def knows_nothing(states, actions, keys):
+    return jnp.zeros(actions.shape), jnp.zeros(len(actions))
+
+
 def column(*values):
     return jnp.array(values, jnp.float32)[:, None]
 
@@ -35,16 +39,27 @@ def test_auxiliary_targets_do_not_cross_into_the_next_game():
 def test_no_root_is_finished_after_a_reset():
     env, config = Pile(), configure(TrainConfig(), TINY, {"selfplay.chunk": 40})
     games = selfplay.new_games(env, config, jax.random.key(0), 8)
-
-    def evaluate(states, actions, keys):
-        return jnp.zeros(actions.shape), jnp.zeros(8)
-
     games, samples, sums = selfplay.play_chunk(
-        env, evaluate, None, config, games, jax.random.key(1)
+        env, knows_nothing, None, config, games, 0, jax.random.key(1)
     )
     assert sums["games"] > 40 and not samples.state.terminated.any() and not games.terminated.any()
     np.testing.assert_allclose(samples.value[samples.state.stones == 1], 1)
     np.testing.assert_allclose(samples.policy.sum(axis=-1), 1, atol=1e-2)
+
+
+def test_shaping_pays_the_heuristic_to_each_mover_and_fades():
+    class Leads(Pile):
+        def heuristic(self, state):
+            return jnp.float32(0.5)
+
+    options = {"chunk": 2, "td_lambda": 1, "shaping": 1, "shaping_steps": 1}
+    env, config = Leads(), configure(TrainConfig(), TINY, {"selfplay": options})
+    games = jax.vmap(env.position)(jnp.full(2, 99), jnp.arange(2))
+    play = jax.jit(
+        lambda n: selfplay.play_chunk(env, knows_nothing, None, config, games, n, jax.random.key(0))
+    )
+    np.testing.assert_allclose(play(0)[1].value[0], np.tanh([0.5, -0.5]), atol=1e-6)
+    np.testing.assert_allclose(play(10**6)[1].value[0], 0, atol=1e-5)
 
 
 def test_replay_draws_only_what_it_holds_and_knows_its_age():

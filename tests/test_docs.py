@@ -1,0 +1,29 @@
+import re
+import subprocess
+import sys
+
+import pytest
+
+from tests.conftest import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        file = page.parent / target if target else page
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["games", "search", "tactics", "training", "xiangqi", "yuxi"])
+def test_examples_run(name, tmp_path):
+    text = (ROOT / "docs" / f"{name}.md").read_text("utf-8")
+    examples = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    assert examples
+    (tmp_path / "examples.py").write_text("\n".join(examples), "utf-8")
+    subprocess.run([sys.executable, "examples.py"], cwd=tmp_path, check=True)
