@@ -20,7 +20,7 @@ _PANELS = {
     "Losses": ("loss_",),
     "Policy entropy, and KL of search from it": ("policy_entropy", "search_kl"),
     "Squared value error on fresh games": ("value_error",),
-    "Self-play results": ("draw_rate", "first_player_score"),
+    "Self-play results": ("draw_rate", "player_0_score"),
     "Mean age of a drawn position (steps)": ("replay_age",),
 }
 

@@ -115,7 +115,7 @@ def _sums(played: _Decision, returns: Array) -> dict[str, Array]:
     return {
         "games": ended.sum(),
         "draws": jnp.sum(ended & (played.reward == 0)),
-        "first_player_wins": jnp.sum(
+        "player_0_wins": jnp.sum(
             ended & (played.reward * (1 - 2 * played.state.current_player) > 0)
         ),
         "evaluations": found.evaluations.sum(),

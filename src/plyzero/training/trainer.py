@@ -119,7 +119,7 @@ class Trainer:
             metrics[name] = sums[name] / positions
         if games:
             metrics["draw_rate"] = sums["draws"] / games
-            metrics["first_player_score"] = (sums["first_player_wins"] + sums["draws"] / 2) / games
+            metrics["player_0_score"] = (sums["player_0_wins"] + sums["draws"] / 2) / games
         return state, metrics | {
             "games": games,
             "positions": positions,
