@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import abc
-import copy
 import dataclasses
 import json
-from collections.abc import Hashable, Sequence
+import types
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, Self, TypeVar, dataclass_transform
 
 import jax
@@ -16,7 +16,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from envs_jax import svg
-from envs_jax.inputs import InputError
+from envs_jax.inputs import InputError, PathLike
 
 
 @dataclass_transform(frozen_default=True)
@@ -96,6 +96,8 @@ class Env(abc.ABC, Generic[S]):
     version: int = 1
     #: A pytree of NumPy arrays that compiled code receives as arguments; see `compile_key`.
     tables: Any = None
+    #: The files behind options that were left out. A run keeps copies, since they may change.
+    default_files: Mapping[str, PathLike] = types.MappingProxyType({})
     #: The most actions legal at once, if fewer than `num_actions`: the width of search trees.
     max_legal_actions: int | None = None
     #: The number of values that `Actions.kind` takes.
@@ -116,6 +118,12 @@ class Env(abc.ABC, Generic[S]):
         if not hasattr(cls, "family"):
             cls.family = cls.__name__
         jax.tree_util.register_pytree_node(cls, _flatten, _unflatten)
+
+    def __copy__(self) -> Self:
+        """A copy is about to be changed, so it must not inherit the default `compile_key`."""
+        other = object.__new__(type(self))
+        vars(other).update({name: v for name, v in vars(self).items() if name != "_identity"})
+        return other
 
     # The rules.
 
@@ -285,6 +293,6 @@ def _flatten(env: Env[Any]) -> tuple[tuple[Any], _Static]:
 
 
 def _unflatten(static: _Static, children: tuple[Any]) -> Env[Any]:
-    env = copy.copy(static.env)
-    env.tables = children[0]
+    env = object.__new__(type(static.env))
+    vars(env).update(vars(static.env), tables=children[0])
     return env

@@ -24,7 +24,10 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 def read_bytes(path: PathLike, limit: int) -> bytes:
     """Reads a file of at most `limit` bytes."""
     try:
-        with open(os.path.expanduser(path), "rb") as file:
+        # A name such as 2024 arrives from the command line as a number.
+        with open(
+            os.path.expanduser(path if isinstance(path, os.PathLike) else str(path)), "rb"
+        ) as file:
             data = file.read(limit + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None

@@ -49,7 +49,7 @@ def make(name: str, **options: Any) -> Env[Any]:
 def import_named(location: str) -> Any:
     """Imports `module:name` or `file.py:name`. Call it only on text that the user typed."""
     source, _, attribute = location.rpartition(":")
-    if not source:
+    if not (source.endswith(".py") or all(map(str.isidentifier, source.split(".")))):
         raise InputError(f"{location!r} should be module:name or file.py:name")
     try:
         module = _import_file(source) if source.endswith(".py") else importlib.import_module(source)

@@ -8,7 +8,7 @@ LAYERS = ["networks", "search", "store", "training", "agents", "arena", "api", "
 
 
 def imports(folder):
-    for file in folder.rglob("*.py"):
+    for file in [*folder.rglob("*.py"), *folder.parent.glob(f"{folder.name}.py")]:
         for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Import):
                 yield from ((file, alias.name) for alias in node.names)
@@ -25,7 +25,8 @@ def test_the_games_stand_alone():
 def test_each_package_imports_only_those_before_it():
     for number, layer in enumerate(LAYERS):
         later = (*(f"plyzero.{name}." for name in LAYERS[number + 1 :]), "experiments")
-        assert not [i for i in imports(ROOT / "src/plyzero" / layer) if i[1].startswith(later)]
+        found = list(imports(ROOT / "src/plyzero" / layer))
+        assert found and not [(file, name) for file, name in found if f"{name}.".startswith(later)]
 
 
 def test_importing_makes_no_device_array_and_every_public_name_exists():

@@ -124,6 +124,8 @@ class RandomTactics(Tactics):
     opening_moves = 0
 
     def __init__(self, size: int, split: str = "train") -> None:
+        if size not in generator.RECIPES:
+            raise InputError(f"maps are generated in sizes 6 and 8, not {size!r}")
         super().__init__(size, size, generator.RECIPES[size].most_units)
         self.tables = _families(split)
 

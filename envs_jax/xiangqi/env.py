@@ -33,6 +33,7 @@ class Xiangqi(Env[XiangqiState]):
     num_symmetries = 2
     opening_moves = 4
     playout_steps = 2
+    uct_exploration = 0.3
 
     def __init__(self, repetition: bool = True) -> None:
         if repetition not in (True, False):

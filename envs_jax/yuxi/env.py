@@ -13,7 +13,7 @@ from envs_jax.inputs import InputError, PathLike, suggest
 from envs_jax.svg import Svg
 from envs_jax.yuxi import belief, grid, notation, observation, preview, render, rules, snapshot
 from envs_jax.yuxi.cards import BOARDS, name_key
-from envs_jax.yuxi.files import read_cards, read_decks
+from envs_jax.yuxi.files import SHIPPED_CARDS, SHIPPED_DECKS, read_cards, read_decks
 from envs_jax.yuxi.state import END_TURN, FIRST_CELL, NO_SLOT, YuxiState
 from envs_jax.yuxi.table import Tables, build_tables, look_up
 
@@ -54,6 +54,7 @@ class Yuxi(Env[YuxiState]):
             raise InputError(f"unknown die option {die!r}; {suggest(holder, _DIE_WORDS)}")
         self.board = BOARDS[board]
         self.rules = rules.Rules(self.board, bool(exchange), _DIE_WORDS[holder])
+        self.default_files = {"cards": SHIPPED_CARDS, "decks": SHIPPED_DECKS}
         self.cards = read_cards(cards)
         self.decks = read_decks(decks, self.cards, self.board)
         self.tables = build_tables(self.cards, self.decks, self.board)

@@ -58,7 +58,8 @@ def train(  # type: ignore[misc]
     DivergenceError.
 
     Args:
-      game: A name, or a game already made. To resume, it is needed only for a game of your own.
+      game: A name, or a game already made. To resume, give it again only if it was not a built-in
+        game's name.
       map: A map file, for `tactics`.
       env: Other options of the game.
       config: Changes to the preset, as a mapping or a TOML file, or a list of those; or a whole
@@ -108,9 +109,10 @@ def train(  # type: ignore[misc]
         with runs.creating(path) as draft:
             loop.start(trainer, draft, trainer.init(seed or 0, variables))
             draft.write_manifest(
-                options,
+                {**played.default_files, **{k: v for k, v in options.items() if v is not None}},
                 game=name,
                 family=played.family,
+                family_version=played.version,
                 seed=seed,
                 init_from=None if init_from is None else str(init_from),
                 config=dataclasses.asdict(trainer.config),
@@ -128,8 +130,10 @@ def train(  # type: ignore[misc]
             if on_metrics is not None:
                 on_metrics(metrics)
 
-        loop.run(trainer, folder, budget, tracker.evaluate, on_step)
-        tracker.draw_curves(folder)
+        try:
+            loop.run(trainer, folder, budget, tracker.evaluate, on_step)
+        finally:
+            tracker.draw_curves(folder)
         tracker.draw_game(folder)
     return Run(folder.path)
 
@@ -166,14 +170,23 @@ def _reopen(folder: runs.RunFolder, game: str | Env[Any] | None, plugins: Plugin
             f"{folder}: started with {' and '.join(manifest['plugins']) or 'no parts'} "
             "of your own; resume it from Python with just the same arguments"
         )
-    name = str(manifest["game"])
-    built_in = name.lower() in envs_jax.names()
-    if game is None and not built_in:
+    name = manifest["game"]
+    if name is None:
+        if not isinstance(game, Env):
+            raise InputError(f"{folder}: started from a game object; pass the same one to resume")
+        env = game
+    elif name.lower() in envs_jax.names():
+        if game is not None and str(game).lower() != name.lower():
+            raise InputError(f"{folder}: a run of {name} with its own options; leave out the game")
+        env = envs_jax.make(name, **folder.game_options())
+    elif game is None:
         # Opening a run never imports what the run names.
         raise InputError(f"{folder}: a run of your own game; name the game again to resume it")
-    if isinstance(game, str) and built_in and game.lower() != name.lower():
-        raise InputError(f"{folder}: a run of {name}, not of {game}")
-    env = game if isinstance(game, Env) else envs_jax.make(game or name, **folder.game_options())
-    if env.family != manifest.get("family"):
-        raise InputError(f"{folder}: a run of {manifest.get('family')}, not of {env.family}")
+    else:
+        env = game if isinstance(game, Env) else envs_jax.make(game, **folder.game_options())
+    stored, found = (manifest["family"], manifest["family_version"]), (env.family, env.version)
+    if stored != found:
+        raise InputError(
+            "{}: a run of {} version {}, not {} version {}".format(folder, *stored, *found)
+        )
     return Trainer(env, configure(TrainConfig(), manifest["config"]), plugins)

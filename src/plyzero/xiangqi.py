@@ -19,7 +19,7 @@ from envs_jax.xiangqi.records import duplicates
 
 # These load Flax, which counting moves and converting records need not wait for.
 if TYPE_CHECKING:
-    from plyzero.agents import Agent
+    from plyzero.agents.specs import AgentLike
     from plyzero.store.datasets import Dataset
 
 __all__ = ["convert", "dataset", "engine", "perft"]
@@ -108,7 +108,7 @@ def dataset(
 
 
 def engine(
-    agent: str | Agent = "uct",
+    agent: AgentLike = "uct",
     *,
     seed: int = 0,
     commands: Iterable[str] | None = None,
@@ -117,7 +117,7 @@ def engine(
     """Plays an agent as a UCCI and UCI engine, until `quit` or the end of the input.
 
     Args:
-        agent: An agent, or its name as in `plyzero match`.
+        agent: An agent, a run, or a name as in `plyzero match`.
         seed: Seeds the agent's random choices.
         commands: The lines from the GUI. Standard input by default.
         replies: Where the answers go. Standard output by default.
@@ -132,7 +132,7 @@ def engine(
     replies = replies or sys.stdout
     with contextlib.redirect_stdout(sys.stderr):  # an agent's prints would break the protocol
         env = envs_jax.make("xiangqi")
-        player = make_agent(agent, env) if isinstance(agent, str) else agent
+        player = make_agent(agent, env)
         with contextlib.closing(Thinker(env, player, seed)) as thinker:
             Server(thinker, replies).serve(sys.stdin if commands is None else commands)
 

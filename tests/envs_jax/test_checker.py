@@ -1,3 +1,4 @@
+import copy
 import itertools
 
 import jax
@@ -116,6 +117,17 @@ def test_each_breach_is_named(game, message):
         envs_jax.check(type(game.__name__, (game,), {"family": game.__name__})(), max_steps=30)
 
 
+def test_a_changed_copy_of_a_game_does_not_reuse_its_compiled_code():
+    class Sized(Pile):
+        compile_key, size = envs_jax.Env.compile_key, 5
+
+    size_of, env = jax.jit(lambda env: env.size), Sized()
+    assert size_of(env) == size_of(jax.device_put(env)) == 5
+    other = copy.copy(env)
+    other.size = 6
+    assert size_of(other) == 6
+
+
 def test_default_host_methods():
     env = Pile()
     state = env.load(env.dump(env.position(2)))
@@ -139,6 +151,8 @@ def test_default_host_methods():
         ("tactics-6x6", {"split": "tets"}, "did you mean 'test'"),
         ("tests.toy:Pil", {}, "did you mean 'Pile'"),
         ("tests.toy:TINY", {}, "not a subclass"),
+        ("./toy:Pile", {}, "should be module:name or file.py:name"),
+        ("tactics", {"map": 2024}, "2024: No such file"),
         ("absent.py:Game", {}, "cannot import absent.py"),
     ],
 )

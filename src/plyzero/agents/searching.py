@@ -18,8 +18,8 @@ from plyzero.agents.base import Agent
 from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys
 from plyzero.networks.interface import Variables
 from plyzero.options import override
-from plyzero.search import SearchConfig, SearchResult, Selection, search
-from plyzero.search.core import Evaluate
+from plyzero.search import SearchConfig, SearchResult, Selection
+from plyzero.search.core import Evaluate, search
 from plyzero.search.evaluators import network_evaluator, playout_evaluator
 from plyzero.search.selection import Ucb1
 from plyzero.store.agents import read_agent

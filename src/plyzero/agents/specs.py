@@ -53,9 +53,9 @@ def make_agent(spec: AgentLike, env: Env[Any]) -> Agent:
     if (player := players.get(name.lower())) is not None:
         agent = _build(import_named(player) if isinstance(player, str) else player, name, options)
     elif os.path.exists(os.path.expanduser(name)):
-        if "network" in options:
-            options["network"] = _own_network(str(options["network"]))
-        agent = load_agent(name, env, **options)
+        network = _own_network(str(options.pop("network"))) if "network" in options else None
+        override(SearchConfig(), options, name)  # Refuses a misspelt option before it is passed on.
+        agent = load_agent(name, env, network=network, **options)
     else:
         raise InputError(
             f"{name!r} is neither a run folder nor an agent for {env.family}; "

@@ -59,7 +59,7 @@ def play_games(
 ) -> None:
     """Plays game n from start `pairs[n]`, with the first agent as player `seats[n]`.
 
-    Games of one pair meet the same luck. Each is handed to `on_finish` as soon as it ends.
+    Each game is handed to `on_finish` as soon as it ends.
     """
     chance_key, key = jax.random.split(key)
     chance = split_keys(chance_key, size_of(starts))[pairs]

@@ -1,6 +1,7 @@
 """The matches that follow a run's progress."""
 
 import dataclasses
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -34,16 +35,15 @@ class Tracker:
             spec: make_agent(spec, self.env) for spec in self.config.opponents.split()
         }
 
-    def evaluate(self, current: Path, earlier: Path, step: int) -> Metrics:
+    def evaluate(self, current: Path, earlier: Path) -> Iterator[Metrics]:
         """Scores an agent. The starts are the same every time, which steadies the curves."""
         if self.config.games == 0:
-            return {}
-        agent, scores = self._load(current), {}
+            return
+        agent = self._load(current)
         for name, opponent in {**self._baselines, "earlier": self._load(earlier)}.items():
             result = match(self.env, agent, opponent, games=self.config.games)
             bounds = {"low": result.score_low, "high": result.score_high}
-            scores[f"score_{name}"] = {"score": result.score, **bounds}
-        return scores
+            yield {f"score_{name}": {"score": result.score, **bounds}}
 
     def draw_curves(self, folder: RunFolder) -> None:
         """Writes `curves.png`."""

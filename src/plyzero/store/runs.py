@@ -19,7 +19,7 @@ from plyzero.store import agents, tensors
 from plyzero.store.atomic import write_atomically
 
 FORMAT_VERSION = 1
-_MANIFEST_KEYS = ("game", "env", "files", "seed", "config", "plugins")
+_MANIFEST_KEYS = ("game", "family", "family_version", "env", "files", "seed", "config", "plugins")
 
 
 @dataclasses.dataclass(frozen=True)

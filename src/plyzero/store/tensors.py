@@ -24,12 +24,16 @@ def flatten(tree: Any) -> dict[str, Any]:
 
 def fill(template: Any, arrays: dict[str, np.ndarray], source: PathLike) -> Any:
     """Puts named arrays in the shape of a pytree, which must match them exactly."""
-    expected = flatten(template)
+    expected = flatten(jax.eval_shape(_without_keys, template))
     for name in sorted(expected.keys() | arrays.keys()):
         stored, wanted = (_describe(side.get(name)) for side in (arrays, expected))
         if stored != wanted:
             raise InputError(f"{source}: does not fit: {name} is {stored}, but should be {wanted}")
-    return jax.tree.unflatten(jax.tree.structure(template), [arrays[name] for name in expected])
+    leaves = [
+        jax.random.wrap_key_data(arrays[name]) if _is_key(leaf) else arrays[name]
+        for name, leaf in flatten(template).items()
+    ]
+    return jax.tree.unflatten(jax.tree.structure(template), leaves)
 
 
 def check_format(header: Any, kind: str, version: int, source: PathLike) -> None:
@@ -46,7 +50,9 @@ def check_format(header: Any, kind: str, version: int, source: PathLike) -> None
 def save(path: PathLike, kind: str, version: int, tree: Any, header: dict[str, Any]) -> None:
     """Writes a pytree of arrays atomically."""
     # safetensors silently scrambles an array that is not in C order.
-    arrays = {name: np.asarray(leaf, order="C") for name, leaf in flatten(tree).items()}
+    arrays = {
+        name: np.asarray(leaf, order="C") for name, leaf in flatten(_without_keys(tree)).items()
+    }
     text = json.dumps({"format": f"plyzero-{kind}", "format_version": version, **header})
     metadata = {"plyzero": text, "crc32": _checksum(text, arrays)}
     write_atomically(path, safetensors.numpy.save(arrays, metadata))
@@ -67,6 +73,15 @@ def load(path: PathLike, kind: str, version: int) -> tuple[dict[str, np.ndarray]
     if metadata.get("crc32") != _checksum(metadata["plyzero"], arrays):
         raise InputError(f"{path}: damaged: its checksum does not match")
     return arrays, header
+
+
+def _is_key(leaf: Any) -> bool:
+    return bool(jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key))
+
+
+def _without_keys(tree: Any) -> Any:
+    """Some optimisers keep a random key in their state. It is stored as its data."""
+    return jax.tree.map(lambda leaf: jax.random.key_data(leaf) if _is_key(leaf) else leaf, tree)
 
 
 def _checksum(header: str, arrays: dict[str, np.ndarray]) -> str:

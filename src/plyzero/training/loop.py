@@ -12,13 +12,14 @@ from typing import Any
 
 import jax
 
+from plyzero.search import Gumbel, Puct
 from plyzero.store.agents import save_agent
 from plyzero.store.runs import RunFolder
 from plyzero.training.trainer import Trainer, TrainState
 
 Metrics = dict[str, Any]
-#: Takes the file of the agent to judge, that of an earlier one and the step. Returns figures.
-Evaluation = Callable[[Path, Path, int], Metrics]
+#: Takes the files of the agent to judge and of an earlier one. Yields figures a match at a time.
+Evaluation = Callable[[Path, Path], Iterator[Metrics]]
 _TOTALS = ("games", "positions", "evaluations")
 
 
@@ -83,14 +84,21 @@ def run(
                 **{name: progress[name] + metrics.pop(name) for name in _TOTALS},
             }
             finished = budget.used(step - first_step) >= 1
-            if (finished or step % trainer.config.evaluation.every == 0) and not signals:
-                earlier = max((n for n in folder.history_steps() if n < step), default=step)
-                _save_agent(trainer, folder.history_file(step), state, progress)
-                metrics |= evaluate(folder.history_file(step), folder.history_file(earlier), step)
-            folder.log(progress | metrics)
+            evaluates = (finished or step % trainer.config.evaluation.every == 0) and not signals
             try:
+                try:
+                    if evaluates:
+                        earlier = max((n for n in folder.history_steps() if n < step), default=step)
+                        _save_agent(trainer, folder.history_file(step), state, progress)
+                        for figures in evaluate(*map(folder.history_file, (step, earlier))):
+                            metrics |= figures
+                            if signals:
+                                break
+                finally:
+                    folder.log(progress | metrics)
                 on_step(progress | metrics)
             except BaseException:
+                # The step itself is sound, whatever an opponent or a callback did.
                 _save(trainer, folder, state, progress)
                 raise
             if time.monotonic() - saved_at >= trainer.config.checkpoint_seconds:
@@ -114,8 +122,12 @@ def _save(
 
 def _save_agent(trainer: Trainer, path: Path, state: TrainState, progress: Metrics) -> None:
     # The agent plays by the rule that it trained with, but never inherits a privileged search.
-    kept = "rule", "value_scale", "rescale_values", "exploration"
-    search = {name: getattr(trainer.config.search, name) for name in kept}
+    rule = trainer.selection or trainer.config.search.selection()
+    search: dict[str, Any] = {}
+    if isinstance(rule, Puct):
+        search = {"rule": "puct", "exploration": rule.exploration}
+    elif isinstance(rule, Gumbel):
+        search = {"value_scale": rule.value_scale, "rescale_values": rule.rescale_values}
     variables = jax.device_get(state.weights.averaged)
     path.parent.mkdir(exist_ok=True)
     save_agent(path, trainer.env, trainer.network, variables, search=search, progress=progress)

@@ -8,8 +8,8 @@ from jax import Array
 from jax.scipy.special import entr, rel_entr
 
 from envs_jax import Env
-from plyzero.search import SearchResult, Selection, search
-from plyzero.search.core import Evaluate
+from plyzero.search import SearchResult, Selection
+from plyzero.search.core import Evaluate, search
 from plyzero.search.dynamics import advance, choose, opening, reward_and_discount
 from plyzero.training.config import TrainConfig
 from plyzero.training.replay import Sample

@@ -1,3 +1,4 @@
+import hashlib
 import heapq
 import xml.etree.ElementTree as ET
 
@@ -84,6 +85,16 @@ def test_generated_maps_are_varied_fair_and_split(name, most):
         seen[split] = set(terrain.sum(axis=(1, 2)).tolist())
     assert not seen["train"] & (seen["validation"] | seen["test"])
     assert not seen["validation"] & seen["test"]
+
+
+@pytest.mark.parametrize(
+    ("name", "digest"), [("tactics-6x6", "f939e8a29de0e0ed"), ("tactics-8x8", "a43d4b071f50c42e")]
+)
+def test_the_generators_are_frozen(name, digest):
+    env = envs_jax.make(name, split="test")
+    init = jax.jit(env.init)
+    text = "".join(env.dump(init(jax.random.key(seed))) for seed in range(50))
+    assert hashlib.sha256(text.encode()).hexdigest().startswith(digest)
 
 
 def test_a_game_in_progress_dumps_and_loads(tmp_path):

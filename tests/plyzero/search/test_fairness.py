@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import envs_jax
+from envs_jax.yuxi.table import NO_CARD
 from plyzero import NetworkConfig, ResNet, make_agent
-from plyzero.agents.batching import take
 from plyzero.agents.searching import NetworkAgent
 from plyzero.arena.games import draw_starts
 from plyzero.networks.interface import initialize
@@ -16,9 +16,16 @@ from plyzero.search import SearchConfig
 @pytest.fixture(scope="module")
 def twins():
     env = envs_jax.make("yuxi-3x3", exchange=True)
-    states = take(draw_starts(env, 32, jax.random.key(0), 7), slice(None))
-    others = jax.jit(jax.vmap(env.resample_hidden))(states, jax.random.split(jax.random.key(1), 32))
-    assert all(env.dump(take(states, n)) != env.dump(take(others, n)) for n in range(4))
+    states = draw_starts(env, 32, jax.random.key(0), 7)
+    # Made by hand and not by `resample_hidden`, which is under test too.
+    others, rng = jax.tree.map(np.copy, states), np.random.default_rng(0)
+    for hands, decks, mover in zip(others.hands, others.decks, others.current_player, strict=True):
+        own_unseen = decks[mover, 2 : np.sum(decks[mover] != NO_CARD)]
+        own_unseen[:] = rng.permutation(own_unseen)
+        enemy_hand, enemy_deck = hands[1 - mover], decks[1 - mover]
+        for cards in enemy_hand, enemy_deck:
+            cards[cards != NO_CARD] = np.sort(rng.integers(100, size=np.sum(cards != NO_CARD)))
+    others.deck_numbers[np.arange(32), 1 - others.current_player] = 3
     return env, states, others
 
 
@@ -37,9 +44,15 @@ def same_actions(twins, name, privileged=False):
     return np.array_equal(agent.act(env, states, key), agent.act(env, others, key))
 
 
-def test_twins_look_the_same(twins):
+def test_twins_look_the_same_and_give_the_same_worlds(twins):
     env, states, others = twins
-    look = jax.jit(jax.vmap(lambda state: (env.observe(state), env.legal_action_mask(state))))
+
+    @jax.jit
+    @jax.vmap
+    def look(state):
+        world = env.resample_hidden(state, jax.random.key(1))
+        return env.observe(state), env.legal_action_mask(state), world
+
     jax.tree.map(np.testing.assert_array_equal, look(states), look(others))
 
 

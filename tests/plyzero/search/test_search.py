@@ -10,7 +10,8 @@ import envs_jax
 from envs_jax.tactics.maps import Unit
 from plyzero.agents.batching import in_batches, take
 from plyzero.agents.simple import legal_masks
-from plyzero.search import Gumbel, Puct, SearchConfig, core, search
+from plyzero.search import Gumbel, Puct, SearchConfig, core
+from plyzero.search.core import search
 from plyzero.search.dynamics import advance, reward_and_discount
 from plyzero.search.selection import Ucb1
 from plyzero.search.slots import ILLEGAL, masked, pack

@@ -4,6 +4,7 @@ import xml.etree.ElementTree as ET
 
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 from safetensors.numpy import load_file
 
@@ -89,6 +90,40 @@ def test_a_non_finite_loss_keeps_the_last_good_checkpoint(tmp_path):
     assert all(
         np.isfinite(x).all() for x in load_file(tmp_path / "checkpoint.safetensors").values()
     )
+
+
+def test_a_failing_opponent_loses_no_training(tmp_path, monkeypatch):
+    def die(*arguments):
+        raise plyzero.AgentError("greedy died")
+
+    monkeypatch.setattr("plyzero.agents.simple.GreedyAgent.act", die)
+    with pytest.raises(plyzero.AgentError):
+        train(GAME, config=TINY, steps=5, out=tmp_path)
+    assert load_file(tmp_path / "checkpoint.safetensors")["step"] == 3
+    assert [entry["step"] for entry in plyzero.Run(tmp_path).metrics()] == [1, 2, 3]
+
+
+def test_a_game_object_an_optimiser_with_a_key_and_a_rule_survive_a_resume(tmp_path):
+    parts = {"optimizer": optax.noisy_sgd(0.01, key=0), "selection": plyzero.Puct(2.0)}
+    train(Pile(), config=TINY, steps=1, out=tmp_path, **parts)
+    with pytest.raises(InputError, match="pass the same one"):
+        train(GAME, resume=tmp_path, **parts)
+    later = Pile()
+    later.version = 2
+    with pytest.raises(InputError, match="Pile version 1, not Pile version 2"):
+        train(later, resume=tmp_path, **parts)
+    assert len(train(Pile(), resume=tmp_path, steps=1, **parts).metrics()) == 2
+    assert plyzero.load_agent(tmp_path, Pile()).config.selection() == plyzero.Puct(2.0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("game", ["xiangqi", "yuxi-4x4", "yuxi-6x4"])
+def test_the_other_games_train_and_resume(game, tmp_path):
+    config = [TINY, {"evaluation.opponents": "random", "evaluation.games": 2}]
+    train(game, config=config, steps=1, out=tmp_path)
+    assert [entry["step"] for entry in train(resume=tmp_path, steps=1).metrics()] == [1, 2]
+    assert ET.parse(tmp_path / "sample_game.svg").getroot().tag.endswith("svg")
+    assert (tmp_path / "game/cards.toml").exists() == game.startswith("yuxi")
 
 
 def test_init_from_takes_the_weights_and_their_size(run, tmp_path):
