@@ -16,7 +16,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from envs_jax import svg
-from envs_jax.inputs import InputError, PathLike
+from envs_jax.inputs import InputError, PathLike, suggest
 
 
 @dataclass_transform(frozen_default=True)
@@ -238,9 +238,9 @@ class Env(abc.ABC, Generic[S]):
 
     def play(self, state: S, move: str, key: Array | None = None) -> S:
         """Makes one whole move. Raises ValueError if it is not legal."""
-        actions = self.whole_moves(state).get(self.normalize_move(move))
-        if actions is None:
-            reason = "the game is over" if state.terminated else "it is not a legal move here"
+        legal, spelt = self.whole_moves(state), self.normalize_move(str(move))
+        if (actions := legal.get(spelt)) is None:
+            reason = f"not a legal move; {suggest(spelt, legal)}" if legal else "the game is over"
             raise InputError(f"cannot play {move!r}: {reason}")
         for number, action in enumerate(actions):
             step_key = key if key is None or number == 0 else jax.random.fold_in(key, number)

@@ -31,7 +31,7 @@ def make(name: str, **options: Any) -> Env[Any]:
     """Makes a built-in game, or your own from `module:Class` or `file.py:Class`."""
     if name.lower() in _GAMES:
         location, arguments = _GAMES[name.lower()]
-    elif ":" in name:
+    elif ":" in name and not name.startswith("pgx:"):
         location, arguments = name, ()
     else:
         raise InputError(f"unknown game {name!r}; {suggest(name, _GAMES)}")

@@ -1,6 +1,7 @@
 """Map files (`.tbsmap`): reading, checking and writing them."""
 
 import dataclasses
+import difflib
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -89,6 +90,10 @@ def parse_map(text: str, source: PathLike = "map") -> Map:
     """Reads the text of a map file. Raises InputError at the first mistake."""
     found: dict[str, list[Item]] = {}
     for item in items(text, source):
+        # Unknown keys are ignored, but a misspelt row or unit would silently make another map.
+        if item.key not in ("MAP", "UNIT", "MAPCOM") and item.value.count(",") > 1:
+            for meant in difflib.get_close_matches(item.key, ["MAP", "UNIT"], n=1, cutoff=0.65):
+                raise item.error(f"unknown key; did you mean {meant}?")
         found.setdefault(item.key, []).append(item)
 
     def header(key: str, low: int, high: int, default: int | None = None) -> int:

@@ -83,7 +83,7 @@ def checked(value: Any, hint: Any, place: str) -> Any:
     if origin is typing.Annotated:
         value, (low, high) = checked(value, arguments[0], place), dataclasses.astuple(arguments[1])
         if not low <= value <= high:
-            wanted = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+            wanted = f"at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
             raise InputError(f"{place} must be {wanted}, not {value}")
         return value
     if origin is Literal:

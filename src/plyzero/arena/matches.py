@@ -37,9 +37,10 @@ class MatchResult:
     elo_low: float
     elo_high: float
     games: tuple[Game, ...] = dataclasses.field(repr=False)
+    opening_moves: int = 0
 
     @classmethod
-    def of(cls, games: list[Game]) -> "MatchResult":
+    def of(cls, games: list[Game], opening_moves: int = 0) -> "MatchResult":
         """Sums up finished games. With none, nothing is known."""
         games = sorted(games, key=lambda game: (game.pair, game.seat))
         scores, pairs = np.array([g.score for g in games]), np.array([g.pair for g in games])
@@ -47,7 +48,8 @@ class MatchResult:
         low, high = statistics.score_interval(scores, pairs) if games else (0.0, 1.0)
         wins, draws, losses = (int(np.sum(scores == points)) for points in (1, 0.5, 0))
         elo, elo_low, elo_high = (statistics.elo(s, len(games)) for s in (score, low, high))
-        return cls(wins, draws, losses, score, low, high, elo, elo_low, elo_high, tuple(games))
+        figures = wins, draws, losses, score, low, high, elo, elo_low, elo_high
+        return cls(*figures, tuple(games), opening_moves)
 
     def to_dict(self) -> dict[str, Any]:
         """The figures, for JSON. `by_seat` holds the counts as player 0 and as player 1."""
@@ -57,10 +59,11 @@ class MatchResult:
         return figures | {"games": len(self.games), "by_seat": by_seat}
 
     def __str__(self) -> str:
+        opened = f", after {self.opening_moves} random opening moves" if self.opening_moves else ""
         return (
             f"{self.wins} wins, {self.draws} draws, {self.losses} losses: "
             f"score {self.score:.1%} (95%: {self.score_low:.1%} to {self.score_high:.1%}), "
-            f"Elo {self.elo:+.0f} ({self.elo_low:+.0f} to {self.elo_high:+.0f})"
+            f"Elo {self.elo:+.0f} ({self.elo_low:+.0f} to {self.elo_high:+.0f}){opened}"
         )
 
 
@@ -140,8 +143,8 @@ def match(
 
                 play_games(played, agents, starts, pairs, seats, play_key, keep)
         except AgentError as error:
-            raise MatchError(str(error), MatchResult.of(finished)) from error
+            raise MatchError(str(error), MatchResult.of(finished, moves)) from error
         finally:
             for player in agents:
                 player.close()
-    return MatchResult.of(finished)
+    return MatchResult.of(finished, moves)

@@ -1,6 +1,7 @@
 """`plyzero match`."""
 
 import json as json_module
+from typing import Annotated
 
 import tyro
 
@@ -10,9 +11,9 @@ from plyzero.options import parse_pairs
 
 
 def command(
-    game: tyro.conf.Positional[str],
-    agent: tyro.conf.Positional[str],
-    opponent: tyro.conf.Positional[str],
+    game: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="GAME")],
+    agent: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="AGENT")],
+    opponent: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="OPPONENT")],
     map: File = None,
     env: Pairs = (),
     games: int = 100,
@@ -54,6 +55,6 @@ def command(
             )
         )
     except plyzero.MatchError as error:
-        if json or error.result.games:
+        if error.result.games:
             show(error.result)
         raise

@@ -142,6 +142,8 @@ def fresh_path(out: PathLike | None, game: str) -> Path:
     path = Path(out).expanduser()
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise InputError(f"{out}: already exists; choose a new folder, or go on with --resume")
+    if not (parent := next(p for p in path.absolute().parents if p.exists())).is_dir():
+        raise InputError(f"{out}: {parent} is a file, not a folder")
     return path
 
 

@@ -45,6 +45,8 @@ def test_maps_as_people_save_them(tmp_path, data):
         ("0,1,3,1", "0,1,9,1", "line 8: MAP: a terrain code is 9"),
         ("0,1,3,1", "0,1,x,1", "line 8: MAP: a terrain code should be a whole number"),
         ("0,1,3,1", "1,1,3,1", "line 8: MAP: the border must be terrain 0"),
+        ("MAP[0,1", "MPA[0,1", "line 8: MPA: unknown key; did you mean MAP?"),
+        ("UNIT[1,1", "UNTI[1,1", "line 4: UNTI: unknown key; did you mean UNIT?"),
         ("infantry,1", "infantry,0", "each side needs at least one unit"),
         ("MAP[", "UNIT[2,2,cannon,0,1,0];" * 30 + "MAP[", "33 units, above the limit of 32"),
     ],
