@@ -16,6 +16,8 @@ T = TypeVar("T")
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 4 * 2**20
 MAX_NAME_LENGTH = 60
+#: No code pages: a few GBK names are also valid Windows-1252, and would come out garbled.
+ENCODINGS = ("utf_8", "utf_16")
 #: Past this many mistakes the file is of some other kind, and suggestions would only take time.
 MAX_MISTAKES = 500
 
@@ -36,7 +38,7 @@ class Entry:
                 self.complain(field, "given twice")
             else:
                 self._values[field] = value
-        self.name = _name(table)
+        self.name = _text(table, "name")
 
     def complain(self, field: str, problem: str) -> None:
         """Records one mistake."""
@@ -126,8 +128,10 @@ def read_entries(
     for number, table in enumerate(tables, 1):
         if len(mistakes) >= MAX_MISTAKES:
             raise InputError(f"{mistakes[0]} (stopped after {MAX_MISTAKES} mistakes)")
-        name = _name(table)
+        name, board = _text(table, "name"), _text(table, "board")
         place = f"{path}: {noun} {name[:MAX_NAME_LENGTH]!r}" if name else f"{path}: {noun} {number}"
+        if "board" in fields and 0 < len(board) <= MAX_NAME_LENGTH and board.isprintable():
+            place += f" ({board})"  # Decks for different boards may share a name.
         entry = Entry(table, fields, place, mistakes)
         if not name:
             entry.complain("name", 'missing; write name = "..."')
@@ -138,9 +142,11 @@ def read_entries(
 
 def _document(path: PathLike) -> dict[str, Any]:
     # TOML itself refuses the old Mac line end, and the no-break space of pasted text.
-    text = "\n".join(read_text(path, MAX_FILE_BYTES).replace("\xa0", " ").splitlines())
+    text = "\n".join(read_text(path, MAX_FILE_BYTES, ENCODINGS).replace("\xa0", " ").splitlines())
     try:
-        return tomllib.loads(text + "\n")
+        document = tomllib.loads(text + "\n")
+        repr(document)  # Refuses a value too long or too deep to be quoted in a message.
+        return document
     except (ValueError, RecursionError) as error:
         hint = "; text goes in straight quotes" if "Invalid value" in str(error) else ""
         raise InputError(f"{path}: not valid TOML: {error}{hint}") from None
@@ -155,6 +161,6 @@ def _stem(key: str) -> str:
     return name_key(key).removesuffix("s").replace("armour", "armor")
 
 
-def _name(table: dict[str, Any]) -> str:
-    name = next((value for key, value in table.items() if _stem(key) == "name"), "")
-    return unicodedata.normalize("NFC", " ".join(name.split())) if isinstance(name, str) else ""
+def _text(table: dict[str, Any], field: str) -> str:
+    text = next((value for key, value in table.items() if _stem(key) == field), "")
+    return unicodedata.normalize("NFC", " ".join(text.split())) if isinstance(text, str) else ""

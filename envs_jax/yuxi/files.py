@@ -14,6 +14,7 @@ from envs_jax.yuxi.cards import (
     MAX_POINTS,
     MAX_TITLES,
     Aim,
+    Area,
     Board,
     Card,
     Condition,
@@ -23,9 +24,11 @@ from envs_jax.yuxi.cards import (
     Multiplier,
     Operation,
     Rarity,
+    Side,
     Title,
     Trait,
     Trigger,
+    Weather,
     name_key,
 )
 from envs_jax.yuxi.entries import Entry, read_entries
@@ -81,14 +84,15 @@ def survey(
 ) -> tuple[tuple[Card, ...], dict[str, list[Deck]], list[str]]:
     """Returns the cards, the decks by board, and one line for each mistake in either file.
 
-    Where there are mistakes, the cards and decks are only the parts that could be read.
+    Where there are mistakes, the cards and decks are only the parts that could be read. An effect
+    that can never act is a mistake here, although it does a game no harm and `read_cards` takes it.
     """
     cards: tuple[Card, ...] = ()
     decks: dict[str, list[Deck]] = {}
     mistakes: list[str] = []
     source = SHIPPED_CARDS if cards_path is None else cards_path
     try:
-        cards = _cards(source, mistakes)
+        cards = _cards(source, mistakes, report_idle=True)
         decks = _decks(decks_path, cards, list(BOARDS), mistakes, source)
     except InputError as error:
         mistakes.append(str(error))
@@ -102,7 +106,7 @@ def _raise_first(mistakes: list[str]) -> None:
         raise InputError(mistakes[0])
 
 
-def _cards(path: PathLike, mistakes: list[str]) -> tuple[Card, ...]:
+def _cards(path: PathLike, mistakes: list[str], report_idle: bool = False) -> tuple[Card, ...]:
     cards, names = [], set()
     for entry in read_entries(path, "card", _CARD_FIELDS, MAX_CARDS, mistakes):
         if "@" in entry.name:
@@ -110,7 +114,13 @@ def _cards(path: PathLike, mistakes: list[str]) -> tuple[Card, ...]:
         if entry.name and name_key(entry.name) in names:
             entry.complain("name", "an earlier card has this name")
         names.add(name_key(entry.name))
-        cards.append(_card(entry))
+        before = len(mistakes)
+        card = _card(entry)
+        cards.append(card)
+        if report_idle and len(mistakes) == before:  # A half-read card would mislead.
+            for number, effect in enumerate(card.effects, 1):
+                if reason := _why_idle(card, effect):
+                    entry.complain(f"effects (number {number})", f"can never act: {reason}")
     return tuple(cards)
 
 
@@ -200,6 +210,37 @@ def _broken_rules(effect: Effect, is_unit: bool, numbers: dict[str, int | None])
         ),
     }
     return [rule for rule, broken in rules.items() if broken]
+
+
+def _why_idle(card: Card, effect: Effect) -> str:
+    """Returns the rule by which an effect does nothing in any position, or "" if there is none."""
+    trigger, area, side, operation = effect.trigger, effect.area, effect.side, effect.operation
+    needs_unit = operation not in (Operation.WEATHER, Operation.DRAW)
+    at_origin = area is Area.HERE or (area is Area.PLAYED and trigger is Trigger.PLAY)
+    on_itself = card.is_unit and needs_unit and at_origin
+    only_itself = f"{area.name.lower()} holds only this unit"
+    counts_money = effect.condition is Condition.MONEY or effect.multiplier is Multiplier.MONEY
+    reasons = {
+        "no cell is played at turn end, when a timer fires": (
+            trigger is Trigger.TIMER and area is Area.PLAYED
+        ),
+        "here is empty once the unit has died": on_itself and trigger is Trigger.DEATH,
+        f"{only_itself}, which is no enemy": on_itself and side is Side.ENEMY,
+        f"{only_itself}, which cannot eat itself": on_itself and operation is Operation.EAT,
+        f"{only_itself}, which cannot rob itself": on_itself and operation is Operation.STEAL,
+        f"{only_itself}, which lacks that title": (
+            on_itself and effect.title not in (None, *card.titles)
+        ),
+        f"{only_itself}, which has no period to delay": (
+            on_itself and operation is Operation.DELAY and not card.period
+        ),
+        f"the spell is aimed at an {card.aim.name.lower()}, so no {side.name.lower()} is there": (
+            at_origin and (card.aim, side) in ((Aim.ALLY, Side.ENEMY), (Aim.ENEMY, Side.ALLY))
+        ),
+        "a unit has no money yet when it is played": trigger is Trigger.PLAY and counts_money,
+        "a unit on ice sleeps": card.is_unit and effect.condition_weather is Weather.ICE,
+    }
+    return next((reason for reason, holds in reasons.items() if holds), "")
 
 
 def _decks(

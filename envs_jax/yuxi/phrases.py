@@ -163,7 +163,7 @@ def _multiplier(words: list[str], problems: list[str]) -> dict[str, Any]:
             return {}
         case ["per", "money"]:
             return {"multiplier": Multiplier.MONEY}
-        case ["per", word] | ["per", word, "ally"]:
+        case ["per", word] | ["per", word, "ally"] if word != "money":
             title = look_up(word, {**_TITLES, "money": None}, "multiplier", problems)
             return {"multiplier": Multiplier.ALLIES, "multiplier_title": title}
     problems.append(

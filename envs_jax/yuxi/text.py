@@ -38,7 +38,7 @@ def describe(card: Card) -> str:
     sentences = [trait.name.capitalize() for trait in card.traits]
     if card.armor:
         sentences.append(f"Armor {card.armor}")
-    if not card.is_unit:
+    if card.aim in _AIMS:  # A unit has none, and nor has a spell whose aim was a mistake.
         sentences.append(f"Aim at {_AIMS[card.aim]}")
     sentences += [_sentence(card, effect) for effect in card.effects]
     return " ".join(f"{sentence}." for sentence in sentences)

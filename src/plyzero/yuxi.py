@@ -18,7 +18,7 @@ class CheckResult:
 
     @property
     def ok(self) -> bool:
-        """Whether the game accepts the files."""
+        """Whether the files have no mistakes."""
         return not self.mistakes
 
 

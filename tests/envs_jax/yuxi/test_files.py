@@ -67,7 +67,7 @@ def deck(**fields):
     return entry("deck", **{"name": "Mine", "board": "3x3", "cards": DECK} | fields)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", " \n\n"])
 def test_encodings_and_line_ends_give_the_same_card(save, encoding, line_end):
     assert read_cards(save(CLEAN.replace("\n", line_end), encoding=encoding)) == (COOK,)
@@ -162,6 +162,7 @@ SPELL = {"kind": "spell", "points": None, "aim": "enemy"}
                 "play: ring, damage 1.5": "whole number",
                 "play: ring, armor 0": "other than 0",
                 "play: here, boost 1 per pett": "did you mean 'pet'?",
+                "hurt: here, boost 1 per money ally": "after the amount",
                 "play: here, boost 1, draw 1": "second effect",
                 "play: ring enemy, fog": "no side, title or pick",
                 "play: ring, draw 1": "no target",
@@ -190,6 +191,7 @@ def test_one_mistake_gives_one_line_with_file_card_and_field(save, fields, field
         ('[card]\nname = "A"', "double brackets"),
         ("[[card]]\nname = Cook", "line 2"),
         ("a = " + "[" * 5000, "not valid TOML"),
+        ("[[card]]\npoints = 0x" + "f" * 5000, "not valid TOML"),
         ("version = 2\n" + CLEAN, "version"),
         ("verison = 1\n" + CLEAN, "did you mean 'version'?"),
         (CLEAN + "[[Card]]", "spell every heading alike"),
@@ -225,7 +227,7 @@ def test_all_mistakes_of_both_files_are_listed(save):
         "card 'A', points",
         *["card 'A', effects (number 1)"] * 3,
         "card 'Bee', titles",
-        *["deck 'Mine', cards"] * 2,
+        *["deck 'Mine' (3x3), cards"] * 2,
     ]
     with pytest.raises(InputError, match="lists 4 more"):
         read_cards(cards)
@@ -267,9 +269,9 @@ def test_a_name_may_begin_with_a_number(save):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (deck(board="4x6"), "'Mine', board: unknown board '4x6'"),
+        (deck(board="4x6"), "'Mine' (4x6), board: unknown board '4x6'"),
         (deck(board=None), "'Mine', board: missing"),
-        (deck(cards=DECK[:4]), "'Mine', cards: a 3x3 deck holds 15 cards, not 14"),
+        (deck(cards=DECK[:4]), "'Mine' (3x3), cards: a 3x3 deck holds 15 cards, not 14"),
         (deck(cards=[*DECK[:4], "Strom Drum"]), "did you mean 'Storm Drum'?"),
         (deck(cards=[*DECK[:4], "Watchdog"]), "5 copies of 'Watchdog'"),
         (deck(cards=[*DECK[:4], "Glutton"]), "the limit for blue cards is 2"),
@@ -303,4 +305,49 @@ def test_the_examples_in_the_manual_have_no_mistakes(save):
     manual = (Path(__file__).parents[3] / "docs" / "yuxi-cards.md").read_text(encoding="utf-8")
     cards, decks = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
     extended = files.SHIPPED_CARDS.read_text(encoding="utf-8") + cards
-    assert survey(save(extended), save(decks, "decks.toml"))[2] == []
+    assert survey(save(extended), None)[2] == []
+    assert survey(None, save(decks, "decks.toml"))[2] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("蘑菇", "gbk"), ("雲中仙鶴", "big5"), ("Café", "cp1252")]
+)
+def test_a_code_page_is_refused_rather_than_garbled(save, name, encoding):
+    text = files.SHIPPED_CARDS.read_text("utf-8") + CLEAN.replace("Café Cook", name)
+    with pytest.raises(InputError, match="save it as UTF-8"):
+        read_cards(save(text, encoding=encoding))
+
+
+@pytest.mark.parametrize(
+    ("fields", "effect", "reason"),
+    [
+        ({}, "play: here, eat 3", "cannot eat itself"),
+        ({}, "hurt: here, steal 3", "cannot rob itself"),
+        ({}, "play: here enemy, damage 2", "no enemy"),
+        ({}, "play: played enemy, damage 2", "no enemy"),
+        ({"titles": "pet"}, "cast: here wild, boost 1", "lacks that title"),
+        ({}, "hurt: here, delay -1", "no period"),
+        ({}, "death: here, boost 3", "here is empty"),
+        ({"period": 1}, "timer: played, damage 3", "turn end"),
+        ({"period": 1}, "timer: played, fog", "turn end"),
+        ({}, "play if 1 money: draw 1", "no money yet"),
+        ({}, "play: ring, damage 1 per money", "no money yet"),
+        ({}, "death if ice: draw 1", "sleeps"),
+        (SPELL, "here ally, boost 1", "aimed at an enemy, so no ally"),
+        ({**SPELL, "aim": "ally"}, "played enemy, damage 1", "aimed at an ally, so no enemy"),
+        ({}, "death: here, fog", None),
+        ({}, "death: draw 1 per money", None),
+        ({}, "hurt: played enemy, eat 3", None),
+        ({}, "play: plus, eat 3", None),
+        ({"titles": "pet", "period": 2}, "hurt: here ally pet, delay -1", None),
+        (SPELL, "if ice: here enemy wild, delay 1", None),
+        (SPELL, "plus ally, boost 1", None),
+    ],
+)
+def test_an_effect_that_can_never_act_is_reported_but_playable(save, fields, effect, reason):
+    card = entry("card", **{"name": "Odd", "points": 3, "effects": effect} | fields)
+    path = save(files.SHIPPED_CARDS.read_text("utf-8") + card)
+    start = f"{path}: card 'Odd', effects (number 1): can never act: "
+    found = [line.startswith(start) and reason in line for line in survey(path, None)[2]]
+    assert found == ([True] if reason else [])
+    assert len(read_cards(path)[-1].effects) == 1

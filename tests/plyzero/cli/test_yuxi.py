@@ -1,3 +1,7 @@
+import json
+import random
+import tomllib
+
 from envs_jax.yuxi.files import SHIPPED_CARDS, read_cards
 from plyzero import yuxi
 from plyzero.cli import main
@@ -27,7 +31,7 @@ def test_each_mistake_is_one_line(tmp_path, capsys):
     assert main(["yuxi", "check", str(cards), "--decks", str(decks)]) == 2
     assert capsys.readouterr().err.splitlines() == [
         f"{cards}: card 'Plump Cap', titles: unknown title 'mushrom'; did you mean 'mushroom'?",
-        f"{decks}: deck 'Mine', cards: unknown card 'Gluton'; did you mean 'Glutton'?",
+        f"{decks}: deck 'Mine' (3x3), cards: unknown card 'Gluton'; did you mean 'Glutton'?",
     ]
 
 
@@ -43,3 +47,46 @@ def test_a_renamed_card_is_reported_once_for_all_shipped_decks(tmp_path):
     assert not result.ok
     (line,) = result.mistakes
     assert line.startswith(f"{path}: lacks 'Glutton', which the shipped decks need")
+
+
+def test_a_spell_without_a_good_aim_does_not_hide_other_mistakes(tmp_path):
+    path = tmp_path / "cards.toml"
+    spell = '[[card]]\nkind = "spell"\nname = '
+    path.write_text(f'{SHIPPED}{spell}"A"\n{spell}"B"\naim = "enemey"\n[[card]]\nname = "C"')
+    places = [line.split(": ")[1] for line in yuxi.check(path).mistakes]
+    assert places == ["card 'A', aim", "card 'B', aim", "card 'C', points"]
+
+
+def test_decks_that_share_a_name_are_told_apart_by_board(tmp_path):
+    path = tmp_path / "cards.toml"
+    path.write_text(SHIPPED.replace('"Ridge Boar"\n', '"Ridge Boar"\nrarity = "orange"\n', 1))
+    mistakes = yuxi.check(path).mistakes
+    assert len(set(mistakes)) == len(mistakes) >= 3
+    assert all(any(f"' ({board}), " in line for line in mistakes) for board in ("3x3", "6x4"))
+
+
+def test_no_mutated_card_stops_the_check(tmp_path):
+    rng, cards = random.Random(0), tomllib.loads(SHIPPED)["card"]
+    fields = sorted({field for card in cards for field in card})
+    values = [value for card in cards for value in card.values()]
+    words = " ".join(effect for card in cards for effect in card.get("effects", [])).split()
+    odd = [None, None, "", " ", "?", 0, -1, 10**12, 2.5, True, [], [[]], [1, "a"], {}, "spell"]
+
+    def mutated(card):
+        card = dict(card)
+        for field in rng.sample(fields, rng.randint(1, 2)):
+            card[field] = rng.choice(rng.choice([odd, values]))
+        if rng.random() < 0.5:
+            effect = rng.choice(rng.choice(cards).get("effects", ["play"])).split()
+            effect[rng.randrange(len(effect))] = rng.choice([*rng.sample(words, 3), ""])
+            card["effects"] = " ".join(effect)
+        lines = (f"{key} = {json.dumps(v)}\n" for key, v in card.items() if v is not None)
+        return "[[card]]\n" + "".join(lines)
+
+    path, decks = tmp_path / "cards.toml", tmp_path / "decks.toml"
+    decks.write_text('[[deck]]\nname = "Mine"\nboard = "3x3"')
+    for _ in range(30):
+        path.write_text("".join(map(mutated, rng.sample(cards, 100))))
+        result = yuxi.check(path, decks)
+        assert len(result.cards) == 100 and len(result.mistakes) > 50
+        assert not any("\n" in line for line in result.mistakes)
