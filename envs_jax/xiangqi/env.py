@@ -82,7 +82,7 @@ class Xiangqi(Env[XiangqiState]):
         return jnp.where(symmetry == 1, jnp.asarray(tables.MIRRORED)[actions], actions)
 
     def load(self, text: str) -> XiangqiState:
-        """Reads a FEN. A position that is already decided comes finished, with its rewards."""
+        """Reads a FEN or `startpos`. A decided position comes finished, with its rewards."""
         return _conclude(positions.to_state(fen.parse(text)), adjudicate=self.repetition)
 
     def dump(self, state: XiangqiState) -> str:

@@ -45,10 +45,12 @@ class Position(NamedTuple):
 
 
 def parse(text: str) -> Position:
-    """Reads a FEN, with B, N and w or with E, H and r. Fields after the board are optional."""
+    """Reads `startpos`, or a FEN with B, N and w or with E, H and r. The board alone will do."""
     if len(text) > MAX_LENGTH:
         raise InputError(f"bad FEN: longer than the limit of {MAX_LENGTH} characters")
     fields = unicodedata.normalize("NFKC", text).lstrip("\ufeff").split()
+    if [field.lower() for field in fields] == ["startpos"]:
+        fields = START.split()
     try:
         if not fields:
             raise InputError("it is empty")

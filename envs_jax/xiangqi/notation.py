@@ -45,13 +45,13 @@ _SPELLINGS = {
 } | {str(number): numeral for number, numeral in enumerate(_NUMERALS, 1)}
 _TO_WXF = str.maketrans({c: wxf for wxf, spellings in _SPELLINGS.items() for c in spellings})
 
-_PIECE = f"[{''.join(_SPELLINGS[letter] for letter in 'KAEHRCP')}]"
-_NUMBER = f"[1-9{_NUMERALS}]"
+PIECE = f"[{''.join(_SPELLINGS[letter] for letter in 'KAEHRCP')}]"
+NUMBER = f"[1-9{_NUMERALS}]"
 _RANK = "(?:10|[0-9])"
 #: Regular expressions for one move in NFKC text.
 CHINESE = (
-    f"(?:[前中后後]{_PIECE}?{_NUMBER}|{_PIECE}{_NUMBER}|[前中后後1-5一二三四五]{_PIECE}"
-    f"|{_PIECE}[前中后後])[进進退平]{_NUMBER}"
+    f"(?:[前中后後]{PIECE}?{NUMBER}|{PIECE}{NUMBER}|[前中后後1-5一二三四五]{PIECE}"
+    f"|{PIECE}[前中后後])[进進退平]{NUMBER}"
 )
 WXF = "(?i:[KAEBHNRCP][-+=.1-9]|[-+=][KAEBHNRCP1-9]|[1-5][P1-9]|P[A-E])[-+=.][1-9]"
 ICCS = f"[a-iA-I]{_RANK}-?[a-iA-I]{_RANK}"

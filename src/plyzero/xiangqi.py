@@ -16,6 +16,7 @@ import envs_jax
 from envs_jax.inputs import InputError, PathLike
 from envs_jax.xiangqi import perft, records
 from envs_jax.xiangqi.records import duplicates
+from envs_jax.xiangqi.records.reader import UnreadableError
 
 # These load Flax, which counting moves and converting records need not wait for.
 if TYPE_CHECKING:
@@ -60,8 +61,8 @@ def dataset(
         test: The expected share of games in the test split.
         seed: Chooses the split.
         encoding: The encoding of text files. Detected by default.
-        on_error: Called with each bad game or file, which is left out. The default prints it to
-            standard error.
+        on_error: Called with each bad game, which is left out. The default prints it to standard
+            error. A missing or unreadable file raises InputError instead, and nothing is written.
         progress: Whether to show a progress bar when standard error is a terminal.
     """
     from plyzero.store import datasets
@@ -69,10 +70,15 @@ def dataset(
     if not (validation >= 0 and test >= 0 and validation + test < 1):
         raise InputError("validation and test must be shares of 0 or more that sum to less than 1")
     datasets.check_unused(out)
+    for path in paths:  # before the long read of the others
+        if not os.path.exists(os.path.expanduser(path)):
+            raise InputError(f"{path}: No such file or directory; no dataset was written")
     bad = 0
 
     def report(error: InputError) -> None:
         nonlocal bad
+        if isinstance(error, UnreadableError):
+            raise InputError(f"{error}; no dataset was written") from None
         bad += 1
         if on_error is None:
             print(error, file=sys.stderr)

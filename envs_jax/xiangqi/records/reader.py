@@ -23,6 +23,10 @@ _RECORD_SUFFIXES = (".pgn", ".pgns", ".xqf", ".wxf", ".ubb")
 _GENERAL_SUFFIXES = (".txt", ".htm", ".html")
 
 
+class UnreadableError(InputError):
+    """A record file or folder that gives none of its games, as opposed to one bad game."""
+
+
 class _File(NamedTuple):
     path: PathLike
     size: int
@@ -82,7 +86,7 @@ def _files(path: PathLike, report: Callable[[InputError], object]) -> list[_File
             files.append(_File(file, file.stat().st_size, name.endswith(_RECORD_SUFFIXES)))
     if not files:
         suffixes = " ".join(_RECORD_SUFFIXES + _GENERAL_SUFFIXES)
-        report(InputError(f"{path}: no record files in this folder ({suffixes})"))
+        report(UnreadableError(f"{path}: no record files in this folder ({suffixes})"))
     return files
 
 
@@ -91,7 +95,12 @@ def _read_file(
 ) -> Iterator[tuple[Record, float]]:
     """Yields each good game, and the share of the file that lies before it."""
     try:
-        drafts, lines = _drafts(file.path, encodings)
+        content = _content(file.path, encodings)
+    except InputError as error:
+        report(UnreadableError(str(error)) if file.required else error)
+        return
+    try:
+        drafts, lines = _drafts(content, file.path)
     except InputError as error:
         report(error)
         return
@@ -108,17 +117,34 @@ def _read_file(
         report(InputError(f"{file.path}: no game found; if there is one, name the encoding"))
 
 
-def _drafts(path: PathLike, encodings: tuple[str, ...]) -> tuple[Iterable[Draft], int]:
-    """Returns the games of a file and its number of lines."""
+def _content(path: PathLike, encodings: tuple[str, ...]) -> bytes | str:
+    """Returns the bytes of an XQF file, or the text of any other."""
     data = read_bytes(path, MAX_FILE_BYTES)
     if data.startswith(b"\x1f\x8b"):
         data = _expand(data, path)
     if not data or data.isspace():
-        raise InputError(f"{path}: the file is empty")
+        return ""
     if is_xqf(data):
-        return [read_xqf(data)], 1
-    text = decode(data, encodings, path)
-    return read_dhtmlxq(text) if is_dhtmlxq(text) else read_text(text), text.count("\n") + 1
+        return data
+    try:
+        return decode(data, encodings, path)
+    except InputError:
+        if encodings == ENCODINGS:
+            raise
+        raise InputError(
+            f"{path}: not text in the encoding that --encoding names; "
+            "name another, such as gbk or big5, or leave the option out"
+        ) from None
+
+
+def _drafts(content: bytes | str, path: PathLike) -> tuple[Iterable[Draft], int]:
+    """Returns the games of a file and its number of lines."""
+    if not content:
+        raise InputError(f"{path}: the file is empty")
+    if isinstance(content, bytes):
+        return [read_xqf(content)], 1
+    read_games = read_dhtmlxq if is_dhtmlxq(content) else read_text
+    return read_games(content), content.count("\n") + 1
 
 
 def _expand(data: bytes, path: PathLike) -> bytes:

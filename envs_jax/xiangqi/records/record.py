@@ -13,12 +13,14 @@ from envs_jax.xiangqi.board import ADVISOR, CANNON, ELEPHANT, HORSE, KING, ROOK,
 MAX_PLIES = 10_000
 
 _RESULT_SPELLINGS = {
-    "1-0": "1:0 红胜 红方胜 红先胜 先胜 黑负 黑方负 黑先负",
-    "0-1": "0:1 黑胜 黑方胜 黑先胜 先负 红负 红方负 红先负",
-    "1/2-1/2": "1⁄2-1⁄2 0.5-0.5 和 和棋 和局 平局 先和 红先和 黑先和 红和",
+    "1-0": "1:0 2-0 2:0 黑认输 黑方认输 红胜 红方胜 红先胜 先胜 黑负 黑方负 黑先负",
+    "0-1": "0:1 0-2 0:2 红认输 红方认输 黑胜 黑方胜 黑先胜 先负 红负 红方负 红先负",
+    "1/2-1/2": "1⁄2-1⁄2 1⁄2:1⁄2 0.5-0.5 0.5:0.5 1-1 1:1 和 和棋 和局 平局 先和 红先和 黑先和 红和",
     "*": "未知",
 }
-_TRADITIONAL = str.maketrans("红胜负", "紅勝負")
+_TRADITIONAL = str.maketrans("红胜负认输", "紅勝負認輸")
+#: What word processors make of a hyphen.
+DASHES = re.compile("[\\u2010-\\u2015\\u2212]")
 #: Maps each way to write a result, in NFKC, to PGN's.
 RESULTS = {
     spelling: result
@@ -80,7 +82,8 @@ class _ReplayError(InputError):
 
 def result_of(text: str) -> str:
     """Reads a result in any usual spelling. Anything else is unknown."""
-    return RESULTS.get("".join(unicodedata.normalize("NFKC", text).split()), "*")
+    plain = DASHES.sub("-", "".join(unicodedata.normalize("NFKC", text).split()))
+    return RESULTS.get(plain.strip("()[]【】.。!"), "*")
 
 
 def replay(draft: Draft, source: str, number: int) -> Record:

@@ -3,14 +3,22 @@
 A score sheet is PGN without bracketed tags. It may have header lines, and lines of prose.
 """
 
-import enum
-import functools
 import re
 import unicodedata
 from collections.abc import Iterator
 
-from envs_jax.xiangqi import notation
 from envs_jax.xiangqi.records.record import MAX_PLIES, RESULTS, Draft, result_of
+from envs_jax.xiangqi.records.words import (
+    CLOSE,
+    MOVE,
+    NUMBER,
+    OPEN,
+    RESULT,
+    is_mistyped,
+    is_prose,
+    tokens,
+    with_plain_results,
+)
 
 MAX_LINE = 1_000_000
 
@@ -34,28 +42,10 @@ _BARE_FEN = re.compile(r"(?:\w{1,9}/){5}")
 _WXF_WRAPPER = re.compile(r"^START\s*\{|\}\s*END$", re.IGNORECASE)
 _RULE = re.compile(r"[-=_]{3,}")
 _BRACE = re.compile("[{}]")
-_COMMENT_START = re.compile("[{;]")
-_NUMBERED = re.compile(r"[0-9]{1,3}[.、]+(?![0-9])")
-_MISTYPED_MOVE = re.compile(r"(?<!\S)(?:\S\S[进進退平]\S?|[A-Za-z][0-9][-+=.A-Za-z]\w{0,2})(?!\S)")
-
-
-class _Token(enum.Enum):
-    MOVE = (
-        f"{notation.CHINESE}|(?:{notation.WXF}|{notation.ICCS}|{notation.ALGEBRAIC})"
-        r"(?![0-9A-Za-z]|[-+=][0-9])"
-    )
-    CLOCK = r"[0-9]{1,2}(?::[0-9]{2}){1,2}(?![0-9])"
-    RESULT = f"(?:{'|'.join(map(re.escape, sorted(RESULTS, key=len, reverse=True)))})(?![0-9])"
-    NUMBER = r"[0-9]{1,6}(?![-+=0-9])"
-    OPEN = r"\("
-    CLOSE = r"\)"
-    MARK = r"\$[0-9]+|[-+=/]+(?![0-9A-Za-z])|[.!?#,、。:±∓∞]"
-    UNKNOWN = r"[^()]+"
-
-
-_TOKENS = re.compile("|".join(f"(?P<{kind.name}>{kind.value})" for kind in _Token))
-# Looking a member up on its enum is slow for a loop that runs once a word.
-_MOVE, _CLOCK, _RESULT, _NUMBER, _OPEN, _CLOSE, _MARK, _UNKNOWN = _Token
+_COMMENT_START = re.compile("[{;；]")
+_CLAUSE = re.compile("[^;；]*")
+# Above the moves, these are more likely to number a round or an exercise.
+_TWO_POINT_RESULTS = ("2-0", "0-2", "1-1", "2:0", "0:2", "1:1")
 
 
 def read_text(text: str) -> Iterator[Draft]:
@@ -70,31 +60,6 @@ def read_text(text: str) -> Iterator[Draft]:
             scanner.finished.clear()
     scanner.start_game()
     yield from scanner.finished
-
-
-@functools.lru_cache(maxsize=1 << 16)
-def _tokens(word: str) -> tuple[tuple[_Token, str], ...]:
-    """Splits a run of text without spaces, such as `1.炮二平五马8进7`."""
-    tokens = [(_Token[str(match.lastgroup)], match[0]) for match in _TOKENS.finditer(word)]
-    if any(kind is _UNKNOWN for kind, _ in tokens):
-        brackets = [token for token in tokens if token[0] in (_OPEN, _CLOSE)]
-        opening = [token for token in brackets if token[0] is _OPEN]
-        return (*opening, (_UNKNOWN, word), *brackets[len(opening) :])
-    return tuple(token for token in tokens if token[0] not in (_CLOCK, _MARK))
-
-
-def _is_prose(line: str, in_game: bool) -> bool:
-    """Tells commentary, which may quote moves, from a line of moves with a mistake in it."""
-    words = [{kind for kind, _ in _tokens(word)} for word in line.split()]
-    unknown = sum(_UNKNOWN in kinds for kinds in words)
-    if not unknown:
-        return all(kinds <= {_NUMBER} for kinds in words) and not _NUMBERED.match(line)
-    has_move = any(_MOVE in kinds for kinds in words) or _MISTYPED_MOVE.search(line)
-    if _NUMBERED.match(line):
-        return not (in_game or has_move)
-    if _MOVE in words[0] or _MISTYPED_MOVE.match(line):
-        return False
-    return sum(_MOVE in kinds for kinds in words) <= unknown
 
 
 class _Scanner:
@@ -113,6 +78,8 @@ class _Scanner:
         self._is_pgn = self._ended = self._in_comment = self._comment_closes = False
         self._plies = 0  # those after a fault too, which the draft leaves out
         self._depth = 0  # of variations
+        self._number = 0  # written before the coming move, or 0
+        self._highest_number = self._plies_at_highest = 0
 
     def start_game(self) -> None:
         """Finishes the game being read, if there is one."""
@@ -132,17 +99,19 @@ class _Scanner:
             return
         if line[0] == "[" and not (self._in_comment and self._comment_closes):
             line = self._read_tags(line)
-        line = unicodedata.normalize("NFKC", line).strip()
+        # Unlike `;`, the full-width semicolon is not PGN's comment sign, so it is kept apart.
+        line = "；".join([unicodedata.normalize("NFKC", part) for part in line.split("；")]).strip()
         if not self._in_comment:
             if not line or line[0] == "%" or (not line[0].isdigit() and self._read_header(line)):
                 return
             if _BARE_FEN.match(line):
                 self._set_tag("FEN", line)
                 return
-        if self._in_comment or "{" in line or "}" in line or ";" in line:
+        if self._in_comment or "}" in line or _COMMENT_START.search(line):
             line = self._without_comments(line, match.end())
+        line = with_plain_results(line)
         strict = self._depth or (self._is_pgn and not self._ended)
-        if strict or not _is_prose(line, in_game=self._plies > 0 and not self._ended):
+        if strict or not is_prose(line, in_game=self._plies > 0 and not self._ended):
             self._read_moves(line)
 
     def _note_start(self) -> None:
@@ -183,7 +152,7 @@ class _Scanner:
         if name != "FEN":
             value = re.split(r"(?:^|\s)\w+:", value)[0].strip()  # another field may follow
         if name == "Result" and self._plies and self._draft.result == "*":
-            self._draft.result = result_of(value)
+            self._set_result(value)
         else:
             self._set_tag(name, value)
         return True
@@ -199,13 +168,18 @@ class _Scanner:
         if key == "fen":
             draft.fen = value.strip()
         elif key == "result":
-            draft.result = result_of(value)
+            self._set_result(value)
         elif key == "format":
             draft.first_ranks = (0,) if value.strip().lower() == "iccs" else draft.first_ranks
         elif value.strip():
             draft.tags[name] = value.strip()
             if key == "site" and "pychess" in value.lower():
                 draft.first_ranks = (1, 0)
+
+    def _set_result(self, text: str) -> None:
+        self._draft.result = result_of(text)
+        if self._draft.result == "*" and text.strip(" *?-") not in ("", "未知"):
+            self._draft.tags["ResultText"] = text.strip()
 
     def _without_comments(self, line: str, line_end: int) -> str:
         if not self._in_comment:
@@ -220,30 +194,45 @@ class _Scanner:
                 self._in_comment = False
             start = _COMMENT_START.search(line, position)
             kept.append(line[position : start.start() if start else None])
-            if start is None or start[0] == ";":
+            if start is None or (start[0] == ";" and (self._is_pgn or not start.start())):
                 return " ".join(kept)
+            if start[0] != "{":
+                position = self._after_semicolon(line, start.end())
+                continue
             self._in_comment, position = True, start.end()
             if line.find("}", position) < 0:
                 # A comment that is left open must not swallow the games after it.
                 brace = _BRACE.search(self._text, line_end)
                 self._comment_closes = brace is not None and brace[0] == "}"
 
+    def _after_semicolon(self, line: str, position: int) -> int:
+        """Returns where to read on: moves after a semicolon count, and a remark is skipped."""
+        clause = _CLAUSE.match(line, position)
+        assert clause is not None
+        text = with_plain_results(clause[0].partition("{")[0]).strip()
+        return clause.end() if text and is_prose(text, in_game=True) else position
+
     def _read_moves(self, line: str) -> None:
-        for word in line.split():
-            for kind, text in _tokens(word):
-                if kind is _OPEN:
+        for index, word in enumerate(line.split()):
+            for kind, text in tokens(word):
+                if kind is OPEN:
                     self._depth += 1
                 elif self._depth:
-                    self._depth -= kind is _CLOSE
-                elif kind is _MOVE:
+                    self._depth -= kind is CLOSE
+                elif kind is MOVE:
                     self._add_move(text)
-                elif kind is _NUMBER:
+                elif kind is NUMBER:
                     self._read_number(int(text))
-                elif kind is _RESULT:
+                    # A bare number further along the line may be a thinking time.
+                    if not index or f"{text}." in word or f"{text}、" in word:
+                        self._number = int(text)
+                elif kind is RESULT:
+                    if text in _TWO_POINT_RESULTS and not self._plies:
+                        continue
                     self._ended = self._is_pgn or self._plies > 0
                     if self._draft.result == "*":
                         self._draft.result = RESULTS[text]
-                elif not self._ended:
+                elif not self._ended or is_mistyped(word, among_moves=False):
                     self._add_move(word)  # the replay reports it, with its place in the game
 
     def _read_number(self, number: int) -> None:
@@ -253,12 +242,25 @@ class _Scanner:
         elif self._ended or self._plies > 1:
             self.start_game()
 
+    def _check_number(self) -> None:
+        """Fails if the numbers have run ahead of the moves, as when a line is lost."""
+        number, self._number = self._number, 0
+        if number <= self._highest_number:
+            return
+        # A set-up position may start at any number.
+        last = self._highest_number or (number if self._draft.fen else 1)
+        if number - last > (self._plies - self._plies_at_highest + 1) // 2:
+            self._fail(f"the numbering jumps to {number}, so moves are missing or misnumbered")
+        self._highest_number, self._plies_at_highest = number, self._plies
+
     def _add_move(self, text: str) -> None:
         if self._ended:
             self.start_game()
         draft = self._draft
         if not draft.line:
             self._note_start()
+        if self._number:
+            self._check_number()
         if not draft.fault and len(draft.moves) <= MAX_PLIES:
             draft.moves.append(text)
         self._plies += 1

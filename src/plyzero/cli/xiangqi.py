@@ -22,10 +22,9 @@ def perft(
         fen: The position, in quotes, or `startpos`.
         depth: The number of plies.
     """
-    from envs_jax.xiangqi.fen import START
     from plyzero import xiangqi
 
-    print(xiangqi.perft(START if fen.strip().lower() == "startpos" else fen, depth))
+    print(xiangqi.perft(fen, depth))
 
 
 def convert(

@@ -73,3 +73,8 @@ def test_every_reference_position_loads(reference):
     repetitions = gzip.decompress((reference / "xiangqi/repetition.json.gz").read_bytes())
     for text in {case["fen"] for case in cases + json.loads(repetitions)["cases"]}:
         assert fen.write(fen.parse(text)) == text
+
+
+@pytest.mark.parametrize("text", ["startpos", " StartPos\n"])
+def test_startpos_names_the_start(text):
+    assert fen.write(fen.parse(text)) == fen.START

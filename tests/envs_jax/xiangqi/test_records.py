@@ -89,6 +89,15 @@ def test_the_encoding_can_be_named(read):
         f"Notes\n1. Watch the cannon.\n2. Enjoy.\n{CHINESE}",
         "2024-1-1\n1. 炮二平五 00:03 马８进７ 00:01\n2. 马二进三 01:01 车９平８ 1:00:01",
         "FORMAT WXF\nSTART{\n1. C2.5 H8+7 2. H2+3 R9.8 }END",
+        "1、炮二平五，马8进7；2、马二进三，车9平8。",
+        "1. 炮二平五 马8进7； 2. 马二进三 车9平8；",
+        "炮二平五；马8进7；好棋；马二进三;车9平8；红方稍好",
+        "1. h2e2 h9g7; {solid} 2. h0g2; i9h9;\n; 3. c3c4",
+        '[Event "x"]\n1. 炮二平五 马8进7；2. 马二进三 车9平8 ; 3. 兵七进一；卒7进1',
+        "1. h2e2 2. h9g7 3. h0g2 4. i9h9",
+        "1. h2e2 12 h9g7 30\n2. h0g2 i9h9\n3.\n4.",
+        "C05\n中炮进三兵\n五七炮\n炮二平五 马8进7\n红方稍好\n马二进三 车9平8",
+        "H2–E2 H9–G7 H0–G2 I9–H9",
     ],
 )
 def test_ways_to_type_one_opening(read, text):
@@ -130,6 +139,19 @@ def test_set_up_positions(read, text):
         (f"比赛结果： 红胜   裁判员：张三\n{CHINESE}", "1-0"),
         (f"{CHINESE}结果：黑胜", "0-1"),
         (CHINESE, "*"),
+        (f"{CHINESE.strip()} （红胜）", "1-0"),
+        (f"{CHINESE.strip()}(黑方认输)", "1-0"),
+        (f"{CHINESE.strip()}；黑胜", "0-1"),
+        (f"{CHINESE}【和棋】", "1/2-1/2"),
+        (f"{CHINESE}(2... 卒7进1 (红胜))", "*"),
+        (f"{CHINESE}1–0", "1-0"),
+        (f"{CHINESE}0 - 1", "0-1"),
+        (f"{CHINESE}0-2", "0-1"),
+        (f"1-1\n{CHINESE}", "*"),
+        (f'[Result "0—1"]\n{CHINESE}', "0-1"),
+        (f'[Result "2-0"]\n{CHINESE}2-0', "1-0"),
+        (f'[Result "0-2"]\n{CHINESE}', "0-1"),
+        (f'[Result "1-1"]\n{CHINESE}', "1/2-1/2"),
     ],
 )
 def test_results(read, text, result):
@@ -160,6 +182,10 @@ def test_replay_goes_on_through_repetitions_and_move_limits(read):
         ("1. Che3 Hg8 2. Ra6", "move 2 (ply 3): Ra6 is not a legal move for Red"),
         ("1. 炮二平五 马８进王 2. 马二进三", "move 1 (ply 2): cannot read '马8进王' as a move"),
         ("1. e2x9 h9g7", "move 1 (ply 1): cannot read 'e2x9' as a move"),
+        (
+            "1. h2e2 h9g7; 2. h0g2 i9h9\n3. c3c4",
+            "move 2 (ply 3): the numbering jumps to 3, so moves are missing or misnumbered",
+        ),
         ("1. h2e2 {oops", "move 1 (ply 2): a comment's '{' is never closed"),
         ("1. h2e2 (1. b2e2", "move 1 (ply 2): a variation's '(' is never closed"),
         ("1. h2e2 ) h9g7", "move 1 (ply 2): cannot read ')' as a move"),
@@ -271,3 +297,38 @@ def test_a_plain_xqf_file_whole_and_cut_short(read):
     assert read(data) == ([Record("r2k5/9/9/9/9/9/9/9/9/4K4 b - - 0 1", ("a9a0",), "0-1")], [])
     for size in (100, 1026, len(data) - 6):
         assert "cut short" in read(data[:size])[1][0]
+
+
+@pytest.mark.parametrize(
+    "slip",
+    ["马二近三", "码二进三", "马二三", "马进三", "马二二进三", "马进二三", "hog2", "hg02", "H23"],
+)
+@pytest.mark.parametrize("rest", ["", " 车9平8\n兵七进一 卒7进1", "\n车9平8", "，车9平8"])
+def test_a_slip_in_an_unnumbered_sheet_is_not_prose(read, slip, rest):
+    games, (error,) = read(f"炮二平五 马8进7\n{slip}{rest}\n")
+    assert games == []
+    assert error.startswith(f"game 1 (line 1): move 2 (ply 3): cannot read '{slip}")
+
+
+@pytest.mark.parametrize("before", ["", f"{OPENING} 1-0\n"])
+def test_a_slip_in_the_first_move_is_not_a_heading(read, before):
+    _, (error,) = read(f"{before}炮二苹五\n马8进7\n")
+    assert error.endswith("move 1 (ply 1): cannot read '炮二苹五' as a move")
+
+
+def test_move_numbers_may_be_sparse_but_may_not_jump(read):
+    assert lines(read(f"1. {OPENING}\n3. c3c4")) == [f"{OPENING} c3c4"]
+    assert lines(read(f"{fen.START}\n17. h2e2 h9g7 18. h0g2 i9h9")) == [OPENING]
+    for text in ("1 h2e2 h9g7\n3 c3c4", "1. h2e2 h9g7\n2.\n3. c3c4", "3、炮二平五"):
+        games, (error,) = read(text)
+        assert games == [] and "the numbering jumps to 3" in error
+
+
+def test_an_unknown_result_is_kept_as_a_tag(read):
+    (game,), _ = read(f'[Result "adjourned"]\n{CHINESE}')
+    assert (game.result, game.tags) == ("*", {"ResultText": "adjourned"})
+
+
+def test_a_wrong_encoding_option_is_blamed(read):
+    _, (error,) = read(CHINESE.encode("gbk"), encoding="utf-8")
+    assert error.startswith("not text in the encoding that --encoding names")

@@ -34,7 +34,7 @@ class Turn:
         self._changed = threading.Condition()
         self._started = time.monotonic()
         self._stopped_at = math.inf
-        self._held, self._answered = limits.hold, False
+        self._held, self._answered, self._failed = limits.hold, False, False
         self._thinking = len(allowed) > 1
         self._best: Choice | None = None
         if self._thinking:
@@ -79,6 +79,7 @@ class Turn:
                         self._on_choice(choice, time.monotonic() - self._started)
                         self._changed.notify()
         except Exception as error:
+            self._failed = True
             self._on_problem(f"{self._thinker.name} failed: {error}")
         finally:
             with self._changed:
@@ -105,8 +106,17 @@ class Turn:
                 self._changed.wait(min(wait, 3600))
             self._answered = True
             if self._best is None and len(self._allowed) > 1:
-                self._on_problem("the agent gave no allowed move in time; playing one unsearched")
+                self._on_problem(f"{self._why_no_choice()}; playing an allowed move unsearched")
             self._on_answer(self._best.move if self._best else self._biggest_capture())
+
+    def _why_no_choice(self) -> str:
+        if self._failed:
+            return "the agent gave no move"
+        if not self._thinking:
+            return "the agent chose only moves that banmoves or searchmoves rule out"
+        if self._stopped_at < math.inf:
+            return "the agent was stopped before it had a move"
+        return "the agent gave no move in time"
 
     def _biggest_capture(self) -> str:
         board = Board(self._game.board.points, self._game.board.player)
