@@ -3,6 +3,7 @@
 `python -m experiments.self_play.run tactics-6x6 --minutes 30 --opponents random greedy`
 """
 
+import json
 import resource
 import time
 from pathlib import Path
@@ -12,6 +13,8 @@ import tyro
 import plyzero
 from experiments.recording import record
 from plyzero import runtime
+
+RESULTS = Path(__file__).with_name("results.json")
 
 
 def main(
@@ -25,28 +28,32 @@ def main(
     seed: int = 0,
     match_seed: int = 1,
     out: Path | None = None,
-    note: str = "",
+    trained: Path | None = None,
 ) -> None:
-    """Does what `plyzero train GAME --minutes N` and `plyzero match` do, and records the result."""
-    began = time.monotonic()
-    run = plyzero.train(game, map=map, minutes=minutes, seed=seed, out=out)
-    usage, last = resource.getrusage(resource.RUSAGE_SELF), run.metrics()[-1]
-    figures = {name: last[name] for name in ("step", "games", "positions", "evaluations")} | {
-        "seconds": round(time.monotonic() - began),
-        "cpu_seconds": round(usage.ru_utime + usage.ru_stime),
-        "peak_mib": usage.ru_maxrss // 1024,
-        "seed": seed,
-        "match_seed": match_seed,
-        "sims": sims,
-        "note": note,
-    }
+    """Does what `plyzero train GAME --minutes N` and `plyzero match` do, and records the result.
+
+    With `--trained`, it plays new matches with the run that is already on record.
+    """
+    name = f"{map.stem if map else game}, {minutes:g} minutes"
+    if trained is None:
+        began = time.monotonic()
+        run = plyzero.train(game, map=map, minutes=minutes, seed=seed, out=out)
+        usage, last = resource.getrusage(resource.RUSAGE_SELF), run.metrics()[-1]
+        figures = {key: last[key] for key in ("step", "games", "positions", "evaluations")} | {
+            "seconds": round(time.monotonic() - began),
+            "cpu_seconds": round(usage.ru_utime + usage.ru_stime),
+            "peak_mib": usage.ru_maxrss // 1024,
+            "seed": seed,
+        }
+    else:
+        run, figures = plyzero.Run(trained), json.loads(RESULTS.read_text())[name]
+    figures |= {"match_seed": match_seed, "sims": sims}
     for opponent in opponents:
         result = plyzero.match(
             game, f"{run}:sims={sims}", opponent, map=map, games=games, seed=match_seed
         )
         figures[opponent] = result.to_dict()
-    name = f"{map.stem if map else game}, {minutes:g} minutes"
-    record(Path(__file__).with_name("results.json"), name, figures)
+    record(RESULTS, name, figures)
 
 
 if __name__ == "__main__":

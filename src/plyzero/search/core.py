@@ -45,11 +45,13 @@ class SearchConfig:
     #: `lean` gives the results of `mctx` sooner on a CPU, where `auto` picks it.
     loop: Literal["auto", "mctx", "lean"] = "auto"
 
-    def selection(self) -> Selection:
-        """The selection rule that these options name."""
+    def selection(self, worlds: int = 1) -> Selection:
+        """The selection rule that these options name, for a search over that many worlds."""
         if self.rule == "puct":
             return Puct(self.exploration, self.noise_fraction)
-        return Gumbel(self.considered, self.value_scale, self.rescale_values)
+        # Several small trees must be narrow, or none of them reaches the opponent's reply.
+        narrow = min(max(self.sims // worlds // 4, 2), 16) if worlds > 1 else None
+        return Gumbel(self.considered or narrow, self.value_scale, self.rescale_values)
 
     def num_worlds(self, env: Env[Any]) -> int:
         """The number of trees that one decision searches."""
@@ -107,8 +109,8 @@ def search(
       explore: Whether to add the rule's noise, as self-play does.
       allowed: bool[B, num_actions]. Narrows the choice at the root, unless it leaves none.
     """
-    rule = selection or config.selection()
     count, worlds = slot_count(env, config.slots), config.num_worlds(env)
+    rule = selection or config.selection(worlds)
     root_keys, noise_keys, world_keys, choice_keys = jax.vmap(
         lambda key: jax.random.split(key, 4), out_axes=1
     )(keys)

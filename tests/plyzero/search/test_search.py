@@ -88,7 +88,7 @@ def mistakes(puzzles, rule):
     # The evaluator knows nothing, so each rule must explore more than it would with a network.
     # At its usual scale Gumbel stops trying new actions below the root once one looks good.
     selection = {"gumbel": Gumbel(value_scale=0.02), "puct": Puct(6.0), "uct": Ucb1(1.0)}[rule]
-    result = run(env, knows_nothing, states, SearchConfig(sims=1500), selection=selection)
+    result = run(env, knows_nothing, states, SearchConfig(sims=4000), selection=selection)
     chosen = values[np.arange(len(values)), result.action]
     return np.sum(chosen < values.max(axis=1))
 

@@ -40,7 +40,8 @@ def test_four_devices_play_different_games_and_keep_one_set_of_weights(tmp_path)
         state = jax.device_get(trainer.init(0))
         alike = jax.tree.map(lambda x: np.full_like(x, x[0]), state.games)
         state = trainer.place(state._replace(games=alike))
-        state, _ = trainer.step(state)
+        for _ in range(3):
+            state, _ = trainer.step(state)
         shards = lambda x: [np.asarray(shard.data).tobytes() for shard in x.addressable_shards]
         assert len(set(shards(state.replay.state.stones))) == 4
         for weight in jax.tree.leaves(state.weights):
