@@ -134,7 +134,9 @@ class Puct(Selection):
         total, visits = tree.node_visits[node], tree.children_visits[node]
         weight = self.exploration + jnp.log1p((total + 1) / 19652)  # AlphaZero's slow growth
         prior = jax.nn.softmax(tree.children_prior_logits[node])
-        value = mctx.qtransform_by_parent_and_siblings(tree, node)
+        # On a fixed scale of 0 to 1. mctx stretches each node's values to fill that, which turns a
+        # trivial lead into a decisive one. An untried action is taken to be as good as its node.
+        value = (jnp.where(visits > 0, tree.qvalues(node), tree.node_values[node]) + 1) / 2
         return value + weight * jnp.sqrt(total) * prior / (visits + 1)
 
 

@@ -30,7 +30,7 @@ def fill(template: Any, arrays: dict[str, np.ndarray], source: PathLike) -> Any:
         if stored != wanted:
             raise InputError(f"{source}: does not fit: {name} is {stored}, but should be {wanted}")
     leaves = [
-        jax.random.wrap_key_data(arrays[name]) if _is_key(leaf) else arrays[name]
+        jax.random.wrap_key_data(jax.numpy.asarray(arrays[name])) if _is_key(leaf) else arrays[name]
         for name, leaf in flatten(template).items()
     ]
     return jax.tree.unflatten(jax.tree.structure(template), leaves)

@@ -85,9 +85,9 @@ def puzzles(tmp_path_factory):
 
 def mistakes(puzzles, rule):
     env, states, values = puzzles
-    # The evaluator knows nothing, so each rule must explore more than it would with a network.
-    # At its usual scale Gumbel stops trying new actions below the root once one looks good.
-    selection = {"gumbel": Gumbel(value_scale=0.02), "puct": Puct(6.0), "uct": Ucb1(1.0)}[rule]
+    # The evaluator knows nothing, and at its usual scale Gumbel stops trying new actions below the
+    # root once one looks good.
+    selection = {"gumbel": Gumbel(value_scale=0.02), "puct": Puct(), "uct": Ucb1(1.0)}[rule]
     result = run(env, knows_nothing, states, SearchConfig(sims=4000), selection=selection)
     chosen = values[np.arange(len(values)), result.action]
     return np.sum(chosen < values.max(axis=1))
