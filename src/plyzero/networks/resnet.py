@@ -137,7 +137,23 @@ def _init(scale: float) -> nn.initializers.Initializer:
 
 
 def _pool(cells: Array) -> Array:
-    return jnp.concatenate([cells.mean(axis=(1, 2)), cells.max(axis=(1, 2))], axis=-1)
+    return jnp.concatenate([cells.mean(axis=(1, 2)), _peak(cells)], axis=-1)
+
+
+@jax.custom_jvp
+def _peak(cells: Array) -> Array:
+    """The maximum of [B, H, W, C] over the board."""
+    return cells.max(axis=(1, 2))
+
+
+@_peak.defjvp
+def _peak_slope(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
+    # JAX's own rule divides by the number of cells that equal the maximum. XLA may compute the
+    # cells twice with different rounding, and then none does and the gradient is NaN.
+    peak = _peak(primals[0])
+    at_peak = primals[0] >= peak[:, None, None] * (1 - 1e-6)  # Cells are never negative.
+    count = jnp.maximum(at_peak.sum(axis=(1, 2)), 1).astype(peak.dtype)
+    return peak, jnp.sum(tangents[0] * at_peak, axis=(1, 2)) / count
 
 
 def _rows(table: Array | None, index: Array | None) -> Array | None:
