@@ -9,14 +9,12 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, TextIO
 
-import rich.console
-import rich.progress
-
 import envs_jax
 from envs_jax.inputs import InputError, PathLike
 from envs_jax.xiangqi import perft, records
 from envs_jax.xiangqi.records import duplicates
 from envs_jax.xiangqi.records.reader import UnreadableError
+from plyzero.terminal import progress_bar
 
 # These load Flax, which counting moves and converting records need not wait for.
 if TYPE_CHECKING:
@@ -85,7 +83,7 @@ def dataset(
         else:
             on_error(error)
 
-    with _progress_bar(progress) as bar:
+    with progress_bar(progress) as bar:
         task = bar.add_task("Reading records", total=1)
         games, counts = duplicates.distinct_games(
             records.read(
@@ -141,10 +139,3 @@ def engine(
         player = make_agent(agent, env)
         with contextlib.closing(Thinker(env, player, seed)) as thinker:
             Server(thinker, replies).serve(sys.stdin if commands is None else commands)
-
-
-def _progress_bar(wanted: bool) -> rich.progress.Progress:
-    console = rich.console.Console(stderr=True, soft_wrap=True)
-    return rich.progress.Progress(
-        console=console, transient=True, disable=not (wanted and console.is_terminal)
-    )

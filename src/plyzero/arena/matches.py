@@ -6,8 +6,6 @@ from typing import Annotated, Any
 
 import jax
 import numpy as np
-from rich.console import Console
-from rich.progress import Progress
 
 import envs_jax
 from envs_jax import Env
@@ -17,6 +15,7 @@ from plyzero.agents.specs import AgentLike
 from plyzero.arena import statistics
 from plyzero.arena.games import Game, draw_starts, play_games
 from plyzero.options import Range, checked
+from plyzero.terminal import progress_bar
 
 MAX_GAMES = 1_000_000
 # Bounds the memory for games in progress.
@@ -126,10 +125,7 @@ def match(
     agents = make_agent(agent, played), make_agent(opponent, played)
 
     finished: list[Game] = []
-    console = Console(stderr=True)
-    with Progress(
-        console=console, transient=True, disable=not (progress and console.is_terminal)
-    ) as bar:
+    with progress_bar(progress) as bar:
         task = bar.add_task("Playing", total=games)
         try:
             for first in range(0, games, 2 * _PAIRS_AT_ONCE):

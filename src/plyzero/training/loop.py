@@ -50,7 +50,9 @@ class Budget:
 
 def start(trainer: Trainer, folder: RunFolder, state: TrainState) -> None:
     """Writes a new run's first checkpoint."""
-    _save(trainer, folder, state, {"step": 0, "seconds": 0.0, **dict.fromkeys(_TOTALS, 0)}, True)
+    progress = {"step": 0, "seconds": 0.0, **dict.fromkeys(_TOTALS, 0)}
+    _save(trainer, folder, state, progress)
+    _save_agent(trainer, folder.history_file(0), state, progress)
 
 
 def run(
@@ -111,13 +113,9 @@ def run(
         raise Interrupted(message, signals[0])
 
 
-def _save(
-    trainer: Trainer, folder: RunFolder, state: TrainState, progress: Metrics, first: bool = False
-) -> None:
+def _save(trainer: Trainer, folder: RunFolder, state: TrainState, progress: Metrics) -> None:
     folder.save_checkpoint(state, progress)
     _save_agent(trainer, folder.agent_file, state, progress)
-    if first:
-        _save_agent(trainer, folder.history_file(0), state, progress)
 
 
 def _save_agent(trainer: Trainer, path: Path, state: TrainState, progress: Metrics) -> None:
