@@ -100,22 +100,29 @@ class Tactics(Env[TacticsState]):
         return render.render(state)
 
 
-class MapTactics(Tactics):
-    """Every game starts from the map in one `.tbsmap` file."""
+class FixedTactics(Tactics):
+    """Every game starts from one map. Spare slots let several maps share their compiled code."""
 
-    def __init__(self, map: PathLike) -> None:
-        board = maps.read_map(map)
-        shape = len(board.terrain) - 2, len(board.terrain[0]) - 2, notation.army_size(board)
+    def __init__(self, board: maps.Map, slots: int, source: PathLike) -> None:
+        shape = len(board.terrain) - 2, len(board.terrain[0]) - 2, slots
         super().__init__(*shape)
-        self.tables = jax.device_get(notation.to_state(board, *shape))
         if len({unit.team for unit in board.units}) < 2:
-            raise InputError(f"{map}: each side needs at least one unit")
+            raise InputError(f"{source}: each side needs at least one unit")
+        self.tables = jax.device_get(notation.to_state(board, *shape))
         if self.tables.terminated:
-            raise InputError(f"{map}: the turn limit passes before any unit can act")
+            raise InputError(f"{source}: the turn limit passes before any unit can act")
 
     def init(self, key: Array) -> TacticsState:
         state: TacticsState = jax.tree.map(jnp.asarray, self.tables)
         return state
+
+
+class MapTactics(FixedTactics):
+    """Every game starts from the map in one `.tbsmap` file."""
+
+    def __init__(self, map: PathLike) -> None:
+        board = maps.read_map(map)
+        super().__init__(board, notation.army_size(board), map)
 
 
 class RandomTactics(Tactics):
