@@ -28,10 +28,12 @@ def names() -> list[str]:
 
 
 def make(name: str, **options: Any) -> Env[Any]:
-    """Makes a built-in game, or your own from `module:Class` or `file.py:Class`."""
+    """Makes our game, Pgx's from `pgx:ID`, or yours from `module:Class` or `file.py:Class`."""
     if name.lower() in _GAMES:
         location, arguments = _GAMES[name.lower()]
-    elif ":" in name and not name.startswith("pgx:"):
+    elif name.lower().startswith("pgx:"):
+        location, arguments = "envs_jax.pgx_adapter:PgxGame", (name[4:].strip().lower(),)
+    elif ":" in name:
         location, arguments = name, ()
     else:
         raise InputError(f"unknown game {name!r}; {suggest(name, _GAMES)}")
@@ -44,6 +46,11 @@ def make(name: str, **options: Any) -> Env[Any]:
         name, list(inspect.signature(game).parameters.values())[len(arguments) :], options
     )
     return game(*arguments, **options)
+
+
+def is_built_in(name: str) -> bool:
+    """Whether `make` makes this game without importing anything that the name chooses."""
+    return name.lower() in _GAMES or name.lower().startswith("pgx:")
 
 
 def import_named(location: str) -> Any:

@@ -11,6 +11,7 @@ import optax
 import envs_jax
 from envs_jax import Env
 from envs_jax.inputs import InputError, PathLike
+from envs_jax.registry import is_built_in
 from plyzero import runtime
 from plyzero.arena.matches import game_options, make_game
 from plyzero.arena.tracking import Tracker
@@ -175,7 +176,7 @@ def _reopen(folder: runs.RunFolder, game: str | Env[Any] | None, plugins: Plugin
         if not isinstance(game, Env):
             raise InputError(f"{folder}: started from a game object; pass the same one to resume")
         env = game
-    elif name.lower() in envs_jax.names():
+    elif is_built_in(name):
         if game is not None and str(game).lower() != name.lower():
             raise InputError(f"{folder}: a run of {name} with its own options; leave out the game")
         env = envs_jax.make(name, **folder.game_options())

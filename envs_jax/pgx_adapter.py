@@ -1,0 +1,182 @@
+"""Pgx's two-player games of perfect information, behind our contract."""
+
+import dataclasses
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from envs_jax import svg
+from envs_jax.core import Actions, Env, Observation, State, absorb
+from envs_jax.inputs import InputError, suggest
+
+
+class _Facts(NamedTuple):
+    """What Pgx does not say about a game."""
+
+    most_legal: int | None = None
+    #: `cells`: action n puts a stone on cell n, and any after those pass or swap.
+    #: `columns`: it drops one in column n.
+    layout: str | None = None
+    #: Each flips x if s & 1, flips y if s & 2, and then swaps the axes if s & 4.
+    symmetries: tuple[int, ...] = (0,)
+
+
+_SQUARE = _Facts(layout="cells", symmetries=tuple(range(8)))
+_GAMES = {
+    "animal_shogi": _Facts(),
+    "chess": _Facts(most_legal=218),  # the most in any known position, as is shogi's
+    "connect_four": _Facts(layout="columns", symmetries=(0, 1)),
+    "gardner_chess": _Facts(most_legal=128),
+    "go_9x9": _SQUARE,
+    "go_19x19": _SQUARE,
+    "hex": _Facts(layout="cells", symmetries=(0, 3)),
+    "othello": _SQUARE,
+    "shogi": _Facts(most_legal=593),
+    "tic_tac_toe": _SQUARE,
+}
+# The fields of Pgx's state that ours replaces.
+_REPLACED = ("observation", "rewards", "terminated", "truncated")
+# Masks at least this long are kept as bits: in chess two of them would be most of a node.
+_PACKED_FROM = 256
+
+
+class PgxState(State):
+    """Pgx's state without its observation. Player 0 moves first, where Pgx draws lots."""
+
+    inner: dict[str, Any]
+    view: Array  # int32[]: the symmetry under which the board and the actions are shown
+
+
+class PgxGame(Env[PgxState]):
+    """The game that `pgx.make(name)` makes."""
+
+    def __init__(self, name: str) -> None:
+        if name not in _GAMES:
+            raise InputError(
+                f"{name!r} is not one of Pgx's two-player games without chance or hidden "
+                f"information; {suggest(name, _GAMES)}"
+            )
+        try:
+            import pgx
+        except ModuleNotFoundError:
+            raise InputError(f"pgx:{name} needs the extra: pip install 'plyzero[pgx]'") from None
+        self._game, self._facts = pgx.make(name), _GAMES[name]
+        self._template = jax.eval_shape(self._game.init, jax.random.key(0))
+        self.family, self.version = f"pgx:{name}", 1 + int(self._game.version.removeprefix("v"))
+        self.num_actions = self._template.legal_action_mask.size
+        self.max_legal_actions = self._facts.most_legal
+        self.num_symmetries = len(self._facts.symmetries)
+        self.num_action_kinds = 2 if self._facts.layout else 1
+
+        #: [symmetries, cells] and [symmetries, actions]: Pgx's own for each that a view shows.
+        height, width = self._template.observation.shape[:2]
+        self._cells = np.stack([_turned(height, width, s) for s in self._facts.symmetries])
+        self._actions = np.tile(np.arange(self.num_actions), (self.num_symmetries, 1))
+        if self._facts.layout == "cells":
+            self._actions[:, : height * width] = self._cells
+        elif self._facts.layout == "columns":
+            self._actions = self._cells[:, :width]
+        views = self._cells.tolist()
+        #: [view, symmetry]: the view that results.
+        self._after = np.array([[views.index(v[s].tolist()) for s in views] for v in self._cells])
+
+    def init(self, key: Array) -> PgxState:
+        # A constant, so that the compiled code holds nothing of Pgx's draw for the seats.
+        with jax.ensure_compile_time_eval():
+            starts = (self._game.init(jax.random.key(seed)) for seed in range(64))
+            start = next(start for start in starts if start.current_player == 0)
+        return self._wrap(start, jnp.int32(0))
+
+    def step(self, state: PgxState, action: ArrayLike, key: Array | None = None) -> PgxState:
+        # Told that the game is on and the action legal, XLA drops Pgx's handling of both cases.
+        before = self._unwrap(state).replace(legal_action_mask=jnp.ones(self.num_actions, bool))
+        if self.num_symmetries > 1:
+            action = jnp.asarray(self._actions)[state.view, action]
+        after = self._game.step(before, jnp.asarray(action, jnp.int32))
+        return absorb(state, self._wrap(after, state.view))
+
+    def legal_action_mask(self, state: PgxState) -> Array:
+        mask = self._shown(self._unwrap(state).legal_action_mask, self._actions, state)
+        return jnp.where(state.terminated, np.arange(self.num_actions) == 0, mask)
+
+    def observe(self, state: PgxState, player: ArrayLike | None = None) -> Observation:
+        inner = self._unwrap(state)
+        # Pgx's public method warns when it is asked for the other player's view.
+        planes = self._game._observe(inner, inner.current_player if player is None else player)
+        cells = self._shown(planes.reshape(-1, planes.shape[-1]), self._cells, state)
+        return Observation(cells.reshape(planes.shape).astype(jnp.float32), jnp.zeros(0))
+
+    def describe_actions(self, state: PgxState, actions: Array) -> Actions:
+        if self._facts.layout is None:
+            return Actions(actions)
+        height, width = self._template.observation.shape[:2]
+        cell = actions
+        if self._facts.layout == "columns":
+            stones = self.observe(state).planes.sum(axis=(0, 2)).astype(jnp.int32)
+            cell = jnp.maximum(height - 1 - stones[actions], 0) * width + actions
+        passes = cell >= height * width
+        return Actions(actions, passes.astype(jnp.int32), destination=jnp.where(passes, -1, cell))
+
+    def transform(self, state: PgxState, symmetry: Array) -> PgxState:
+        return state.replace(view=jnp.asarray(self._after, jnp.int32)[state.view, symmetry])
+
+    def transform_actions(self, state: PgxState, actions: Array, symmetry: Array) -> Array:
+        if self.num_symmetries == 1:
+            return actions
+        return jnp.asarray(np.argsort(self._actions), jnp.int32)[symmetry, actions]
+
+    def compile_key(self) -> Hashable:
+        return self.family, self.opening_moves
+
+    def render(self, state: PgxState, player: int | None = None) -> svg.Svg:
+        return svg.Svg(self._unwrap(state).to_svg())
+
+    def _shown(self, values: Array, sources: np.ndarray, state: PgxState) -> Array:
+        return values if self.num_symmetries == 1 else values[jnp.asarray(sources)[state.view]]
+
+    def _wrap(self, inner: Any, view: Array) -> PgxState:
+        def store(shape: Any, leaf: ArrayLike) -> Array:
+            array = jnp.asarray(leaf).astype(shape.dtype)
+            return jnp.packbits(array) if _is_packed(shape) else array
+
+        names = [field.name for field in dataclasses.fields(inner) if field.name not in _REPLACED]
+        return PgxState(
+            current_player=jnp.asarray(inner.current_player).astype(jnp.int32),
+            terminated=jnp.asarray(inner.terminated | inner.truncated),
+            rewards=jnp.asarray(inner.rewards).astype(jnp.float32),
+            inner={
+                name: jax.tree.map(store, getattr(self._template, name), getattr(inner, name))
+                for name in names
+            },
+            view=view,
+        )
+
+    def _unwrap(self, state: PgxState) -> Any:
+        def restore(shape: Any, leaf: Array) -> Array:
+            if not _is_packed(shape):
+                return jnp.asarray(leaf)
+            return jnp.unpackbits(leaf, count=shape.size).astype(bool).reshape(shape.shape)
+
+        fields = {
+            name: jax.tree.map(restore, getattr(self._template, name), value)
+            for name, value in state.inner.items()
+        }
+        for name in _REPLACED:
+            fields[name] = jnp.zeros_like(getattr(self._template, name))
+        return self._template.replace(**fields)
+
+
+def _is_packed(shape: Any) -> bool:
+    return bool(shape.dtype == bool and shape.size >= _PACKED_FROM)
+
+
+def _turned(height: int, width: int, symmetry: int) -> np.ndarray:
+    """The cell that each cell shows under a symmetry."""
+    cells = np.arange(height * width).reshape(height, width)
+    cells = cells[:: -1 if symmetry & 2 else 1, :: -1 if symmetry & 1 else 1]
+    return (cells.T if symmetry & 4 else cells).reshape(-1)
