@@ -1,0 +1,61 @@
+"""The `plyzero tactics` commands. Each imports what it needs, so that `--help` is quick."""
+
+import io
+import json as json_module
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import tyro
+from tyro.conf import Positional
+
+from plyzero.cli.arguments import Folder
+
+
+def problems(
+    agent: Annotated[Positional[str], tyro.conf.arg(metavar="AGENT")],
+    maps: Folder = None,
+    games: int = 10,
+    seed: int = 0,
+    nodes: int = 5_000_000,
+    json: bool = False,
+) -> None:
+    """Score an agent as Red against the solver on a folder of maps, and print a table by group.
+
+    Args:
+        agent: greedy, m-uct, monte-carlo, uct:sims=400, or a run such as runs/a:sims=32.
+        maps: A folder of .tbsmap files. The default is the shipped problems.
+        games: Games on each map. To solve it is to reach its proved value in 8 of 10.
+        seed: Fixes every random choice.
+        nodes: The most positions to look at to prove one map's value.
+        json: Print the totals, and each map's bounds and counts, as JSON.
+    """
+    from plyzero import tactics
+
+    result = tactics.problems(agent, maps=maps, games=games, seed=seed, nodes=nodes, progress=True)
+    _show(json_module.dumps(result.to_dict()) if json else result)
+
+
+def solve(
+    maps: Annotated[Positional[tuple[Path, ...]], tyro.conf.arg(metavar="MAP [MAP ...]")],
+    nodes: int = 50_000_000,
+) -> None:
+    """Prove the result of each map under perfect play.
+
+    Args:
+        maps: .tbsmap files, or folders of them.
+        nodes: The most positions to look at for one map.
+    """
+    from plyzero import tactics
+
+    _show(*tactics.solve(maps, nodes=nodes, progress=True))
+
+
+def _show(*lines: object) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A console may lack a name's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    print(*lines, sep="\n")
+
+
+COMMANDS: dict[str, Callable[..., int | None]] = {"problems": problems, "solve": solve}
