@@ -38,7 +38,12 @@ def _uct(**options: Any) -> Agent:
 _COMMON: dict[str, Any] = {"random": RandomAgent, "greedy": GreedyAgent, "uct": _uct}
 # Players of one family of games, which are imported when they are asked for.
 _BY_FAMILY = {
-    "tactics": {"greedy": "plyzero.agents.tactics.max_act_eval:MaxActEval"},
+    "tactics": {
+        "greedy": "plyzero.agents.tactics.max_act_eval:MaxActEval",
+        "m-uct": "plyzero.agents.tactics.m_uct:MUct",
+        "monte-carlo": "plyzero.agents.tactics.monte_carlo:MonteCarlo",
+        "solver": "plyzero.agents.tactics.solver_agent:SolverAgent",
+    },
     "xiangqi": {"engine": "plyzero.agents.xiangqi.engine_agent:EngineAgent"},
 }
 

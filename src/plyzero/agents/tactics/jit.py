@@ -19,11 +19,12 @@ except ImportError:
     ) from None
 
 # Without numba's runtime nothing can allocate, and no call pays for counting references.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 #: For functions that Python calls.
 compiled: Any = numba.njit(cache=True, nogil=True, **_OPTIONS)
 #: For functions that only compiled code calls.
 inlined: Any = register_jitable(forceinline=True, **_OPTIONS)
+_intrinsic: Any = intrinsic
 
 _SHARED = ("jit", "position", "kernel", "playouts", "passive", "table")
 _FILES = [Path(units.__file__), *(Path(__file__).with_name(f"{name}.py") for name in _SHARED)]
@@ -35,13 +36,13 @@ SOURCE_CHECKSUM = zlib.crc32(b"".join(file.read_bytes() for file in _FILES))
 ZERO, ONE = np.uint64(0), np.uint64(1)
 
 
-@intrinsic
+@_intrinsic
 def count_bits(_: Any, word: Any) -> Any:
     """The number of set bits of a 64-bit word."""
     return numba.int64(word), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
-@intrinsic
+@_intrinsic
 def lowest_bit(_: Any, word: Any) -> Any:
     """The place of the lowest set bit of a 64-bit word."""
 
@@ -51,12 +52,12 @@ def lowest_bit(_: Any, word: Any) -> Any:
     return numba.int64(word), emit
 
 
-@intrinsic
+@_intrinsic
 def copy_record(_: Any, target: Any, source: Any) -> Any:
     """Overwrites one record with another of the same type."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        cgutils.raw_memcpy(builder, *args, cgutils.intp_t(source.size), 1)
+        cgutils.raw_memcpy(builder, args[0], args[1], cgutils.intp_t(source.size), 1)
         return context.get_dummy_value()
 
     return (numba.void(target, source), emit) if target == source else None

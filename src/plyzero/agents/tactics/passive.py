@@ -57,7 +57,7 @@ def most_harm(
     while foes:
         foe = lowest_bit(foes)
         foes &= foes - 1
-        foe_hp, target = np.int64(position.hp[1 - side, foe]), position.cell[1 - side, foe]
+        foe_hp, target = int(position.hp[1 - side, foe]), position.cell[1 - side, foe]
         defence = kernel.cover(board, position, 1 - side, foe)
         slots, total, hardest, blows = position.alive[side], 0, 0, 0
         while slots:
@@ -66,7 +66,7 @@ def most_harm(
             kind = board.kind[side, unit]
             actions = max(turns - 1 + (position.ready[side] >> unit & 1), 0)
             blows += actions
-            delay = np.int64(approach[kind, position.cell[side, unit], target].turns)
+            delay = int(approach[kind, position.cell[side, unit], target].turns)
             if delay < _OUT_OF_REACH:
                 # A blow is hardest when its target is down to 1 HP.
                 power = POWER[kind, board.kind[1 - side, foe]]

@@ -47,7 +47,7 @@ def set_up(state: TacticsState) -> Setup:
     position["alive"], position["ready"] = alive @ bits, armies.ready @ bits
     position["cell"][:, :slots], position["hp"][:, :slots] = armies.cell, armies.hp
     stands = (armies.cell[..., None] == np.arange(terrain.size)) & alive[..., None]
-    position["occupied"] = _pack(stands.any(axis=1), words)
+    position["occupied"] = _pack(np.any(stands, axis=1), words)
     most_moves = slots * (min(terrain.size, _LARGEST_REACH) + 4 * slots)
     return Setup(board, position, int(state.selected), most_moves)
 

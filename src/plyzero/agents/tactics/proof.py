@@ -191,11 +191,11 @@ def _promise(
         foes &= foes - 1
         foe_kind, cell = board.kind[1 - side, foe], position.cell[1 - side, foe]
         if attacking and POWER[kind, foe_kind]:
-            before = min(before, np.int64(approach[kind, origin, cell].points))
-            after = min(after, np.int64(approach[kind, destination, cell].points))
+            before = min(before, int(approach[kind, origin, cell].points))
+            after = min(after, int(approach[kind, destination, cell].points))
         elif not attacking and POWER[foe_kind, kind]:
-            before = min(before, np.int64(approach[foe_kind, cell, origin].points))
-            after = min(after, np.int64(approach[foe_kind, cell, destination].points))
+            before = min(before, int(approach[foe_kind, cell, origin].points))
+            after = min(after, int(approach[foe_kind, cell, destination].points))
     promise = before - after if attacking else after - before
     if target != NO_UNIT:
         damage = position.total_hp[1 - side] - child.total_hp[1 - side]

@@ -55,7 +55,7 @@ class Goal:
     earliest: int  # it cannot force a wipe-out by an earlier deadline
     forced: bool | None = None  # whether it can force a win of either kind
     exact: bool = False  # whether it can force a wipe-out by `earliest`
-    move: int | None = None  # the mover's way to force the win, or to stop it for good
+    move: int = 0  # the mover's way to force the win or to stop it, if either is proved
     delaying_move: int | None = None  # the mover's way to hold out until `earliest`
 
 

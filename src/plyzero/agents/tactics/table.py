@@ -27,7 +27,7 @@ def new_table(entries: int) -> np.ndarray:
     return table[-table.ctypes.data % 64 // _ENTRY.itemsize :][:size]
 
 
-def map_salt(terrain: np.ndarray, hp_threshold: int) -> np.ndarray:
+def map_salt(terrain: Any, hp_threshold: int) -> np.ndarray:
     """uint64[2] that keeps the keys of different maps apart."""
     digest = hashlib.blake2b(repr((terrain.tolist(), hp_threshold)).encode(), digest_size=16)
     return np.frombuffer(digest.digest(), "<u8").copy()
