@@ -1,0 +1,135 @@
+"""Trains the recurrent network by Profit Sharing and by DQN, and compares their success rates.
+
+`python -m experiments.kimura.recurrent.run cpu`
+"""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import tyro
+from scipy import stats
+
+from experiments.kimura.recurrent.dqn import DQN
+from experiments.kimura.recurrent.profit_sharing import ProfitSharing
+from experiments.kimura.recurrent.training import Budget, Method, random_success, train
+from experiments.recording import record
+from plyzero import runtime
+
+RESULTS = Path(__file__).parents[1] / "results"
+
+
+class Size(NamedTuple):
+    """Every option of one size of the experiment."""
+
+    budget: Budget
+    methods: dict[str, Method]
+    seeds: tuple[int, ...]
+    random_rounds: int
+
+
+# The best that `tune` found at the `cpu` size.
+_PROFIT_SHARING = ProfitSharing(
+    learning_rate=3e-4, updates=4, final_epsilon=0.1, anneal=0.3, decay=0.95, window=1024
+)
+_DQN = DQN(
+    learning_rate=3e-3,
+    updates=8,
+    final_epsilon=0.1,
+    anneal=0.1,
+    discount=0.9,
+    target_period=100,
+    rewarded_share=0.25,
+)
+_METHODS: dict[str, Method] = {
+    "profit_sharing": _PROFIT_SHARING,
+    "dqn": _DQN,
+    # An ablation, not tuned for itself: what DQN owes to replaying its rewarded episodes more.
+    "dqn_uniform_replay": _DQN._replace(rewarded_share=0.0),
+}
+SIZES = {
+    "smoke": Size(
+        Budget(steps=10_000, points=4, width=32, copies=1, batch=32, capacity=32),
+        {"profit_sharing": _PROFIT_SHARING._replace(learning_rate=3e-3), "dqn": _DQN},
+        seeds=(1, 2),
+        random_rounds=20,
+    ),
+    "cpu": Size(
+        Budget(steps=100_000, points=25, width=64, copies=1, batch=128, capacity=1024),
+        _METHODS,
+        seeds=(4, 5, 6),
+        random_rounds=1000,
+    ),
+    # Not tuned: the wider network gets a cautious learning rate.
+    "full": Size(
+        Budget(steps=10_000_000, points=25, width=256, copies=16, batch=2048, capacity=16_384),
+        {name: method._replace(learning_rate=3e-4) for name, method in _METHODS.items()},
+        seeds=tuple(range(1, 11)),
+        random_rounds=1000,
+    ),
+}
+
+
+def interval(*samples: list[float]) -> dict[str, float]:
+    """One sample's mean, or the first's less the second's (Welch), with its 95% t interval."""
+    mean = np.mean(samples[0]) - sum(np.mean(sample) for sample in samples[1:])
+    sizes = np.array([len(sample) for sample in samples])
+    variances = np.array([np.var(sample, ddof=1) for sample in samples]) / sizes
+    margin = 0.0
+    if variances.any():
+        freedom = variances.sum() ** 2 / np.sum(variances**2 / (sizes - 1))
+        margin = stats.t.ppf(0.975, freedom) * np.sqrt(variances.sum())
+    ends = {"mean": mean, "low": mean - margin, "high": mean + margin}
+    return {name: round(float(value), 4) for name, value in ends.items()}
+
+
+def summarize(runs: dict[str, list[dict[str, Any]]]) -> dict[str, Any]:
+    """Intervals over seeds, by measure and then by group of maps.
+
+    `difference` is Profit Sharing less DQN.
+    `whole_curve` is the mean over all points and maps, which shows how fast a method rises.
+    """
+
+    def compare(measure: str, group: str) -> dict[str, Any]:
+        def rate(run: dict[str, Any]) -> float:
+            if group == "whole_curve":
+                return float(np.mean(run["curve"][measure]))
+            return float(run["final"][measure][group])
+
+        rates = {name: [rate(run) for run in seeds] for name, seeds in runs.items()}
+        difference = interval(rates["profit_sharing"], rates["dqn"])
+        return {name: interval(rates[name]) for name in rates} | {"difference": difference}
+
+    groups = "all", "path", "chase", "whole_curve"
+    return {m: {group: compare(m, group) for group in groups} for m in ("greedy", "exploring")}
+
+
+def main(size: Literal["smoke", "cpu", "full"], /, out: Path | None = None) -> None:
+    """Writes OUT/recurrent.json. A run that is on record there with the same options is kept."""
+    budget, methods, seeds, random_rounds = SIZES[size]
+    out = out or (RESULTS if size == "cpu" else Path("runs/kimura") / size)
+    out.mkdir(parents=True, exist_ok=True)
+    path = out / "recurrent.json"
+    earlier = json.loads(path.read_text()) if path.exists() else {}
+    runs: dict[str, list[dict[str, Any]]] = {name: [] for name in methods}
+    for name, method in methods.items():
+        options = dataclasses.asdict(budget) | method._asdict()
+        for seed in seeds:
+            title = f"{name}, seed {seed}"
+            run = earlier.get(title, {})
+            if run.get("options") != options:
+                run = {"method": name, "seed": seed, "options": options}
+                run |= train(budget, method, seed)
+                record(path, title, run)
+            runs[name].append(run)
+    record(path, "random", random_success(budget, random_rounds, seed=0) | {"seed": 0})
+    seconds = round(sum(run["cpu_seconds"] for group in runs.values() for run in group))
+    summary = {"size": size, "seeds": seeds, "steps": budget.steps, "cpu_seconds": seconds}
+    record(path, "summary", summary | summarize(runs))
+
+
+if __name__ == "__main__":
+    runtime.prepare()
+    tyro.cli(main)
