@@ -44,6 +44,7 @@ class State(_Record):
 
 
 S = TypeVar("S", bound=State)
+T = TypeVar("T")
 
 
 class Observation(NamedTuple):
@@ -268,6 +269,21 @@ def random_action(weights: Array, key: Array) -> Array:
     running = jnp.cumsum(weights, dtype=jnp.int32)
     pick = (jax.random.uniform(key) * running[-1]).astype(jnp.int32)
     return jnp.sum(running <= jnp.minimum(pick, running[-1] - 1), dtype=jnp.int32)
+
+
+def settled(arrays: T) -> T:
+    """Returns its argument, which on a CPU is computed once and kept.
+
+    XLA's CPU backend otherwise works a value out again inside each gather or concatenation that
+    reads it, one element at a time.
+    """
+    return jax.lax.optimization_barrier(arrays) if jax.default_backend() == "cpu" else arrays
+
+
+def columns(parts: Sequence[ArrayLike]) -> Array:
+    """Lays [N] and [N, C] arrays side by side, as float32[N, all their columns]."""
+    floats = [jnp.asarray(part, jnp.float32) for part in parts]
+    return settled(jnp.column_stack(settled(floats)))
 
 
 @jax.jit

@@ -1,11 +1,10 @@
 """What a network is told about a position and its moves."""
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from envs_jax.core import Actions, Observation
+from envs_jax.core import Actions, Observation, columns, settled
 from envs_jax.xiangqi import history, movement, points, tables
 from envs_jax.xiangqi.board import KING, ROOK, SOLDIER
 from envs_jax.xiangqi.influence import influence
@@ -53,7 +52,7 @@ def observe(state: XiangqiState, player: Array | None) -> Observation:
     marks = as_seen(jnp.append(state.last_move.astype(jnp.int32), checked_king))
     control = influence(pieces)
     # The mover's plane shows only its legal moves.
-    legal = points.collect(as_seen(targets(state)), state.legal)
+    legal = points.collect(settled(as_seen(targets(state))), state.legal)
     moves = jnp.where((np.arange(2) == waiting)[:, None], legal, control.moves)
     sets: list[Array | np.ndarray] = [
         points.collect(pieces[:, None], _OF_KIND).reshape(-1, 3),
@@ -81,8 +80,8 @@ def observe(state: XiangqiState, player: Array | None) -> Observation:
 def describe_actions(state: XiangqiState, actions: Array) -> Actions:
     """Gives each action its piece's kind, its two cells and eight features."""
     pieces, slot = state.points, tables.look_up(actions)
-    origin = tables.origins(pieces[0], slot)
-    target = tables.destination(slot, origin)
+    origin = settled(tables.origins(pieces[0], slot))
+    target = settled(tables.destination(slot, origin))
     gain = captured_values(pieces, target)
     _, covered, covered_cheaply = (sets[1] for sets in influence(pieces))
     at_risk = points.contains(covered, target)
@@ -103,13 +102,11 @@ def describe_actions(state: XiangqiState, actions: Array) -> Actions:
         gives_check,
         (restores & (ages <= state.history.length)).any(axis=1) & (gain == 0),
     ]
-    # Fused into the stacking, the features are computed one at a time and not as vectors.
-    features = jax.lax.optimization_barrier(features)
     last_cell = points.RANKS * points.FILES - 1
     return Actions(
         number=actions,
         kind=slot.kind - KING,
         origin=jnp.minimum(points.cell_of(origin), last_cell),
         destination=jnp.minimum(points.cell_of(target), last_cell),
-        features=jnp.stack([feature.astype(jnp.float32) for feature in features], axis=1),
+        features=columns(features),
     )

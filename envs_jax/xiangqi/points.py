@@ -11,7 +11,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from envs_jax.core import settled
+
 Ints = TypeVar("Ints", Array, np.ndarray)
+
 
 RANKS, FILES = 10, 9
 #: Where captured pieces stand. It is more than a step off the board, and `rotate` leaves it alone.
@@ -92,5 +95,5 @@ def from_rank(line: Array, rank: Array) -> Array:
 def to_planes(sets: Array) -> Array:
     """Turns [C, 3] sets into float32[10, 9, C] planes."""
     bit = np.arange(RANKS)[:, None] + RANKS * np.arange(3)
-    planes = sets.T[None, :, None, :] >> bit[:, None, :, None] & 1
-    return planes.reshape(RANKS, FILES, -1).astype(jnp.float32)
+    planes = settled(sets.T)[None, :, None, :] >> bit[:, None, :, None] & 1
+    return settled(planes.astype(jnp.float32)).reshape(RANKS, FILES, -1)

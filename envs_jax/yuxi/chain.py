@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from envs_jax.core import settled
 from envs_jax.yuxi import effects, grid
 from envs_jax.yuxi.cards import (
     MAX_COUNTER,
@@ -160,7 +161,7 @@ def _total(
             amount,
         )
         gains = {Operation.EAT: Operation.BOOST.value, Operation.STEAL: Operation.MONEY.value}
-        gain = grid.unpack(bit, size) * taken.sum()
+        taken, gain = settled((taken, grid.unpack(bit, size) * taken.sum()))
         change = (operations == operation) * taken.astype(jnp.int16)
         change += (operations == effects.case(operation, gains, -1)) * gain.astype(jnp.int16)
         by_operation = jnp.where(

@@ -4,14 +4,15 @@ It estimates a card's own play effects in wave 1, each taken alone. Other units'
 waves and weather are left to the network.
 """
 
+import functools
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
-from envs_jax.core import Actions
+from envs_jax.core import Actions, columns, settled
 from envs_jax.yuxi import effects, grid, piles
 from envs_jax.yuxi.cards import MAX_COUNTER, Operation, Trigger, Weather
 from envs_jax.yuxi.features import POINT_SCALE
@@ -84,16 +85,18 @@ def swings(rules: Rules, tables: Tables, state: YuxiState) -> Swing:
     frozen = (card.is_unit == 1) & entering.asleep
     targets = jnp.where((effect.trigger == Trigger.PLAY.value) & ~frozen, targets, 0)
 
-    def add_target(total: Array, target: tuple[Cells, Printed, Array]) -> tuple[Array, None]:
-        unit, unit_printed, bit = target
-        change, gain, leaves = _strike(effect.operation, amount, unit, unit_printed)
-        is_mine = unit.camp == mover
-        packed = _pack(gain + is_mine * change, ~is_mine * change, leaves)
-        return total + jnp.where(targets & bit != 0, packed, 0), None
+    # One long axis, since XLA's CPU backend does not vectorise a short one.
+    whole = [jnp.broadcast_to(x, targets.shape) for x in (effect.operation, amount, targets)]
+    operation, amount, targets = settled(whole)
+    operations, amounts, aims = (x.ravel() for x in (operation, amount, targets))
 
-    # A loop, since a sum over a fourth axis takes XLA's CPU backend ten times as long.
     bits = cells.occupied.astype(jnp.int32) << origin
-    total, _ = lax.scan(add_target, jnp.zeros_like(targets), (cells, printed, bits))
+    unit, facts, bit = jax.tree.map(lambda x: x[:, None], settled((cells, printed, bits)))
+    change, gain, leaves = _strike(operations, amounts, unit, facts)
+    is_mine = unit.camp == mover
+    packed = _pack(gain + is_mine * change, ~is_mine * change, leaves)
+    by_target = settled(jnp.where(aims & bit != 0, packed, 0))
+    total = settled(functools.reduce(jnp.add, by_target)).reshape(targets.shape)
     change, _, leaves = _strike(effect.operation, amount, entering, card)
     total += jnp.where(targets & placed != 0, _pack(change, zero, leaves), 0)
     mine, theirs, removed = _unpack(total[0] + total[1])
@@ -149,16 +152,16 @@ def describe(rules: Rules, tables: Tables, state: YuxiState, actions: Array) -> 
     slot = jnp.select([is_card, is_cell], [actions, state.chosen], swapped).clip(0, HAND_LIMIT - 1)
     cell = jnp.where(is_cell, actions - FIRST_CELL, -1)
 
-    swing = swings(rules, tables, state)
+    swing = settled(swings(rules, tables, state))
     legal = grid.unpack(positions(tables, state, hand), size)
     # Ties are broken by the features themselves, so that mirrored positions are described alike.
     merit = (swing.mine - swing.theirs).clip(-255, 255)
     for field, width in zip(swing[1:], (9, 5, 6, 2), strict=True):
         offset = 1 << width - 1 if width in (9, 6) else 0
         merit = (merit << width) + (field + offset).clip(0, (1 << width) - 1)
-    merit = jnp.where(legal, merit, _NEVER << 16)
+    merit = settled(jnp.where(legal, merit, _NEVER << 16))
     best = merit.max(axis=1)
-    word = jnp.where(is_cell, merit[slot, cell], best[slot])
+    word = settled(jnp.where(is_cell, merit[slot, cell], best[slot]))
     playable = ~is_end & (word != _NEVER << 16)
     net, theirs = playable * (word >> 22), playable * ((word >> 13 & 511) - 256)
     removed, reached = playable * (word >> 8 & 31), playable * ((word >> 2 & 63) - 32)
@@ -190,5 +193,5 @@ def describe(rules: Rules, tables: Tables, state: YuxiState, actions: Array) -> 
         kind=jnp.select([is_card, is_end, is_cell], [0, 1, 2], 3 + depth),
         destination=cell,
         item=jnp.select([is_end, is_cell], [-1, CHOSEN_ROW], slot),
-        features=jnp.stack(features, axis=1, dtype=jnp.float32).clip(-6, 6),
+        features=columns(features).clip(-6, 6),
     )

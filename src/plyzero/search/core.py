@@ -19,6 +19,7 @@ from plyzero.search.slots import Slots, legal_slots, masked, pack, slot_count
 
 #: (B states, int32[B, K] actions, B keys) -> (logits [B, K], the mover's value [B]).
 Evaluate = Callable[[Any, Array, Array], tuple[Array, Array]]
+_CPU_BLOCK = 64
 
 
 @dataclasses.dataclass(frozen=True)
@@ -109,6 +110,31 @@ def search(
       explore: Whether to add the rule's noise, as self-play does.
       allowed: bool[B, num_actions]. Narrows the choice at the root, unless it leaves none.
     """
+
+    def search_block(block: tuple[Any, Array, Array | None]) -> SearchResult:
+        states, keys, allowed = block
+        return search_with_trees(env, evaluate, states, keys, config, selection, explore, allowed)[
+            0
+        ]
+
+    games, whole = keys.shape[0], (states, keys, allowed)
+    if (size := _block_size(games)) == games:
+        return search_block(whole)
+    blocks = jax.tree.map(lambda x: x.reshape(games // size, size, *x.shape[1:]), whole)
+    return jax.tree.map(lambda x: x.reshape(games, *x.shape[2:]), jax.lax.map(search_block, blocks))
+
+
+def search_with_trees(
+    env: Env[Any],
+    evaluate: Evaluate,
+    states: Any,
+    keys: Array,
+    config: SearchConfig,
+    selection: Selection | None = None,
+    explore: bool = False,
+    allowed: Array | None = None,
+) -> tuple[SearchResult, mctx.Tree | None]:
+    """Does what `search` does in one block, and returns the trees too, if there are any."""
     count, worlds = slot_count(env, config.slots), config.num_worlds(env)
     rule = selection or config.selection(worlds)
     root_keys, noise_keys, world_keys, choice_keys = jax.vmap(
@@ -131,6 +157,7 @@ def search(
     logits = masked(logits, slots.legal)
     prior, has_choice = jax.nn.softmax(logits), slots.legal.sum(axis=1) > 1
 
+    tree = None
     if config.sims == 0:
         slot = (
             jax.vmap(jax.random.categorical)(choice_keys, logits) if explore else logits.argmax(1)
@@ -149,7 +176,7 @@ def search(
         evaluations = has_choice * (1 + useful)
         overflow = tree.embeddings.overflow.reshape(keys.shape[0], -1).any(axis=1)
 
-    return SearchResult(
+    result = SearchResult(
         action=jnp.take_along_axis(slots.actions, slot[:, None], axis=1)[:, 0],
         actions=slots.actions,
         weights=weights,
@@ -161,6 +188,13 @@ def search(
         evaluations=evaluations,
         overflow=overflow,
     )
+    return result, tree
+
+
+def _block_size(games: int) -> int:
+    """A CPU searches a large batch in blocks that fit its cache. An accelerator takes it whole."""
+    sizes = (size for size in range(_CPU_BLOCK, _CPU_BLOCK // 4, -1) if games % size == 0)
+    return next(sizes, games) if jax.default_backend() == "cpu" else games
 
 
 def _repeat(tree: Any, times: int) -> Any:
@@ -170,6 +204,11 @@ def _repeat(tree: Any, times: int) -> Any:
 def _node(states: Any, slots: Slots, keys: Array) -> Node:
     useful = ~states.terminated & (slots.legal.sum(axis=1) > 1)
     return Node(states, slots.actions, jax.random.key_data(keys), useful, slots.overflow)
+
+
+def _child_keys(parent: Array, slot: Array) -> Array:
+    """Keys need only differ, since whoever draws from one hashes it. A network never does."""
+    return jax.random.wrap_key_data(parent * 0x2C9277B5 + 1 + slot.astype(jnp.uint32)[:, None])
 
 
 def _grow(
@@ -191,7 +230,7 @@ def _grow(
         # No key: a draw made here would freeze in the tree, so chance pays its expectation.
         states = jax.vmap(lambda state, a: advance(env, state, a))(parent.state, action)
         child_slots = legal_slots(env, states, slots.actions.shape[1])
-        keys = jax.vmap(jax.random.fold_in)(jax.random.wrap_key_data(parent.key), slot)
+        keys = _child_keys(parent.key, slot)
         logits, value = evaluate(states, child_slots.actions, keys)
         reward, discount = reward_and_discount(parent.state, states)
         # Simulations go on below a finished game, where they change nothing. With every slot open

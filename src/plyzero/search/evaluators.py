@@ -15,6 +15,7 @@ from plyzero.search.core import Evaluate
 def network_evaluator(env: Env[Any], network: nn.Module, variables: Variables) -> Evaluate:
     """Judges each node from its own mover's observation, the opponent's nodes included."""
 
+    @jax.jit  # Traced once for the root and the nodes below it.
     def evaluate(states: Any, actions: Array, keys: Array) -> tuple[Array, Array]:
         prediction = predict(network, variables, *encode(env, states, actions))
         return prediction.logits, prediction.value

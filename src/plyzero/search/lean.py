@@ -12,6 +12,8 @@ import jax.numpy as jnp
 import mctx
 from jax import Array
 
+from envs_jax.core import settled
+
 Select = Callable[[mctx.Tree, Array], Array]
 Expand = Callable[[Array, Any], tuple[mctx.RecurrentFnOutput, Any]]
 
@@ -30,7 +32,9 @@ def search(
 
     def simulate(number: Array, tree: mctx.Tree) -> mctx.Tree:
         parent, slot = _descend(tree, select_at_root, select)
-        step, embedding = expand(slot, jax.tree.map(lambda x: x[games, parent], tree.embeddings))
+        # Were the parent read later, XLA would copy the whole tree before writing the new node.
+        slot, before = settled((slot, jax.tree.map(lambda x: x[games, parent], tree.embeddings)))
+        step, embedding = settled(expand(slot, before))
         leaf, edge = number + 1, (games, parent, slot)
         tree = _write_node(tree, leaf, step.prior_logits, step.value, embedding)
         tree = tree.replace(
@@ -111,13 +115,13 @@ def _back_up(tree: mctx.Tree, leaf: Array, leaf_value: Array) -> mctx.Tree:
         at, edge = (games, parent), (games, parent, tree.action_from_parent[games, node])
         value = tree.children_rewards[edge] + tree.children_discounts[edge] * value
         count = visits[at]
-        mean = (values[at] * count + value) / (count + 1.0)
+        mean, count = settled(((values[at] * count + value) / (count + 1.0), count))
         return (
             jnp.where(node == 0, 0, parent),
             value,
             mean,
             values.at[at].set(mean, mode="drop"),
-            visits.at[at].add(1, mode="drop"),
+            visits.at[at].set(count + 1, mode="drop"),
             edge_values.at[edge].set(node_mean, mode="drop"),
             edge_visits.at[edge].add(1, mode="drop"),
         )

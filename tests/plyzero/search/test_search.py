@@ -127,6 +127,17 @@ def test_the_lean_loop_gives_what_mctx_gives(skirmishes, rule):
     assert not ours.visits[~legal].any() and not ours.weights[~legal].any()
 
 
+def test_a_batch_in_blocks_gives_what_it_gives_whole(monkeypatch):
+    env, config = Pile(), SearchConfig(sims=12)
+    states = jax.vmap(env.init)(jax.random.split(jax.random.key(0), 150))
+    assert [core._block_size(games) for games in (7, 150, 4096, 67)] == [7, 50, 64, 67]
+    blocks = run(env, arbitrary, states, config, explore=True)
+    monkeypatch.setattr(core, "_block_size", lambda games: games)
+    whole = run(env, arbitrary, states, config, explore=True)
+    np.testing.assert_array_equal(blocks.visits, whole.visits)
+    np.testing.assert_array_equal(blocks.action, whole.action)
+
+
 def test_gumbel_gives_what_the_stock_policy_gives():
     env = Pile()
     states = stack([env.position(n, n % 2) for n in range(1, 12)])
