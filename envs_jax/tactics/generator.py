@@ -4,6 +4,7 @@ Terrain and armies are the same after a half turn of the board. The first strike
 most games, so only some of Red's units may act on the first turn.
 """
 
+import functools
 from typing import NamedTuple
 
 import jax
@@ -47,6 +48,7 @@ def family(terrain: Array) -> Array:
     return terrain.astype(jnp.int32).sum() // 2 % 8
 
 
+@functools.partial(jax.jit, static_argnums=0)
 def generate(size: int, wanted: Array, key: Array) -> TacticsState:
     """Draws a map of one of the families marked in `wanted`, bool[8]."""
     recipe = RECIPES[size]

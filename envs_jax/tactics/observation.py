@@ -2,42 +2,48 @@
 
 from functools import reduce
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from envs_jax.core import Actions, Observation
+from envs_jax.core import Actions, Observation, columns, settled
 from envs_jax.tactics import rules, units
 from envs_jax.tactics.rules import Army, TacticsState
-from envs_jax.tactics.units import CANNON, FULL_HP, pick
+from envs_jax.tactics.units import ATTACKER, CANNON, FULL_HP, pick
 
 CHOOSE, MOVE, ATTACK = range(3)
+_TERRAINS = np.arange(len(units.TERRAIN_NAMES))
 _KINDS = np.arange(len(units.UNIT_NAMES))
 
 
 def observe(state: TacticsState, player: Array) -> Observation:
-    """Planes of terrain, units and fields of fire, with the viewer's side first."""
+    """Planes of terrain, units and fields of fire, and the units as items. The viewer is first."""
     grid, army, foes = state.grid, state.army(player), state.army(1 - player)
-    terrain = state.terrain.reshape(-1, 1)
+    both, others = (
+        jax.tree.map(lambda *pair: jnp.stack(pair), *sides)
+        for sides in ((army, foes), (foes, army))
+    )
     mover = state.army(state.current_player)
     is_selected = state.selected != rules.NO_UNIT
-    planes = jnp.concatenate(
-        [
-            terrain == np.arange(len(units.TERRAIN_NAMES)),
-            _army_planes(state, army),
-            _army_planes(state, foes),
-            (is_selected & (np.arange(grid.cells) == mover.cell[state.selected]))[:, None],
-            (is_selected & grid.unpack(mover.reach[state.selected]))[:, None],
-        ],
-        axis=1,
-        dtype=jnp.float32,
-    )
+    # A plane a row, until the end: along the cells the work is vectorised.
+    rows = [
+        settled(state.terrain.reshape(-1).astype(jnp.int32)) == _TERRAINS[:, None],
+        *jax.vmap(lambda side: _army_planes(state, side))(both),
+        is_selected & (np.arange(grid.cells) == mover.cell[state.selected]),
+        is_selected & grid.unpack(mover.reach[state.selected]),
+    ]
+    rows = settled([row.astype(jnp.float32).reshape(-1, grid.cells) for row in rows])
+    planes = settled(settled(jnp.concatenate(rows)).T)
     lead = army.hp.sum() - foes.hp.sum()
+    total = jnp.maximum(army.hp.sum() + foes.hp.sum(), 1)
+    items = _unit_items(state, both, others, player == state.current_player)
     turns_left = state.turn_limit - state.turn
     to_move = player == state.current_player
     figures = [
         lead / FULL_HP / 2,
         jnp.tanh(lead / 3),
+        3 * lead / total,
         lead > state.hp_threshold,
         -lead > state.hp_threshold,
         jnp.minimum(state.hp_threshold / FULL_HP / 2, 2),
@@ -54,14 +60,14 @@ def observe(state: TacticsState, player: Array) -> Observation:
     ]
     selected_kind = is_selected & (mover.kind[state.selected] == _KINDS)
     vector = jnp.concatenate([jnp.stack(figures), selected_kind], dtype=jnp.float32)
-    return Observation(planes.reshape(grid.height, grid.width, -1), vector)
+    return Observation(planes.reshape(grid.height, grid.width, -1), settled(vector), items)
 
 
 def describe_actions(state: TacticsState, actions: Array) -> Actions:
     """Gives each action its cells, the fight that it starts and the danger that it walks into."""
     army, foes = state.army(state.current_player), state.army(1 - state.current_player)
-    order = rules.decode(state, actions)
-    damage, counter = rules.combat(state, order)
+    order = settled(rules.decode(state, actions))
+    damage, counter = settled(rules.combat(state, order))
     kind, hp_left = pick(army.kind, order.unit), pick(army.hp, order.unit) - counter
     defence = units.defence(kind, state.terrain_at(order.destination))
 
@@ -99,7 +105,7 @@ def describe_actions(state: TacticsState, actions: Array) -> Actions:
         origin=pick(army.cell, order.unit),
         destination=order.destination,
         target=jnp.where(order.is_attack, pick(foes.cell, order.foe), -1),
-        features=jnp.stack(features, axis=1, dtype=jnp.float32),
+        features=columns(features),
     )
 
 
@@ -110,11 +116,68 @@ def _can_strike(state: TacticsState, army: Army, cells: Array) -> Array:
     return jnp.where((army.kind == CANNON)[:, None], ranged, close) & (army.hp > 0)[:, None]
 
 
-def _army_planes(state: TacticsState, army: Army) -> Array:
-    """float32[cells, 15]: type, HP and readiness where units stand, and their fire by type."""
+def _unit_items(state: TacticsState, both: Army, others: Army, to_move: Array) -> Array:
+    """float32[2 U, 24]: each unit, and the fights open to it. An empty slot is all zeros.
+
+    Convolutions would take long to work out the damage formula, on which the value rests.
+    """
+
+    def fights(army: Army, foes: Army) -> tuple[Array, ...]:
+        damage, _ = rules.attack_outcomes(state, army, foes)
+        damage, possible = settled((damage[..., 0], rules.possible_attacks(state.grid, army, foes)))
+        # Each trade is struck from the best cover within reach.
+        sides = state.terrain_at(state.grid.neighbours(foes.cell))
+        cover = settled(possible * settled(1 + pick(units.DEFENCE, sides)))
+        cover = settled(reduce(jnp.maximum, jnp.moveaxis(cover, 2, 0)) - 1)
+        kind, hp = army.kind[:, None], army.hp[:, None]
+        counter = units.counter(kind, hp, cover * (kind > ATTACKER), foes.kind, foes.hp - damage)
+        distance = state.grid.distance(army.cell[:, None], foes.cell)
+        living = (army.hp > 0)[:, None] & (foes.hp > 0)
+        blow, is_open = damage * living, cover >= 0
+        return blow, blow * is_open, (damage - counter) * is_open, jnp.where(blow > 0, distance, 99)
+
+    # [side, unit, enemy], and the same seen from the receiving end.
+    blow, open_blow, trade, distance = settled(jax.vmap(fights)(both, others))
+    suffered, open_suffered = (x[::-1].swapaxes(1, 2) for x in (blow, open_blow))
+    imminent = (open_suffered * others.ready[:, None]).sum(axis=2)
+    best_trade = jnp.maximum(trade.max(axis=2), 0)
+    sign, hp = np.array([[1], [-1]]), both.hp
+    # Signed where the sum over both sides is the viewer's lead in something.
+    figures = [
+        sign,
+        sign * hp / 5,
+        hp / FULL_HP,
+        both.ready,
+        (sign > 0) == to_move,
+        units.defence(both.kind, state.terrain_at(both.cell)) / 4,
+        sign * best_trade / 3,
+        sign * best_trade * both.ready / 3,
+        open_blow.max(axis=2) / 5,
+        jnp.any((open_blow >= others.hp[:, None]) & (open_blow > 0), axis=2),
+        sign * jnp.minimum(imminent, hp) / 3,
+        imminent >= hp,
+        open_suffered.max(axis=2) / 5,
+        sign * blow.sum(axis=2) / jnp.maximum((others.hp > 0).sum(axis=1, keepdims=True), 1) / 3,
+        blow.max(axis=2) / 5,
+        suffered.max(axis=2) / 5,
+        3 / (2 + distance.min(axis=2)),
+        ((sign > 0) == to_move) & (np.arange(state.slots) == state.selected),
+    ]
+    parts = [(figure * (hp > 0)).ravel() for figure in figures]
+    return columns([*parts, (both.kind.reshape(-1, 1) == _KINDS) & (hp.reshape(-1, 1) > 0)])
+
+
+def _army_planes(state: TacticsState, army: Army) -> tuple[Array, Array]:
+    """Type, HP and readiness where units stand, [9, cells], and their fire by type, [6, cells]."""
     is_kind = (army.kind[:, None] == _KINDS) & (army.hp > 0)[:, None]
     hp = army.hp[:, None] / FULL_HP
     traits = jnp.concatenate([is_kind, hp, hp > 0, army.ready[:, None]], axis=1, dtype=jnp.float32)
     stands = army.cell[:, None] == np.arange(state.grid.cells)
     fire = _can_strike(state, army, jnp.arange(state.grid.cells))
-    return jnp.concatenate([stands.T @ traits, fire.T @ (is_kind * hp)], axis=1)
+
+    def spread(figures: Array, cells: Array) -> Array:
+        # A product of matrices this small takes five times as long.
+        figures, cells = settled((figures, cells.astype(jnp.float32)))
+        return reduce(jnp.add, [figures[u, :, None] * cells[u] for u in range(state.slots)])
+
+    return spread(traits, stands), spread(is_kind * hp, fire)

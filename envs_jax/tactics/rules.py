@@ -138,6 +138,7 @@ def attack_outcomes(state: TacticsState, army: Army, foes: Army) -> tuple[Array,
     )
 
 
+@jax.jit
 def legal_actions(state: TacticsState) -> Array:
     """bool[5 U + C]. A finished game allows action 0."""
     army, foes = state.army(state.current_player), state.army(1 - state.current_player)
@@ -182,6 +183,7 @@ def combat(state: TacticsState, order: Order) -> tuple[Array, Array]:
     return damage * order.is_attack, counter * order.is_attack
 
 
+@jax.jit
 def step(state: TacticsState, action: Array) -> TacticsState:
     """Takes one decision in an unfinished game."""
     order = decode(state, action)

@@ -1,5 +1,6 @@
 """The numbers of the game: unit types, terrain and the damage formula."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -62,6 +63,7 @@ def defence(kind: Array, terrain: Array) -> Array:
     return jnp.where(kind <= ATTACKER, 0, pick(DEFENCE, terrain))
 
 
+@jax.jit(inline=True)
 def hit(kind: Array, hp: Array, target_kind: Array, target_hp: Array, cover: Array) -> Array:
     """The HP that one blow takes from a target whose defence is `cover`."""
     # CPUs do not vectorise integer division. The half keeps the floor exact for every allowed HP.
@@ -74,7 +76,10 @@ def fight(
 ) -> tuple[Array, Array]:
     """Returns the damage of an attack and of its counter-attack. The arguments broadcast."""
     damage = hit(kind, hp, foe_kind, foe_hp, defence(foe_kind, foe_terrain))
-    left = foe_hp - damage
-    counter = hit(foe_kind, left, kind, hp, defence(kind, terrain))
-    strikes_back = (left > 0) & (kind != CANNON) & (foe_kind != CANNON)
-    return damage, jnp.where(strikes_back, counter, 0)
+    return damage, counter(kind, hp, defence(kind, terrain), foe_kind, foe_hp - damage)
+
+
+def counter(kind: Array, hp: Array, cover: Array, foe_kind: Array, foe_hp_left: Array) -> Array:
+    """The damage that an attacker takes in return."""
+    strikes_back = (foe_hp_left > 0) & (kind != CANNON) & (foe_kind != CANNON)
+    return jnp.where(strikes_back, hit(foe_kind, foe_hp_left, kind, hp, cover), 0)
