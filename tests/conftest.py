@@ -2,6 +2,7 @@ import os
 import shutil
 from pathlib import Path
 
+import jax
 import pytest
 from hypothesis import settings
 
@@ -16,6 +17,9 @@ ROOT = Path(__file__).resolve().parents[1]
 os.environ["XDG_CACHE_HOME"] = str(ROOT / ".pytest_cache")
 # The tests compile much and run little, so they skip LLVM's optimisations.
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+# Results must not depend on the cores of the machine.
+os.environ.setdefault("JAX_NUM_CPU_DEVICES", "1")
+jax.config.update("jax_num_cpu_devices", int(os.environ["JAX_NUM_CPU_DEVICES"]))
 runtime.prepare()
 
 

@@ -1,6 +1,10 @@
-"""The process that the code runs in: its versions, its hardware and its compilation cache."""
+"""The process that the code runs in: its versions, its hardware and how JAX is set up."""
 
+import contextlib
+import ctypes
+import gc
 import importlib.metadata
+import importlib.util
 import os
 import platform
 import re
@@ -10,36 +14,73 @@ from typing import Any
 import jax
 
 _LIBRARIES = ("plyzero", "jax", "jaxlib", "flax", "optax", "mctx", "numpy")
-# XLA's older CPU code generator compiles the games in half the time, and runs them faster.
-_CPU_FLAGS = {"xla_cpu_use_fusion_emitters": "false", "xla_cpu_prefer_vector_width": "512"}
+_CPU_FLAGS = {
+    # XLA's older CPU code generator compiles the games in half the time, and runs them faster.
+    "xla_cpu_use_fusion_emitters": "false",
+    "xla_cpu_prefer_vector_width": "512",
+    # Unrolling takes a third of the time to compile, and gains nothing.
+    "xla_backend_extra_options": "xla_cpu_disable_loop_unrolling",
+    # This pass would remove the barriers of `envs_jax.core.settled` before they have any effect.
+    "xla_disable_hlo_passes": "cse_barrier_expander",
+    # By default a process that is suspended for 40 s while its devices meet is killed.
+    "xla_cpu_collective_call_terminate_timeout_seconds": "1000000",
+}
 _TRIED_ON = ("0.10.",)
+# Each device gets at least 16 of the CPU presets' games.
+_MOST_CPU_DEVICES = 8
+# glibc's M_TRIM_THRESHOLD, M_MMAP_MAX and M_ARENA_MAX.
+_KEEP_FREED_MEMORY = {-1: 2**30, -4: 0, -8: 1}
 
 
 def describe() -> dict[str, Any]:
     """The versions and the hardware, to record beside a result."""
     versions = {name: importlib.metadata.version(name) for name in _LIBRARIES}
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     info = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", info.read_text() if info.exists() else "")
     hardware = {
         "processor": model[1] if model else platform.processor() or platform.machine(),
-        "cores": cores,
+        "cores": cores(),
         "devices": f"{jax.device_count()} x {jax.devices()[0].device_kind}",
     }
     return {"versions": {"python": platform.python_version(), **versions}, "hardware": hardware}
 
 
+def cores() -> int:
+    """The CPU cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def prepare() -> None:
     """Sets JAX up as the `plyzero` command does. Call it before JAX first computes anything.
 
-    Compiled code is kept between processes, unless JAX was already told where to keep it.
+    Compiled code is kept between processes. Where JAX has no accelerator, each core becomes a
+    device, and XLA and the allocator are tuned for a CPU. Whatever JAX was already told stands.
     """
+    if jax.config.values["jax_compilation_cache_dir"] is None:
+        home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+        jax.config.update("jax_compilation_cache_dir", os.path.join(home, "plyzero", "jax"))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    # Tracing makes millions of objects, and with the default of 700 a tenth of its time is spent
+    # looking for garbage among them.
+    gc.set_threshold(50_000)
+    accelerated = importlib.util.find_spec("jax_plugins") or importlib.util.find_spec("libtpu")
+    if not accelerated or jax.config.values["jax_platforms"] == "cpu":
+        _tune_for_cpu()
+
+
+def _tune_for_cpu() -> None:
     flags = os.environ.get("XLA_FLAGS", "")
     # XLA aborts on a flag that it does not know, so these go only to releases they were tried on.
     if importlib.metadata.version("jaxlib").startswith(_TRIED_ON):
         ours = [f"--{name}={value}" for name, value in _CPU_FLAGS.items() if name not in flags]
         os.environ["XLA_FLAGS"] = " ".join([flags, *ours]).strip()
-    if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
-        home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-        jax.config.update("jax_compilation_cache_dir", os.path.join(home, "plyzero", "jax"))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+    # One device keeps only one core busy with operations as small as ours.
+    if jax.config.values["jax_num_cpu_devices"] < 0 and "host_platform_device_count" not in flags:
+        power_of_two = 1 << cores().bit_length() - 1
+        with contextlib.suppress(RuntimeError):  # JAX has already made its devices.
+            jax.config.update("jax_num_cpu_devices", min(power_of_two, _MOST_CPU_DEVICES))
+    # Otherwise glibc hands each call's working memory back to the system, and the page faults of
+    # the next call take a third of a learner's time.
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in _KEEP_FREED_MEMORY.items():
+            ctypes.CDLL(None).mallopt(option, value)

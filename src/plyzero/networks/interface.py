@@ -1,6 +1,5 @@
 """What the trainer and the search ask of a network."""
 
-import functools
 import inspect
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -27,22 +26,29 @@ class Prediction(NamedTuple):
 
 def encode(env: Env[Any], states: Any, actions: Array) -> tuple[Observation, Actions]:
     """The two arguments of a network, for B states and int32[B, K] actions."""
-    return jax.vmap(env.observe)(states), jax.vmap(env.describe_actions)(states, actions)
+    return jax.vmap(_encode_one, (None, 0, 0))(env, states, actions)
 
 
-def initialize(network: nn.Module, env: Env[Any], key: Array) -> Variables:
-    """Draws fresh weights."""
+@jax.jit  # Traced once, for batches of any size.
+def _encode_one(env: Env[Any], state: Any, actions: Array) -> tuple[Observation, Actions]:
+    return env.observe(state), env.describe_actions(state, actions)
+
+
+def initialize(network: nn.Module, env: Env[Any], key: Array, slots: int = 2) -> Variables:
+    """Draws fresh weights. They do not depend on `slots`, but the search's saves a trace."""
     # Shapes are all that initialisation needs, so neither the game nor the network is compiled.
-    actions = jnp.zeros((1, 2), jnp.int32)
-    inputs = jax.eval_shape(lambda: encode(env, jax.vmap(env.init)(key[None]), actions))
-    call = functools.partial(type(network).__call__, **_mode(network, train=False))
-    variables = dict(network.lazy_init(key, *inputs, method=call))
-    prediction = jax.eval_shape(functools.partial(predict, network), variables, *inputs)
-    if not isinstance(prediction, Prediction):
-        raise InputError(f"{type(network).__name__} must return a plyzero.Prediction")
-    if (prediction.logits.shape, prediction.value.shape) != ((1, 2), (1,)):
-        raise InputError(f"{type(network).__name__} must return logits[B, K] and value[B]")
-    return variables
+    state, actions = jax.eval_shape(env.init, key), jax.ShapeDtypeStruct((slots,), jnp.int32)
+    one = jax.eval_shape(_encode_one, env, state, actions)
+    inputs = jax.tree.map(lambda x: jax.ShapeDtypeStruct((1, *x.shape), x.dtype), one)
+
+    def call(module: nn.Module, *inputs: Any) -> None:
+        prediction = module(*inputs, **_mode(network, train=False))
+        if not isinstance(prediction, Prediction):
+            raise InputError(f"{type(network).__name__} must return a plyzero.Prediction")
+        if (prediction.logits.shape, prediction.value.shape) != ((1, slots), (1,)):
+            raise InputError(f"{type(network).__name__} must return logits[B, K] and value[B]")
+
+    return dict(network.lazy_init(key, *inputs, method=call))
 
 
 def predict(

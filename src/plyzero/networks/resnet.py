@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from typing import Annotated, Any, Literal
 
 import flax.linen as nn
@@ -10,8 +11,11 @@ import jax.numpy as jnp
 from jax import Array
 
 from envs_jax import Actions, Env, Observation
+from envs_jax.core import settled
 from plyzero.networks.interface import Prediction
 from plyzero.options import Range
+
+_BLANK_ROW = ((0, 0), (0, 1), (0, 0))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,7 +62,7 @@ class ResNet(nn.Module):
         x = self._dense(width, "stem")(observation.planes)
         if context.shape[-1]:
             context = nn.relu(self._dense(2 * width, "context")(context))
-            x += self._dense(width, "context_to_cells")(context)[:, None, None]
+            x += settled(self._dense(width, "context_to_cells")(context))[:, None, None]
         for number in range(self.config.blocks):
             x = _Block(self.config, pools=number % 2 == 0, name=f"block_{number}")(x)
         cells = nn.relu(x)
@@ -82,26 +86,33 @@ class ResNet(nn.Module):
             logits = self._dense(self.num_actions, "policy_out", scale=0.01)(squeezed)
             return jnp.take_along_axis(logits, actions.number, axis=1)
 
-        parts = {
-            "origin": _rows(flat, actions.origin),
-            "destination": _rows(flat, actions.destination),
-            "target": _rows(flat, actions.target),
-            "item": _rows(items, actions.item),
-            "features": actions.features,
+        def project(name: str, inputs: Array) -> Array:
+            return self._dense(width, f"policy_{name}", scale=0.3, bias=False)(inputs)
+
+        # Index -1 picks the row of zeros at the end. A table is projected before its rows are
+        # picked, so that the picks and all that follows are one pass over memory.
+        flat = jnp.pad(flat, _BLANK_ROW)
+        picks = {
+            "origin": (flat, actions.origin),
+            "destination": (flat, actions.destination),
+            "target": (flat, actions.target),
+            "item": (items if items is None else jnp.pad(items, _BLANK_ROW), actions.item),
         }
+        tables = {name: (t, i) for name, (t, i) in picks.items() if t is not None and i is not None}
+        hidden = self._dense(width, "policy_summary")(summary)[:, None]
+        for name, (table, index) in tables.items():
+            hidden += _rows(project(name, table), index)
+        if actions.features is not None:
+            hidden += project("features", actions.features)
         if actions.kind is not None:
-            parts["kind"] = jax.nn.one_hot(actions.kind, self.num_action_kinds)
-        hidden = self._dense(width, "policy_summary")(summary)[:, None] + sum(
-            self._dense(width, f"policy_{name}", scale=0.3, bias=False)(part)
-            for name, part in parts.items()
-            if part is not None
-        )
+            hidden += project("kind", jax.nn.one_hot(actions.kind, self.num_action_kinds))
         logits = self._dense(1, "policy_out", scale=0.01, bias=False)(nn.relu(hidden))[..., 0]
         # How well the piece or card suits the cell: a product, which a small MLP learns slowly.
-        mover = parts["origin"] if parts["origin"] is not None else parts["item"]
-        if mover is not None and parts["destination"] is not None:
-            query = self._dense(width, "policy_query", scale=0.01)(mover)
-            logits += jnp.sum(query * parts["destination"], axis=-1) / width**0.5
+        mover = tables.get("origin") or tables.get("item")
+        if mover is not None and "destination" in tables:
+            query = _rows(self._dense(width, "policy_query", scale=0.01)(mover[0]), mover[1])
+            products = settled(query * _rows(*tables["destination"]))
+            logits += jnp.sum(products, axis=-1) / width**0.5
         return logits
 
     def _dense(self, size: int, name: str, scale: float = 1.0, bias: bool = True) -> nn.Dense:
@@ -119,21 +130,32 @@ class _Block(nn.Module):
         width, dtype = self.config.channels, self.config.precision
         conv = functools.partial(nn.Conv, width, (3, 3), dtype=dtype)
         dense = functools.partial(nn.Dense, width, False, dtype, kernel_init=_init(0.1))
-        entry = nn.relu(x)
+        entry = settled(nn.relu(x))
         hidden = conv(kernel_init=_init(2.0), name="first")(entry)
         if self.pools:
-            hidden += dense(name="global")(_pool(entry))[:, None, None]
+            hidden += settled(dense(name="global")(_pool(entry)))[:, None, None]
         if self.pools and self.config.line_pooling:
-            hidden += dense(name="rows")(entry.mean(axis=2, keepdims=True))
-            hidden += dense(name="columns")(entry.mean(axis=1, keepdims=True))
-        return (
-            x
-            + conv(kernel_init=_init(0.1), name="second")(nn.relu(hidden)) / self.config.blocks**0.5
-        )
+            hidden += settled(dense(name="rows")(entry.mean(axis=2, keepdims=True)))
+            hidden += settled(dense(name="columns")(entry.mean(axis=1, keepdims=True)))
+        hidden = conv(kernel_init=_init(0.1), name="second")(settled(nn.relu(hidden)))
+        return x + hidden / self.config.blocks**0.5
 
 
 def _init(scale: float) -> nn.initializers.Initializer:
-    return nn.initializers.variance_scaling(scale, "fan_in", "uniform")
+    """Uniform weights with a variance of `scale` over the fan-in."""
+
+    def draw(key: Array, shape: Any, dtype: Any = jnp.float32, out_sharding: Any = None) -> Array:
+        # Each size of draw takes 0.2 s to compile, so all layers share one or two.
+        size = 16 ** max(math.ceil(math.log(math.prod(shape), 16)), 4)
+        return _shaped(jax.random.uniform(key, (size,), dtype), tuple(shape), scale)
+
+    return draw
+
+
+@functools.partial(jax.jit, static_argnums=1)
+def _shaped(draws: Array, shape: tuple[int, ...], scale: float) -> Array:
+    limit = jnp.sqrt(3 * scale / math.prod(shape[:-1]))
+    return limit * (2 * draws[: math.prod(shape)].reshape(shape) - 1)
 
 
 def _pool(cells: Array) -> Array:
@@ -156,9 +178,6 @@ def _peak_slope(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, A
     return peak, jnp.sum(tangents[0] * at_peak, axis=(1, 2)) / count
 
 
-def _rows(table: Array | None, index: Array | None) -> Array | None:
-    """Picks [B, K] rows of [B, N, C]. Index -1 gives zeros."""
-    if table is None or index is None:
-        return None
-    picked = jax.vmap(lambda rows, i: rows.at[i].get(mode="clip"))(table, jnp.maximum(index, 0))
-    return jnp.where(index[..., None] >= 0, picked, 0)
+def _rows(table: Array, index: Array) -> Array:
+    """Picks [B, K] rows of [B, N, C]. Index -1 is the last."""
+    return jax.vmap(lambda rows, i: rows.at[i].get(mode="clip"))(table, settled(index))

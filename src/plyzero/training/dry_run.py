@@ -44,10 +44,7 @@ def forecast(trainer: Trainer, seed: int, variables: Variables | None) -> Foreca
     """Compiles the trainer and times its second step."""
     began = time.perf_counter()
     state = trainer.init(seed, variables)
-    programs = [
-        step.lower(trainer.placed_env, state).compile()
-        for step in (trainer.self_play, trainer.learn)
-    ]
+    programs = [program.result() for program in trainer.programs]
     compiled = time.perf_counter()
     for _ in range(2):
         state, metrics = trainer.step(state)

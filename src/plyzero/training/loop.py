@@ -63,7 +63,7 @@ def run(
     on_step: Callable[[Metrics], None],
 ) -> None:
     """Trains from the folder's checkpoint until the budget is spent or a signal comes."""
-    stored, progress = folder.load_checkpoint(trainer.template())
+    stored, progress = folder.load_checkpoint(trainer.template)
     state = trainer.place(stored)
     del stored
     folder.rewind_log(progress["step"])

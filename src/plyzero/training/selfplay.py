@@ -44,12 +44,16 @@ def play_chunk(
     step: Array,
     key: Array,
 ) -> tuple[Any, Sample, dict[str, Array]]:
-    """Moves B games on. Returns them, their [chunk, B] samples, and sums for the log."""
+    """Moves B games on. Returns them, their [chunk, B] samples, and sums for the log.
+
+    Step 0 starts its own games, which saves compiling the drawing of starts a second time.
+    """
     count = games.terminated.shape[0]
     start_key, key = jax.random.split(key)
     # Drawing starts can cost as much as a search, so it is done once a chunk. They are dealt out
     # in the order that games end, and none is used twice unless more than B games end.
     starts = new_games(env, config, start_key, count)
+    games = choose(step == 0, starts, games)
 
     def decide(carry: tuple[Any, Array], key: Array) -> tuple[tuple[Any, Array], _Decision]:
         games, dealt = carry

@@ -2,8 +2,10 @@
 
 import dataclasses
 import functools
+import math
 import time
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -28,7 +30,7 @@ from plyzero.training.replay import Sample
 AXIS = "devices"
 _EVERYWHERE, _BY_GAME, _BY_COLUMN = PartitionSpec(), PartitionSpec(AXIS), PartitionSpec(None, AXIS)
 # The streams of random numbers under the run's key.
-_WEIGHTS, _FIRST_GAMES, _SELF_PLAY, _LEARNER = range(4)
+_WEIGHTS, _SELF_PLAY, _LEARNER = 0, 2, 3
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,6 +62,15 @@ class TrainState(NamedTuple):
 _SPECS: Any = TrainState._make([_EVERYWHERE, _EVERYWHERE, _EVERYWHERE, _BY_GAME, _BY_COLUMN])
 
 
+def make_mesh(devices: Sequence[Any] | None, *batches: int) -> Mesh:
+    """A mesh of these devices. The default is all, or as many CPU cores as share the batches."""
+    if devices is None:
+        devices = jax.devices()
+        if jax.default_backend() == "cpu" and jax.process_count() == 1:
+            devices = devices[: math.gcd(len(devices), *batches)]
+    return Mesh(np.array(devices), (AXIS,), axis_types=(AxisType.Auto,))
+
+
 class Trainer:
     """Each device plays its own games and keeps their replay. Only gradients are exchanged."""
 
@@ -71,7 +82,7 @@ class Trainer:
         devices: Sequence[Any] | None = None,
     ) -> None:
         plugins = plugins or Plugins()
-        self.mesh = Mesh(np.array(devices or jax.devices()), (AXIS,), axis_types=(AxisType.Auto,))
+        self.mesh = make_mesh(devices, config.selfplay.games, config.learner.batch)
         config.check(self.mesh.size)
         self.env, self.config, self.selection = env, config, plugins.selection
         self.network = plugins.network or ResNet.for_game(env, config.network)
@@ -80,21 +91,41 @@ class Trainer:
         self.placed_env = jax.device_put(env, NamedSharding(self.mesh, _EVERYWHERE))
         self._shardings = jax.tree.map(functools.partial(NamedSharding, self.mesh), _SPECS)
         #: (env, state) -> (state, figures). Each reuses the memory of the state that it is given.
-        self.self_play, self.learn = self._compiled(self._self_play), self._compiled(self._learn)
+        self.self_play, self.learn = self._jitted(self._self_play), self._jitted(self._learn)
 
     def init(self, seed: int, variables: Variables | None = None) -> TrainState:
         """The state before the first step, with fresh weights or the given ones."""
-        variables = variables or self._fresh_weights(seed)
-        start = jax.jit(self._init, out_shardings=self._shardings)
-        state: TrainState = start(self.placed_env, jax.random.key(seed), variables)
+        key = jax.random.key(seed)
+        variables = variables or self._fresh_weights(key)
+        empty = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), self._games_and_replay)
+        weights = jax.jit(self._first_weights)(variables)
+        state = self.place(TrainState(jnp.int32(0), jax.random.key_data(key), weights, *empty))
+        self.template = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), state)
         return state
 
+    @functools.cached_property
     def template(self) -> TrainState:
-        """The shapes of the state."""
-        shapes: TrainState = jax.eval_shape(
-            lambda: self._init(self.env, jax.random.key(0), self._fresh_weights(0))
-        )
-        return shapes
+        """The shapes of the state. `init` fills them in, which saves tracing the network."""
+
+        def first(key: Array) -> tuple[Array, Array, Weights]:
+            weights = self._first_weights(self._fresh_weights(key))
+            return jnp.int32(0), jax.random.key_data(key), weights
+
+        return TrainState(*jax.eval_shape(first, jax.random.key(0)), *self._games_and_replay)
+
+    @functools.cached_property
+    def programs(self) -> tuple[Future[Any], Future[Any]]:
+        """`self_play` and `learn`, which compile side by side from when they are first wanted."""
+
+        def spread(sharding: NamedSharding, shapes: Any) -> Any:
+            return jax.tree.map(lambda x: x.update(sharding=sharding), shapes)
+
+        state = jax.tree.map(spread, self._shardings, self.template)
+        pool = ThreadPoolExecutor()
+        playing = pool.submit(self.self_play.lower(self.placed_env, state).compile)
+        learning = pool.submit(self.learn.lower(self.placed_env, state).compile)
+        pool.shutdown(wait=False)
+        return playing, learning
 
     def place(self, state: TrainState) -> TrainState:
         """Spreads a stored state over the devices."""
@@ -103,13 +134,15 @@ class Trainer:
 
     def step(self, state: TrainState) -> tuple[TrainState, dict[str, float]]:
         """Plays a chunk and learns. `state` cannot be used afterwards."""
+        self_play = self.programs[0].result()
         began = time.perf_counter()
-        state, sums = self.self_play(self.placed_env, state)
+        state, sums = self_play(self.placed_env, state)
         sums = {name: value.item() for name, value in jax.device_get(sums).items()}
-        played, updates = time.perf_counter(), []
+        selfplay_seconds, learn = time.perf_counter() - began, self.programs[1].result()
+        began, updates = time.perf_counter(), []
         # A Python loop, since convolution gradients inside lax.scan are ten times slower on a CPU.
         for _ in range(self.config.updates_per_step):
-            state, figures = self.learn(self.placed_env, state)
+            state, figures = learn(self.placed_env, state)
             updates.append(figures)
         updates = jax.device_get(updates)
         positions, games = self.config.positions_per_step, sums["games"]
@@ -124,11 +157,11 @@ class Trainer:
             "games": games,
             "positions": positions,
             "evaluations": sums["evaluations"],
-            "selfplay_seconds": played - began,
-            "learner_seconds": time.perf_counter() - played,
+            "selfplay_seconds": selfplay_seconds,
+            "learner_seconds": time.perf_counter() - began,
         }
 
-    def _compiled(self, function: Any) -> Any:
+    def _jitted(self, function: Any) -> Any:
         # mctx does not trace where shard_map checks which values vary between devices.
         sharded = jax.shard_map(
             function,
@@ -140,26 +173,30 @@ class Trainer:
         shardings = self._shardings, NamedSharding(self.mesh, _EVERYWHERE)
         return jax.jit(sharded, donate_argnums=1, out_shardings=shardings)
 
-    def _fresh_weights(self, seed: int) -> Variables:
-        return initialize(
-            self.network, self.env, jax.random.fold_in(jax.random.key(seed), _WEIGHTS)
-        )
+    def _fresh_weights(self, key: Array) -> Variables:
+        slots = slot_count(self.env, self.config.search.slots)
+        return initialize(self.network, self.env, jax.random.fold_in(key, _WEIGHTS), slots)
 
-    def _init(self, env: Env[Any], key: Array, variables: Variables) -> TrainState:
-        config = self.config
-        weights = Weights(
+    def _first_weights(self, variables: Variables) -> Weights:
+        return Weights(
             variables, variables, self._optimizer.init(variables["params"]), jnp.int32(0)
         )
-        first_key = jax.random.fold_in(key, _FIRST_GAMES)
-        games = selfplay.new_games(env, config, first_key, config.selfplay.games)
-        row = Sample(
-            games,
-            jnp.zeros((config.selfplay.games, slot_count(env, config.search.slots)), jnp.float16),
-            jnp.zeros(config.selfplay.games),
-            jax.vmap(env.auxiliary_targets)(games)[:, 0],
-        )
-        empty = jax.tree.map(lambda x: jnp.zeros((config.replay_rows, *x.shape), x.dtype), row)
-        return TrainState(jnp.int32(0), jax.random.key_data(key), weights, games, empty)
+
+    @functools.cached_property
+    def _games_and_replay(self) -> tuple[Any, Sample]:
+        """Their shapes. Both are empty until the first step."""
+        env, config = self.env, self.config
+
+        def sample(key: Array) -> Sample:
+            state = env.init(key)
+            policy = jnp.zeros(slot_count(env, config.search.slots), jnp.float16)
+            return Sample(state, policy, jnp.zeros(()), env.auxiliary_targets(state)[0])
+
+        def many(shapes: Any, *counts: int) -> Any:
+            return jax.tree.map(lambda x: jax.ShapeDtypeStruct(counts + x.shape, x.dtype), shapes)
+
+        one, games = jax.eval_shape(sample, jax.random.key(0)), config.selfplay.games
+        return many(one.state, games), many(one, config.replay_rows, games)
 
     def _self_play(self, env: Env[Any], state: TrainState) -> tuple[TrainState, dict[str, Array]]:
         evaluate = network_evaluator(env, self.network, state.weights.averaged)

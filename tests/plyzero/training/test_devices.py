@@ -5,10 +5,12 @@ import sys
 import textwrap
 
 import jax
+import numpy as np
 import pytest
 
 import envs_jax
 import plyzero
+from plyzero.networks.interface import encode, initialize
 from plyzero.training.config import configure
 from plyzero.training.trainer import Trainer
 from tests.conftest import ROOT
@@ -19,7 +21,7 @@ def test_both_steps_lower_for_accelerators_with_no_host_callback(game):
     env = envs_jax.make(game)
     options = {"search.loop": "mctx", "network.precision": "bfloat16"}
     trainer = Trainer(env, configure(plyzero.preset(env.family, "gpu"), options))
-    state = trainer.template()
+    state = trainer.template
     for step in trainer.self_play, trainer.learn:
         text = jax.export.export(step, platforms=["cuda", "tpu"])(env, state).mlir_module()
         assert "convolution" in text
@@ -37,10 +39,11 @@ def test_four_devices_play_different_games_and_keep_one_set_of_weights(tmp_path)
 
         config = configure(TrainConfig(), TINY, {"selfplay.games": 32})
         trainer = Trainer(Pile(), config)
-        state = jax.device_get(trainer.init(0))
+        assert Trainer(Pile(), configure(config, {"selfplay.games": 6})).mesh.size == 2
+        state = jax.device_get(trainer.step(trainer.init(0))[0])
         alike = jax.tree.map(lambda x: np.full_like(x, x[0]), state.games)
         state = trainer.place(state._replace(games=alike))
-        for _ in range(3):
+        for _ in range(2):
             state, _ = trainer.step(state)
         shards = lambda x: [np.asarray(shard.data).tobytes() for shard in x.addressable_shards]
         assert len(set(shards(state.replay.state.stones))) == 4
@@ -53,3 +56,48 @@ def test_four_devices_play_different_games_and_keep_one_set_of_weights(tmp_path)
     subprocess.run(
         [sys.executable, "-c", textwrap.dedent(code)], env=environment, cwd=ROOT, check=True
     )
+
+
+def test_nothing_that_suits_only_a_cpu_reaches_an_accelerator(monkeypatch):
+    def traced(platform):
+        monkeypatch.setattr(jax, "default_backend", lambda: platform)
+        jax.clear_caches()
+        env = envs_jax.make("tactics-6x6")
+        trainer = Trainer(env, configure(plyzero.preset(env.family), {"selfplay.games": 1024}))
+        return trainer.self_play.lower(env, trainer.template).as_text()
+
+    gpu, cpu = traced("gpu"), traced("cpu")
+    assert "optimization_barrier" in cpu and "optimization_barrier" not in gpu
+    # A CPU searches in blocks, and an accelerator all its games at once.
+    assert "tensor<64x6x6x32xf32>" in cpu and "tensor<1024x6x6x96xf32>" in gpu
+
+
+def test_a_second_process_finds_the_compiled_code_and_each_core_is_a_device(tmp_path):
+    code = """
+        import jax, plyzero.runtime
+        plyzero.runtime.cores = lambda: 6
+        plyzero.prepare()
+        jax.monitoring.register_event_listener(lambda event, **_: print(event))
+        jax.jit(lambda x: x + 1)(1)
+        print("devices", jax.device_count())
+    """
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("JAX_")}
+    environment |= {"XDG_CACHE_HOME": str(tmp_path), "JAX_PLATFORMS": "cpu"}
+    command = [sys.executable, "-c", textwrap.dedent(code)]
+    first, second = (subprocess.check_output(command, env=environment, text=True) for _ in "12")
+    assert "cache_hits" not in first and "cache_hits" in second and "devices 4" in second
+
+
+def test_bfloat16_activations_follow_float32():
+    env, key = envs_jax.make("pgx:tic_tac_toe"), jax.random.key(0)
+    single, half = (
+        plyzero.ResNet.for_game(env, plyzero.NetworkConfig(precision=name))
+        for name in ("float32", "bfloat16")
+    )
+    variables = initialize(half, env, key)
+    assert {str(x.dtype) for x in jax.tree.leaves(variables)} == {"float32"}
+    state = env.play(env.init(key), "4")
+    inputs = encode(env, jax.tree.map(lambda x: x[None], state), np.arange(9)[None])
+    exact, rough = (jax.jit(network.apply)(variables, *inputs) for network in (single, half))
+    assert (rough.extras["cells"].dtype, rough.logits.dtype) == ("bfloat16", "float32")
+    np.testing.assert_allclose(rough.logits, exact.logits, atol=0.05 * np.abs(exact.logits).max())
