@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from plyzero.agents import Agent, AgentError, load_agent, make_agent
     from plyzero.api import train
     from plyzero.arena import MatchError, MatchResult, match
+    from plyzero.benchmarks import BenchResult, bench
     from plyzero.networks import NetworkConfig, Prediction, ResNet
     from plyzero.runtime import prepare
     from plyzero.search import Gumbel, Puct, Selection
@@ -17,6 +18,7 @@ __all__ = [
     "Agent",
     "AgentError",
     "Batch",
+    "BenchResult",
     "DivergenceError",
     "Gumbel",
     "MatchError",
@@ -28,6 +30,7 @@ __all__ = [
     "Run",
     "Selection",
     "TrainConfig",
+    "bench",
     "load_agent",
     "make_agent",
     "match",
@@ -39,7 +42,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Imports on first use, so that a command that only reads files does not wait for Flax."""
-    if name in ("xiangqi", "yuxi"):
+    if name in ("tactics", "xiangqi", "yuxi"):
         return importlib.import_module(f"plyzero.{name}")
     if name in __all__:
         for package in (
@@ -51,6 +54,7 @@ def __getattr__(name: str) -> Any:
             "agents",
             "arena",
             "api",
+            "benchmarks",
         ):
             if name in vars(module := importlib.import_module(f"plyzero.{package}")):
                 return vars(module)[name]

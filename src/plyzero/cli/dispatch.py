@@ -16,6 +16,8 @@ from plyzero import runtime
 _COMMANDS = {
     "train": "Train an agent by self-play, or resume a run.",
     "match": "Play two agents against each other.",
+    "bench": "Measure speed and memory, beside the peers that are installed.",
+    "tactics": "Score an agent on problems, or solve maps exactly.",
     "xiangqi": "Count moves, convert records, make datasets, or run as an engine.",
     "yuxi": "Check card and deck files.",
 }

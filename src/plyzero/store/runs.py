@@ -132,7 +132,9 @@ class RunFolder(Run):
             lock.release()
 
 
-def fresh_path(out: PathLike | None, game: str) -> Path:
+def fresh_path(
+    out: PathLike | None, game: str, advice: str = "choose a new folder, or go on with --resume"
+) -> Path:
     """Checks that a new run may go in `out`, or names a new folder under `runs/`."""
     if out is None:
         name = re.sub(r"[^\w-]+", "-", game.rpartition("/")[2])
@@ -141,7 +143,7 @@ def fresh_path(out: PathLike | None, game: str) -> Path:
         return next(path for path in paths if not path.exists())
     path = Path(out).expanduser()
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise InputError(f"{out}: already exists; choose a new folder, or go on with --resume")
+        raise InputError(f"{out}: already exists; {advice}")
     if not (parent := next(p for p in path.absolute().parents if p.exists())).is_dir():
         raise InputError(f"{out}: {parent} is a file, not a folder")
     return path

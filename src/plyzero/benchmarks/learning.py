@@ -1,0 +1,110 @@
+"""Self-play, the network alone and the learner, on all the devices that training would use."""
+
+from typing import Any, Literal
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.sharding import PartitionSpec
+
+from plyzero.benchmarks import plain
+from plyzero.benchmarks.timing import Case, compiled
+from plyzero.networks.interface import encode, predict
+from plyzero.search.evaluators import network_evaluator
+from plyzero.search.slots import legal_slots, slot_count
+from plyzero.training.trainer import AXIS, Trainer, TrainState
+
+_SHARED, _BY_GAME = PartitionSpec(), PartitionSpec(AXIS)
+# Updates or passes of the network before waiting for one, as in training.
+_QUEUED = 16
+
+
+class Workload:
+    """A run with fresh weights, whose parts can be timed."""
+
+    def __init__(self, trainer: Trainer, seed: int = 0) -> None:
+        self._trainer, self._config, self._env = trainer, trainer.config, trainer.placed_env
+        self._state: TrainState = trainer.init(seed)
+        self._play, *self._cost = compiled(trainer.self_play, self._env, self._state)
+        self._play_chunk()
+
+    def self_play(self, count: Literal["positions", "evaluations"] = "positions") -> Case:
+        """Counts positions, or evaluations of unfinished positions that hold a choice."""
+
+        def run() -> float:
+            evaluations = self._play_chunk()
+            return self._config.positions_per_step if count == "positions" else evaluations
+
+        return Case(run, *self._cost)  # type: ignore[arg-type]
+
+    def learner(self) -> Case:
+        """Counts samples, with their drawing, augmenting and observing."""
+        learn, seconds, peak = compiled(self._trainer.learn, self._env, self._state)
+
+        def run() -> float:
+            for _ in range(_QUEUED):
+                self._state, _ = learn(self._env, self._state)
+            jax.block_until_ready(self._state)
+            return _QUEUED * self._config.learner.batch
+
+        return Case(run, seconds, peak)
+
+    def network_alone(self) -> Case:
+        """Counts evaluations of ready-made inputs, in a loop on the device as in self-play."""
+        network, slots = self._trainer.network, slot_count(self._env, self._config.search.slots)
+
+        def inputs_of(env: Any, games: Any) -> Any:
+            return encode(env, games, legal_slots(env, games, slots).actions)
+
+        def evaluate(variables: Any, inputs: Any) -> Any:
+            def again(last: Array, _: None) -> tuple[Array, Any]:
+                # Without the barrier XLA would see that every pass is the same, and make one.
+                _, weights = jax.lax.optimization_barrier((last, variables))
+                logits, value = predict(network, weights, *inputs)[:2]
+                return value, logits
+
+            return jax.lax.scan(again, jnp.zeros(len(inputs[1].number)), length=_QUEUED)
+
+        inputs = self._sharded(inputs_of)(self._env, self._state.games)
+        variables = jax.tree.map(jnp.copy, self._state.weights.averaged)
+        program, seconds, peak = compiled(self._sharded(evaluate), variables, inputs)
+
+        def run() -> float:
+            jax.block_until_ready(program(variables, inputs))
+            return _QUEUED * self._config.selfplay.games
+
+        return Case(run, seconds, peak)
+
+    def plain_self_play(self) -> Case:
+        """Counts positions of the plain recipe, with the same games, network and simulations."""
+        network, search = self._trainer.network, self._config.search
+
+        def play(shared: tuple[Any, Any, Array], games: Any) -> tuple[Any, plain.Played]:
+            env, variables, key = shared
+            key = jax.random.fold_in(jax.random.wrap_key_data(key), jax.lax.axis_index(AXIS))
+            evaluate, length = (
+                network_evaluator(env, network, variables),
+                self._config.selfplay.chunk,
+            )
+            return plain.play(env, evaluate, games, key, search.rule, search.sims, length)
+
+        kept = self._state.weights.averaged, self._state.key, self._state.games
+        variables, key, games = jax.tree.map(jnp.copy, kept)
+        shared = self._env, variables, key
+        program, seconds, peak = compiled(self._sharded(play), shared, games)
+
+        def run() -> float:
+            nonlocal games
+            games, _ = jax.block_until_ready(program(shared, games))
+            return self._config.positions_per_step
+
+        return Case(run, seconds, peak)
+
+    def _play_chunk(self) -> float:
+        self._state, sums = self._play(self._env, self._state)
+        return float(sums["evaluations"])
+
+    def _sharded(self, function: Any) -> Any:
+        """Jits `(shared, by game) -> by game` over the trainer's devices."""
+        specs: dict[str, Any] = {"in_specs": (_SHARED, _BY_GAME), "out_specs": _BY_GAME}
+        return jax.jit(jax.shard_map(function, mesh=self._trainer.mesh, check_vma=False, **specs))

@@ -1,0 +1,64 @@
+"""Search with no network: the cost of the tree and the game alone."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from envs_jax import Env
+from plyzero.benchmarks import plain
+from plyzero.benchmarks.timing import Case, repeating
+from plyzero.search.core import SearchConfig, search, search_with_trees
+from plyzero.search.dynamics import opening
+
+# Random whole moves before the positions that are searched.
+_OPENING = 6
+
+
+def ours(env: Env[Any], batch: int, config: SearchConfig, seed: int = 0) -> Case:
+    """Counts the simulations of our search."""
+
+    def run(env: Env[Any], carried: tuple[Any, Array]) -> tuple[Any, ...]:
+        states, key = carried
+        keys = jax.random.split(key, batch + 1)
+        found = search(env, _blind, states, keys[1:], config, explore=True)
+        return (states, keys[0]), batch * config.sims, found.action, found.weights
+
+    return repeating(jax.jit(run), env, _positions(env, batch, jax.random.key(seed)))
+
+
+def plain_recipe(env: Env[Any], batch: int, config: SearchConfig, seed: int = 0) -> Case:
+    """Counts the simulations of a stock mctx policy."""
+
+    def run(env: Env[Any], carried: tuple[Any, Array]) -> tuple[Any, ...]:
+        states, (key, later) = carried[0], jax.random.split(carried[1])
+        found = plain.search(env, _blind, states, key, config.rule, config.sims)
+        return (states, later), batch * config.sims, found.action, found.action_weights
+
+    return repeating(jax.jit(run), env, _positions(env, batch, jax.random.key(seed)))
+
+
+def tree_bytes(env: Env[Any], config: SearchConfig) -> tuple[int, int]:
+    """The size of one game's trees in our search, and of its dense tree in the plain recipe."""
+    key = jax.random.key(0)
+
+    def trees(state: Any) -> tuple[Any, Any]:
+        dense = plain.search(env, _blind, state, key, config.rule, config.sims).search_tree
+        return search_with_trees(env, _blind, state, key[None], config)[1], dense
+
+    shapes = jax.eval_shape(trees, jax.eval_shape(jax.vmap(env.init), key[None]))
+    compact, dense = (sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(t)) for t in shapes)
+    return compact, dense
+
+
+def _blind(states: Any, actions: Array, keys: Array) -> tuple[Array, Array]:
+    """An even policy and a value of 0, which XLA is not allowed to see are constants."""
+    zero = 0.0 * states.rewards[:, 0]
+    return jnp.broadcast_to(zero[:, None], actions.shape), zero
+
+
+@jax.jit(static_argnums=1)
+def _positions(env: Env[Any], batch: int, key: Array) -> tuple[Any, Array]:
+    keys = jax.random.split(key, batch + 1)
+    return jax.vmap(lambda key: opening(env, key, _OPENING))(keys[1:]), keys[0]
