@@ -40,6 +40,18 @@ def fairy_stockfish():
     )
 
 
+@pytest.fixture
+def backend(monkeypatch):
+    """Makes code trace as it would on the platform that is named, such as `gpu`."""
+
+    def pretend(platform):
+        monkeypatch.setattr(jax, "default_backend", lambda: platform)
+        jax.clear_caches()
+
+    yield pretend
+    jax.clear_caches()
+
+
 def pytest_sessionfinish(session):
     """CI allows no skipped test."""
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")

@@ -20,7 +20,20 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["games", "search", "tactics", "training", "xiangqi", "yuxi"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "games",
+        "performance",
+        "search",
+        "tactics",
+        "tactics-players",
+        "tactics-problems",
+        "training",
+        "xiangqi",
+        "yuxi",
+    ],
+)
 def test_examples_run(name, tmp_path):
     text = (ROOT / "docs" / f"{name}.md").read_text("utf-8")
     examples = re.findall(r"```python\n(.*?)```", text, re.DOTALL)

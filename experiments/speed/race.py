@@ -7,8 +7,11 @@ afterwards, so that matches cost neither side any time.
 
 import contextlib
 import dataclasses
+import functools
+import itertools
 import json
 import math
+import multiprocessing
 import os
 import shutil
 import statistics
@@ -17,6 +20,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, Literal
 
@@ -32,8 +36,8 @@ from plyzero.store.agents import save_agent
 from plyzero.store.runs import RunFolder
 
 RESULTS = Path(__file__).with_name("race.json")
-OPPONENT, TARGET, SIMS, GAMES = "uct:sims=200", 0.6, 32, 200
-SEEDS, TUNING_SEED, MATCH_SEED = (1, 2, 3), 100, 1
+OPPONENT, TARGET, SIMS, GAMES = "uct:sims=200", 0.6, 64, 200
+SEEDS, TUNING_SEED, MATCH_SEED = (1, 2, 3), 100, 2
 # Agents are kept at most this often, and each judged one is this much older than the next.
 _SECONDS_BETWEEN_AGENTS, _RUNG = 3, 1.25
 
@@ -41,9 +45,11 @@ System = Literal["plyzero", "plain"]
 
 #: The plain recipe's first setting for each game, and what `tune` tries in its place.
 _FIRST = {
-    "pgx:connect_four": Recipe(games=32, length=32, sims=16, batch=64, learning_rate=3e-3),
+    "pgx:connect_four": Recipe(games=32, length=42, sims=16, batch=64, learning_rate=3e-3),
     "tactics-6x6": Recipe(games=16, length=64, sims=8, batch=64, learning_rate=3e-3),
 }
+# Games grow longer as play improves, and one that is cut short teaches the plain recipe no value.
+_LONGEST_GAME = {"pgx:connect_four": 42, "tactics-6x6": 80}
 _TRIES: dict[str, tuple[Any, ...]] = {
     "learning_rate": (1e-3, 1e-2),
     "batch": (32, 256),
@@ -77,6 +83,7 @@ def train(game: str, system: System, seed: int, seconds: float, began: float, ou
         )
     else:
         env, recipe = envs_jax.make(game), Recipe(**_results()[f"{game}, best plain"]["recipe"])
+        recipe = dataclasses.replace(recipe, length=_LONGEST_GAME[game])
         network = plyzero.ResNet.for_game(env, plyzero.preset(env.family).network)
         for variables in plain_training.train(env, network, recipe, seed):
             save_agent(out / "latest", env, network, variables)
@@ -84,7 +91,7 @@ def train(game: str, system: System, seed: int, seconds: float, began: float, ou
 
 
 def tune(
-    game: str, /, seconds: float = 40, opponent: str = "uct:sims=50", games: int = 300
+    game: str, /, seconds: float = 30, opponent: str = "uct:sims=25", games: int = 300
 ) -> None:
     """Changes one option of the plain recipe at a time, and keeps each change that scores better.
 
@@ -121,7 +128,7 @@ def tune(
 def run(game: str, /, seconds: float = 120) -> None:
     """Trains ours for `seconds`, and the plain recipe for three times our median.
 
-    Runs on record are not repeated. The third plain run is left out if two decide the median.
+    Runs on record are not repeated. If two plain runs take that long, the third is left out.
     """
     ours = statistics.median(_time(game, "plyzero", seed, seconds) for seed in SEEDS)
     if ours == math.inf:
@@ -129,9 +136,10 @@ def run(game: str, /, seconds: float = 120) -> None:
     times = []
     for seed in SEEDS:
         times.append(_time(game, "plain", seed, 3 * ours))
-        if times.count(math.inf) > len(SEEDS) / 2:
+        if sum(seconds >= 3 * ours for seconds in times) > len(SEEDS) / 2:
             break
-    plain = statistics.median(times)
+    # With a run left out, this is the least that the median could be.
+    plain = statistics.median_low(times)
     figures = {"plyzero_seconds": ours, "plain_seconds": None if plain == math.inf else plain}
     record(RESULTS, f"{game}, medians", figures)
 
@@ -140,18 +148,34 @@ def _time(game: str, system: System, seed: int, seconds: float) -> float:
     """The age from which every judged agent of a run reaches the target, or infinity."""
     name = f"{game}, {system}, seed {seed}"
     if name not in _results():
-        judged, reached = [], None
         with _trained(game, system, seed, seconds) as agents:
-            age = max(agents)
-            while age:
-                player = f"{agents[age]}:sims={SIMS}"
-                result = plyzero.match(game, player, OPPONENT, games=GAMES, seed=MATCH_SEED)
-                judged.append({"seconds": age} | result.to_dict())
-                if result.score < TARGET:
-                    break
-                reached, age = age, max((a for a in agents if a <= age / _RUNG), default=0)
+            judged = list(_judged(game, agents))
+        passed = itertools.takewhile(lambda result: result["score"] >= TARGET, judged)
+        reached = min((result["seconds"] for result in passed), default=None)
         record(RESULTS, name, {"reached_at": reached, "match_seed": MATCH_SEED, "judged": judged})
     return float(_results()[name]["reached_at"] or math.inf)
+
+
+def _judged(game: str, agents: dict[float, Path]) -> Iterator[dict[str, Any]]:
+    """Plays ever younger agents, two at a time, until one falls short."""
+    ages = [max(agents)]
+    while younger := [age for age in agents if age <= ages[-1] / _RUNG]:
+        ages.append(max(younger))
+    for pair in (ages[n : n + 2] for n in range(0, len(ages), 2)):
+        results = list(_judges().map(functools.partial(_play, game), [agents[a] for a in pair]))
+        yield from ({"seconds": age} | result for age, result in zip(pair, results, strict=True))
+        if min(result["score"] for result in results) < TARGET:
+            return
+
+
+@functools.cache
+def _judges() -> Executor:
+    return ProcessPoolExecutor(2, multiprocessing.get_context("spawn"), runtime.prepare)
+
+
+def _play(game: str, agent: Path) -> dict[str, Any]:
+    player = f"{agent}:sims={SIMS}"
+    return plyzero.match(game, player, OPPONENT, games=GAMES, seed=MATCH_SEED).to_dict()
 
 
 @contextlib.contextmanager

@@ -74,11 +74,12 @@ def _tune_for_cpu() -> None:
     if importlib.metadata.version("jaxlib").startswith(_TRIED_ON):
         ours = [f"--{name}={value}" for name, value in _CPU_FLAGS.items() if name not in flags]
         os.environ["XLA_FLAGS"] = " ".join([flags, *ours]).strip()
-    # One device keeps only one core busy with operations as small as ours.
-    if jax.config.values["jax_num_cpu_devices"] < 0 and "host_platform_device_count" not in flags:
-        power_of_two = 1 << cores().bit_length() - 1
-        with contextlib.suppress(RuntimeError):  # JAX has already made its devices.
-            jax.config.update("jax_num_cpu_devices", min(power_of_two, _MOST_CPU_DEVICES))
+        # One device keeps only one core busy with operations as small as ours. Several are safe
+        # only with the longer timeout above.
+        if jax.config.values["jax_num_cpu_devices"] < 0 and "host_platform_device" not in flags:
+            power_of_two = 1 << cores().bit_length() - 1
+            with contextlib.suppress(RuntimeError):  # JAX has already made its devices.
+                jax.config.update("jax_num_cpu_devices", min(power_of_two, _MOST_CPU_DEVICES))
     # Otherwise glibc hands each call's working memory back to the system, and the page faults of
     # the next call take a third of a learner's time.
     if platform.libc_ver()[0] == "glibc":

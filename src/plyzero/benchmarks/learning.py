@@ -59,8 +59,8 @@ class Workload:
         def evaluate(variables: Any, inputs: Any) -> Any:
             def again(last: Array, _: None) -> tuple[Array, Any]:
                 # Without the barrier XLA would see that every pass is the same, and make one.
-                _, weights = jax.lax.optimization_barrier((last, variables))
-                logits, value = predict(network, weights, *inputs)[:2]
+                _, fresh = jax.lax.optimization_barrier((last, inputs))
+                logits, value = predict(network, variables, *fresh)[:2]
                 return value, logits
 
             return jax.lax.scan(again, jnp.zeros(len(inputs[1].number)), length=_QUEUED)

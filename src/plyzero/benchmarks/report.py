@@ -50,7 +50,7 @@ class BenchResult:
         console = Console(file=(text := io.StringIO()), width=120, color_system=None)
         console.out(self._machine())
         for measure, rows in self._by_measure().items():
-            figures = "Batch", "A second", "95% interval", "Compile, s", "Peak, MiB"
+            figures = "Batch", "A second", "95% interval", "Compile or load, s", "Peak, MiB"
             headings = (Column(name, justify="right") for name in figures)
             table = Table("Game", "System", *headings, box=box.MARKDOWN, show_edge=False)
             for row in rows:
@@ -66,7 +66,9 @@ class BenchResult:
             console.out(f"\n{_TITLES[measure]}")
             console.print(table)
         if self.missing_peers:
-            console.out(f"\nNot installed, so not measured: {', '.join(self.missing_peers)}")
+            console.out(
+                f"\nNot installed or not working, so not measured: {', '.join(self.missing_peers)}"
+            )
         return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
     def plot(self) -> Any:
@@ -102,7 +104,7 @@ class BenchResult:
             speed.set(xscale="log", yscale="log", ylabel="a second")
             speed.set_title(_TITLES[measure].partition(",")[0], fontsize="medium")
             memory.set(yscale="log", ylabel="peak MiB")
-            compiling.set(ylim=0, ylabel="seconds to compile", xlabel="batch")
+            compiling.set(ylim=0, ylabel="seconds to compile or load", xlabel="batch")
             batches = sorted({row.batch for row in rows})
             compiling.set_xticks(batches, [f"{size:,}" for size in batches])
             compiling.set_xticks([], minor=True)

@@ -1,7 +1,7 @@
 """`bench`: which cases are run, at which batch sizes."""
 
 import functools
-import importlib.util
+import importlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any, Literal, get_args
 
@@ -20,10 +20,10 @@ from plyzero.training.trainer import Trainer
 
 Measure = Literal["steps", "search", "selfplay", "learner"]
 GAMES = ("tactics-8x8", "xiangqi", "yuxi-4x4")
-#: A peer's name: (the module that it needs, its games, what times their steps).
-_PEERS: dict[str, tuple[str, tuple[str, ...], Callable[[str, int, int], Case]]] = {
-    "Pgx": ("pgx", ("chess", "go_9x9"), stepping.pgx),
-    "OpenSpiel": ("pyspiel", ("xiangqi",), stepping.open_spiel),
+#: A peer's name: (its module, the games to time, its function that lists games, what times a game).
+_PEERS: dict[str, tuple[str, tuple[str, ...], str, Callable[[str, int, int], Case]]] = {
+    "Pgx": ("pgx", ("chess", "go_9x9"), "available_envs", stepping.pgx),
+    "OpenSpiel": ("pyspiel", ("xiangqi",), "registered_names", stepping.open_spiel),
 }
 # Decisions in one timed call of self-play. Few, so that a large batch is soon measured.
 _CHUNK = 8
@@ -71,7 +71,7 @@ def bench(
     if not (subjects and measures):
         raise InputError("name at least one game and one measure")
 
-    installed = [name for name, peer in _PEERS.items() if importlib.util.find_spec(peer[0])]
+    installed = [name for name in _PEERS if peers and "steps" in measures and _is_usable(name)]
     # Self-play and the learner share a run, which is compiled once.
     workload = functools.cache(lambda env, options: learning.Workload(Trainer(env, options), seed))
     groups: list[list[_Entry]] = []
@@ -82,9 +82,9 @@ def bench(
                 for system, make in _cases(measure, env, options, batch, seed, workload):
                     if plain or system != "plain":
                         groups[-1].append(((measure, name, system, batch), make))
-            for peer in installed if peers and measure == "steps" else ():
+            for peer in installed if measure == "steps" else ():
                 for name in _PEERS[peer][1]:
-                    make = functools.partial(_PEERS[peer][2], name, batch, seed)
+                    make = functools.partial(_PEERS[peer][3], name, batch, seed)
                     groups[-1].append(((measure, name, peer, batch), make))
 
     missing = [name for name in _PEERS if peers and "steps" in measures and name not in installed]
@@ -97,6 +97,15 @@ def default_batches(measure: str, platform: str) -> tuple[int, ...]:
     if platform == "cpu":
         return (128, 1024) if measure == "steps" else (32, 128)
     return (1024, 4096, 16384) if measure == "steps" else (1024, 4096)
+
+
+def _is_usable(peer: str) -> bool:
+    """Whether the peer imports, and is recent enough to have the games."""
+    module, games, lister, _ = _PEERS[peer]
+    try:
+        return set(games) <= set(getattr(importlib.import_module(module), lister)())
+    except ImportError:
+        return False
 
 
 def _cases(

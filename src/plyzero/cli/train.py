@@ -27,7 +27,7 @@ def command(
 
     Args:
       game: tactics, tactics-6x6, tactics-8x8, xiangqi, yuxi-3x3, yuxi-4x4, yuxi-6x4,
-        module:Class or file.py:Class.
+        pgx:ID, module:Class or file.py:Class.
       map: A .tbsmap file, for the game `tactics`.
       env: An option of the game. May be repeated.
       config: A TOML file of changes to the preset.

@@ -107,6 +107,11 @@ class RunFolder(Run):
         arrays, header = tensors.load(path, "checkpoint", FORMAT_VERSION)
         return tensors.fill(template, arrays, path), header["progress"]
 
+    def checkpoint_step(self) -> int:
+        """The steps that the run has made, as far as a crash would keep them."""
+        step: int = agents.read_agent(self.agent_file).header["progress"]["step"]
+        return step
+
     def log(self, entry: dict[str, Any]) -> None:
         with (self.path / "metrics.jsonl").open("a", encoding="utf-8") as file:
             file.write(json.dumps(entry, default=float) + "\n")

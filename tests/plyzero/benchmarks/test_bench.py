@@ -37,12 +37,13 @@ def test_the_command_gives_json_a_plot_and_every_measure(tmp_path, capsys):
 
 
 def test_the_table_names_a_missing_peer_and_memory_follows_the_batch(monkeypatch):
-    monkeypatch.setattr(suite, "_PEERS", {"Absent": ("no_such_module", ("chess",), None)})
+    absent, old = ("no_such_module", (), "", None), ("pgx", ("yuxi",), "available_envs", None)
+    monkeypatch.setattr(suite, "_PEERS", {"Absent": absent, "Old": old})
     result = plyzero.bench(Pile(), measures=["Steps"], batches=[100, 10], config=TINY, rounds=2)
     small, large = result.rows
     assert (small.batch, large.batch) == (10, 100)
     assert large.peak_bytes == pytest.approx(10 * small.peak_bytes, rel=0.2)
-    assert "not measured: Absent" in str(result) and f"{large.per_second:,.0f}" in str(result)
+    assert "not measured: Absent, Old" in str(result) and f"{large.per_second:,.0f}" in str(result)
 
 
 @pytest.mark.slow

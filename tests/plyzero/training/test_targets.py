@@ -40,7 +40,7 @@ def test_no_root_is_finished_after_a_reset():
     env, config = Pile(), configure(TrainConfig(), TINY, {"selfplay.chunk": 40})
     games = selfplay.new_games(env, config, jax.random.key(0), 8)
     games, samples, sums = selfplay.play_chunk(
-        env, knows_nothing, None, config, games, 0, jax.random.key(1)
+        env, knows_nothing, None, config, games, jnp.int32(0), jax.random.key(1)
     )
     assert sums["games"] > 40 and not samples.state.terminated.any() and not games.terminated.any()
     np.testing.assert_allclose(samples.value[samples.state.stones == 1], 1)
@@ -58,7 +58,7 @@ def test_shaping_pays_the_heuristic_to_each_mover_and_fades():
     play = jax.jit(
         lambda n: selfplay.play_chunk(env, knows_nothing, None, config, games, n, jax.random.key(0))
     )
-    np.testing.assert_allclose(play(0)[1].value[0], np.tanh([0.5, -0.5]), atol=1e-6)
+    np.testing.assert_allclose(play(1)[1].value[0], np.tanh([0.5, -0.5]) / 2, atol=1e-6)
     np.testing.assert_allclose(play(10**6)[1].value[0], 0, atol=1e-5)
 
 

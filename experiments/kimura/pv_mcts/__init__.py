@@ -1,0 +1,1 @@
+"""PV-MCTS, the AlphaZero of the thesis."""

@@ -1,0 +1,127 @@
+"""Trains PV-MCTS, plays it against the older algorithms, and changes one thing at a time.
+
+`python -m experiments.kimura.pv_mcts.run cpu`
+"""
+
+import dataclasses
+import functools
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tyro
+
+import plyzero
+from experiments.kimura.pv_mcts.attack_bias import AttackBias
+from experiments.kimura.pv_mcts.maps import MapSet
+from experiments.kimura.study import SizeName, Study, pinned, play
+
+RULE = AttackBias(exploration=0.5, noise_fraction=0.25, noise_concentration=10, bias=0.1)
+
+
+class Variant(NamedTuple):
+    """A change to PV-MCTS."""
+
+    options: dict[str, Any]
+    rule: plyzero.Selection = RULE
+
+
+VARIANTS = {
+    "PV-MCTS": Variant({}),
+    "no attack bias": Variant({}, dataclasses.replace(RULE, bias=0)),
+    "2 blocks": Variant({"network.blocks": 2}),
+    "half the simulations": Variant({"search.sims": 0.5}),
+    "Gumbel": Variant({}, plyzero.Gumbel(considered=4, value_scale=1, rescale_values=False)),
+}
+
+
+class Size(NamedTuple):
+    """Every option of one size. The variants get equal positions, not equal time."""
+
+    options: dict[str, Any]
+    steps: int
+    sims: int  # in matches
+    opponents: tuple[str, ...]
+    games: int
+    variants: tuple[str, ...]
+    variant_steps: int
+    variant_opponent: str
+    variant_sims: int
+    seeds: tuple[int, ...]
+
+    def config(self, variant: str) -> plyzero.TrainConfig:
+        """A variant's `search.sims` is a share of this size's."""
+        changes = dict(VARIANTS[variant].options)
+        changes["search.sims"] = changes.get("search.sims", 1) * self.options["search.sims"]
+        return pinned({"network.blocks": 8}, self.options, changes)
+
+
+SIZES = {
+    "smoke": Size(
+        {"network.channels": 4, "search.sims": 4, "selfplay.games": 8, "learner.batch": 32},
+        steps=2,
+        sims=4,
+        opponents=("monte-carlo:sims=10",),
+        games=4,
+        variants=("PV-MCTS",),
+        variant_steps=1,
+        variant_opponent="greedy",
+        variant_sims=4,
+        seeds=(1,),
+    ),
+    "cpu": Size(
+        {"network.channels": 16, "search.sims": 16, "selfplay.games": 64, "learner.batch": 128},
+        steps=400,
+        sims=64,
+        opponents=("uct:sims=1000", "monte-carlo:sims=1000"),
+        games=200,
+        variants=tuple(VARIANTS),
+        variant_steps=20,
+        variant_opponent="monte-carlo:sims=200",
+        variant_sims=16,
+        seeds=(1, 2, 3),
+    ),
+    "full": Size(
+        {
+            "network.channels": 128,
+            "search.sims": 64,
+            "selfplay.games": 4096,
+            "learner": {"batch": 2048, "replay": 1_000_000, "learning_rate": 1e-3},
+        },
+        steps=2000,
+        sims=64,
+        opponents=("uct:sims=1000", "monte-carlo:sims=1000"),
+        games=2000,
+        variants=tuple(VARIANTS),
+        variant_steps=200,
+        variant_opponent="uct:sims=1000",
+        variant_sims=64,
+        seeds=(1, 2, 3),
+    ),
+}
+
+
+def main(size: SizeName, /, out: Path | None = None) -> None:
+    """Writes `pv_mcts.json`."""
+    chosen, study = SIZES[size], Study.open("pv_mcts", size, out)
+    training = MapSet("training")
+
+    def match(variant: str, seed: int, steps: int, sims: int, maps: str, opponent: str) -> Any:
+        rule, config = VARIANTS[variant].rule, chosen.config(variant)
+        run = study.train(f"{variant}-{seed}", training, config, steps, seed=seed, selection=rule)
+        agent = plyzero.load_agent(run, training, selection=rule, sims=sims)
+        return play(MapSet(maps), agent, opponent, chosen.games) | {"steps": steps, "sims": sims}
+
+    for maps in "training", "unseen":
+        for opponent in chosen.opponents:
+            job = "PV-MCTS", 0, chosen.steps, chosen.sims, maps, opponent
+            study.figures(f"{maps} maps, {opponent}", functools.partial(match, *job))
+    for variant in chosen.variants:
+        for seed in chosen.seeds:
+            budget = chosen.variant_steps, chosen.variant_sims
+            job = variant, seed, *budget, "training", chosen.variant_opponent
+            study.figures(f"{variant}, seed {seed}", functools.partial(match, *job))
+
+
+if __name__ == "__main__":
+    plyzero.prepare()
+    tyro.cli(main)
