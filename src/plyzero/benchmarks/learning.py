@@ -58,9 +58,9 @@ class Workload:
 
         def evaluate(variables: Any, inputs: Any) -> Any:
             def again(last: Array, _: None) -> tuple[Array, Any]:
-                # Without the barrier XLA would see that every pass is the same, and make one.
-                _, fresh = jax.lax.optimization_barrier((last, inputs))
-                logits, value = predict(network, variables, *fresh)[:2]
+                # Unless a pass depends on the last, XLA sees that all are the same and makes one.
+                weights = jax.tree.map(lambda weight: weight + 0.0 * last[0], variables)
+                logits, value = predict(network, weights, *inputs)[:2]
                 return value, logits
 
             return jax.lax.scan(again, jnp.zeros(len(inputs[1].number)), length=_QUEUED)

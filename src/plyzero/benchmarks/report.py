@@ -39,6 +39,8 @@ class BenchResult:
     rounds: int
     seed: int
     missing_peers: tuple[str, ...]
+    #: By game: the options of the `network` and of the `search`.
+    settings: dict[str, dict[str, Any]]
     versions: dict[str, str]
     hardware: dict[str, Any]
 
@@ -49,8 +51,11 @@ class BenchResult:
     def __str__(self) -> str:
         console = Console(file=(text := io.StringIO()), width=120, color_system=None)
         console.out(self._machine())
+        for game, options in self.settings.items():
+            text_of = "{blocks} x {channels} channels in {precision}, {sims} {rule} simulations"
+            console.out(f"{game}: {text_of.format(**options['network'], **options['search'])}")
         for measure, rows in self._by_measure().items():
-            figures = "Batch", "A second", "95% interval", "Compile or load, s", "Peak, MiB"
+            figures = "Batch", "Per second", "95% interval", "Compile or load, s", "Peak, MiB"
             headings = (Column(name, justify="right") for name in figures)
             table = Table("Game", "System", *headings, box=box.MARKDOWN, show_edge=False)
             for row in rows:
@@ -61,7 +66,7 @@ class BenchResult:
                     f"{row.per_second:,.0f}",
                     f"{row.per_second_low:,.0f} to {row.per_second_high:,.0f}",
                     "" if row.peak_bytes is None else f"{row.compile_seconds:.1f}",
-                    "" if row.peak_bytes is None else f"{row.peak_bytes / 2**20:,.1f}",
+                    "" if row.peak_bytes is None else f"{row.peak_bytes / 2**20:,.2f}",
                 )
             console.out(f"\n{_TITLES[measure]}")
             console.print(table)
@@ -74,6 +79,7 @@ class BenchResult:
     def plot(self) -> Any:
         """A matplotlib figure with a column for each measure: speed, memory and compile time."""
         from matplotlib.figure import Figure  # Slow to import, and needed only here.
+        from matplotlib.ticker import LogLocator, NullFormatter
 
         groups = self._by_measure()
         figure = Figure(figsize=(max(3.7 * len(groups), 7), 8), layout="constrained")
@@ -101,10 +107,15 @@ class BenchResult:
                 if None not in peak:
                     memory.plot(batch, [size / 2**20 for size in peak], **style)
                     compiling.plot(batch, seconds, **style)
-            speed.set(xscale="log", yscale="log", ylabel="a second")
+            speed.set(xscale="log", yscale="log", ylabel="per second")
             speed.set_title(_TITLES[measure].partition(",")[0], fontsize="medium")
             memory.set(yscale="log", ylabel="peak MiB")
-            compiling.set(ylim=0, ylabel="seconds to compile or load", xlabel="batch")
+            longest = max(row.compile_seconds for row in rows)
+            compiling.set(ylim=(0, 1.15 * longest), ylabel="compile or load, s", xlabel="batch")
+            for axis in speed.yaxis, memory.yaxis:
+                axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+                axis.set_major_formatter(lambda value, _: f"{value:,.10g}")
+                axis.set_minor_formatter(NullFormatter())
             batches = sorted({row.batch for row in rows})
             compiling.set_xticks(batches, [f"{size:,}" for size in batches])
             compiling.set_xticks([], minor=True)

@@ -89,7 +89,11 @@ def bench(
 
     missing = [name for name in _PEERS if peers and "steps" in measures and name not in installed]
     rows = _measure(groups, rounds, progress)
-    return BenchResult(tuple(rows), rounds, seed, tuple(missing), **runtime.describe())
+    settings = {
+        name: {"network": vars(options.network), "search": vars(options.search)}
+        for name, _, options in subjects
+    }
+    return BenchResult(tuple(rows), rounds, seed, tuple(missing), settings, **runtime.describe())
 
 
 def default_batches(measure: str, platform: str) -> tuple[int, ...]:

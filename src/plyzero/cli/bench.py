@@ -9,13 +9,15 @@ import tyro
 
 import plyzero
 from plyzero.cli.arguments import File, Folder, Pairs
-from plyzero.options import parse_pairs
+from plyzero.options import parse_pairs, parse_value
 
 
 def command(
-    games: Annotated[tyro.conf.Positional[tuple[str, ...]], tyro.conf.arg(metavar="GAME")] = (),
+    games: Annotated[
+        tyro.conf.Positional[tuple[str, ...]], tyro.conf.arg(metavar="[GAME ...]")
+    ] = (),
     measures: Annotated[tuple[str, ...], tyro.conf.arg(metavar="NAME ...")] = (),
-    batches: Annotated[tuple[int, ...], tyro.conf.arg(metavar="N ...")] = (),
+    batches: Annotated[tuple[str, ...], tyro.conf.arg(metavar="N ...")] = (),
     config: File = None,
     set: Pairs = (),
     plain: bool = False,
@@ -28,14 +30,14 @@ def command(
     """Measures speed, compile time and memory, by batch size. Run it on a quiet machine.
 
     Args:
-      games: Games, as for `plyzero train`. Without any, tactics-8x8, xiangqi and yuxi-4x4.
+      games: Games, before any option. Without any, tactics-8x8, xiangqi and yuxi-4x4.
       measures: Any of steps, search, selfplay and learner. Without it, all.
-      batches: Batch sizes. Without it, sizes that suit the hardware.
+      batches: Batch sizes, separated by spaces. Without it, sizes that suit the hardware.
       config: A TOML file of changes to the presets, which set the network and the search.
       set: One change to the presets, such as network.blocks=4. May be repeated.
       plain: Also time the plain recipe: a stock mctx policy over the dense action space.
       no_peers: Leave out Pgx and OpenSpiel, which are timed if they are installed.
-      rounds: How many times each case is timed.
+      rounds: How many times each case is timed, at least 2.
       seed: Fixes the positions and the weights.
       out: A new folder for bench.json and bench.png. Without it, one under runs/.
       json: Print JSON in place of the table.
@@ -46,7 +48,7 @@ def command(
     chosen = {name: value for name, value in (("games", games), ("measures", measures)) if value}
     result = plyzero.bench(
         **chosen,
-        batches=batches,
+        batches=[parse_value(size) for size in batches],
         config=[change for change in (config, parse_pairs(set)) if change],
         plain=plain,
         peers=not no_peers,

@@ -111,7 +111,7 @@ class Trainer:
             weights = self._first_weights(self._fresh_weights(key))
             return jnp.int32(0), jax.random.key_data(key), weights
 
-        return TrainState(*jax.eval_shape(first, jax.random.key(0)), *self._games_and_replay)
+        return TrainState._make(jax.eval_shape(first, jax.random.key(0)) + self._games_and_replay)
 
     @functools.cached_property
     def programs(self) -> tuple[Future[Any], Future[Any]]:

@@ -1,4 +1,5 @@
 import json
+import re
 
 import jax
 import numpy as np
@@ -6,9 +7,11 @@ import pytest
 
 import envs_jax
 import plyzero
-from plyzero.benchmarks import plain, searching, suite, timing
+from plyzero.benchmarks import learning, plain, searching, suite, timing
 from plyzero.cli import main
 from plyzero.search import SearchConfig
+from plyzero.training.config import configure
+from plyzero.training.trainer import Trainer
 from tests.conftest import ROOT
 from tests.toy import TINY, Pile
 
@@ -22,6 +25,7 @@ def test_the_command_gives_json_a_plot_and_every_measure(tmp_path, capsys):
     result = json.loads(capsys.readouterr().out)
     assert result == json.loads((out / "bench.json").read_text())
     assert (out / "bench.png").read_bytes().startswith(b"\x89PNG")
+    assert result["settings"][GAME]["search"]["sims"] == 4
     assert result["hardware"]["processor"] and result["hardware"]["devices"] == "1 x cpu"
     assert [f"{row['measure']} {row['system']}" for row in result["rows"]] == [
         "steps plyzero",
@@ -64,6 +68,7 @@ def test_the_installed_peers_are_timed_too():
         ("xiangqy", "did you mean 'xiangqi'"),
         ("--measures stps", "did you mean 'steps'"),
         ("--batches 0", "a batch must be from 1"),
+        ("--batches 8,16", "must be a whole number"),
         ("--rounds 1", "rounds must be from 2"),
         ("--set search.sims=0", "at least 1"),
         (f"--out {ROOT}", "already exists"),
@@ -96,13 +101,27 @@ def test_rates_divide_work_by_time_and_leave_out_the_first_call(monkeypatch):
 def test_the_plain_recipe_knows_who_moves_again(rule):
     # Of three stones, taking two wins, but only as the same player moves again.
     env = Pile()
-    states = jax.vmap(env.position)(np.array([3]))
+    states = jax.vmap(env.position)(np.array([3], np.int32))
 
     def never_three(states, actions, keys):
         return -20.0 * (actions == 2), 0 * states.rewards[:, 0]
 
     found = plain.search(env, never_three, states, jax.random.key(0), rule, 64)
     assert found.search_tree.summary().qvalues[0, 1] > 0.8
+
+
+def test_the_network_alone_is_not_lifted_out_of_its_loop(monkeypatch):
+    programs = []
+
+    def keep(*arguments):
+        programs.append(timing.compiled(*arguments))
+        return programs[-1]
+
+    monkeypatch.setattr(learning, "compiled", keep)
+    learning.Workload(Trainer(Pile(), configure(plyzero.TrainConfig(), TINY))).network_alone()
+    text = programs[-1][0].as_text()
+    (body,) = re.findall(r" while\(.*body=(%[\w.]+)", text)
+    assert "summary/dot_general" in text.partition(f"\n{body} ")[2].partition("\n}")[0]
 
 
 def test_a_chess_tree_takes_an_eighth_of_the_dense_one():

@@ -127,6 +127,11 @@ def test_the_lean_loop_gives_what_mctx_gives(skirmishes, rule):
     assert not ours.visits[~legal].any() and not ours.weights[~legal].any()
 
 
+def test_the_tiny_loops_of_a_single_game_compile():
+    states = jax.vmap(Pile().position)(np.array([3], np.int32))
+    assert run(Pile(), knows_nothing, states, SearchConfig(sims=2)).visits.sum() == 2
+
+
 def test_a_batch_in_blocks_gives_what_it_gives_whole(monkeypatch):
     env, config = Pile(), SearchConfig(sims=12)
     states = jax.vmap(env.init)(jax.random.split(jax.random.key(0), 150))
