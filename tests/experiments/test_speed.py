@@ -25,9 +25,9 @@ def test_outcomes_follow_the_mover_and_an_unfinished_game_has_none():
 def test_the_plain_recipe_learns():
     env = envs_jax.make("pgx:tic_tac_toe")
     network = plyzero.ResNet.for_game(env, plyzero.NetworkConfig(1, 16))
-    recipe = plain_training.Recipe(games=64, length=9, sims=8, batch=32, learning_rate=0.01)
+    recipe = plain_training.Recipe(games=64, length=9, sims=8, batch=32, learning_rate=0.003)
     iterations = plain_training.train(env, network, recipe, seed=0)
-    agent = NetworkAgent(network, [next(iterations) for _ in range(25)][-1], SearchConfig(sims=0))
+    agent = NetworkAgent(network, [next(iterations) for _ in range(100)][-1], SearchConfig(sims=0))
     assert plyzero.match(env, agent, "random", games=400, opening_moves=0).score > 0.8
 
 
