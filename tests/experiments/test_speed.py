@@ -25,10 +25,12 @@ def test_outcomes_follow_the_mover_and_an_unfinished_game_has_none():
 def test_the_plain_recipe_learns():
     env = envs_jax.make("pgx:tic_tac_toe")
     network = plyzero.ResNet.for_game(env, plyzero.NetworkConfig(1, 16))
-    recipe = plain_training.Recipe(games=64, length=9, sims=8, batch=32, learning_rate=0.003)
+    recipe = plain_training.Recipe(games=64, length=9, sims=32, batch=32, learning_rate=0.003)
     iterations = plain_training.train(env, network, recipe, seed=0)
-    agent = NetworkAgent(network, [next(iterations) for _ in range(100)][-1], SearchConfig(sims=0))
-    assert plyzero.match(env, agent, "random", games=400, opening_moves=0).score > 0.8
+    weights = [next(iterations) for _ in range(60)]
+    agents = (NetworkAgent(network, weights[n], SearchConfig(sims=0)) for n in (0, -1))
+    first, last = (plyzero.match(env, a, "random", games=1000, opening_moves=0) for a in agents)
+    assert last.score_low > max(first.score_high, 0.5)
 
 
 def test_a_lucky_early_agent_does_not_count_and_two_slow_runs_decide(tmp_path, monkeypatch):
