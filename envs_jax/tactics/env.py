@@ -25,7 +25,7 @@ class Tactics(Env[TacticsState]):
     """The rules for one size of playing area and of army. A subclass says how games start."""
 
     family = "tactics"
-    version = 2
+    version = 3
     num_action_kinds = 3
     playout_steps = 10
     uct_exploration = 0.3

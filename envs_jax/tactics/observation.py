@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from envs_jax.core import Actions, Observation, columns, settled
-from envs_jax.tactics import rules, units
+from envs_jax.tactics import routes, rules, units
 from envs_jax.tactics.rules import Army, TacticsState
 from envs_jax.tactics.units import ATTACKER, CANNON, FULL_HP, pick
 
@@ -37,7 +37,8 @@ def observe(state: TacticsState, player: Array) -> Observation:
     planes = settled(settled(jnp.concatenate(rows)).T)
     lead = army.hp.sum() - foes.hp.sum()
     total = jnp.maximum(army.hp.sum() + foes.hp.sum(), 1)
-    items = _unit_items(state, both, others, player == state.current_player)
+    walks = jnp.stack([_walk(state, a.kind, a.cell, b) for a, b in ((army, foes), (foes, army))])
+    items = _unit_items(state, both, others, walks, player == state.current_player)
     turns_left = state.turn_limit - state.turn
     to_move = player == state.current_player
     figures = [
@@ -86,6 +87,9 @@ def describe_actions(state: TacticsState, actions: Array) -> Actions:
     best_trade = jnp.max(jnp.where(possible, dealt - taken, 0), axis=(1, 2))
     can_kill = jnp.any(possible & (dealt >= foes.hp[:, None]), axis=(1, 2))
 
+    ends = jnp.stack([order.destination, pick(army.cell, order.unit)])
+    walk, walk_before = _walk(state, kind, ends, foes)
+
     features = [
         damage / 5,
         counter / 5,
@@ -98,6 +102,8 @@ def describe_actions(state: TacticsState, actions: Array) -> Actions:
         2 / (1 + nearest),
         pick(best_trade, order.unit) / 5,
         pick(can_kill, order.unit),
+        2 / (1 + walk),
+        jnp.clip((walk_before - walk) / pick(units.MOVE_POINTS, kind), -1, 1),
     ]
     return Actions(
         number=actions,
@@ -109,6 +115,13 @@ def describe_actions(state: TacticsState, actions: Array) -> Actions:
     )
 
 
+def _walk(state: TacticsState, kind: Array, cell: Array, foes: Army) -> Array:
+    """The steps to the nearest enemy round walls and water, which convolutions cannot find."""
+    steps = settled(routes.steps_to(state, foes)).reshape(-1)
+    place = pick(units.GAIT, kind) * state.grid.cells + cell
+    return settled(steps.at[place].get(mode="clip").astype(jnp.int32))
+
+
 def _can_strike(state: TacticsState, army: Army, cells: Array) -> Array:
     """bool[U, K]: whether each unit could strike each of K cells with its next action."""
     ranged = rules.in_cannon_range(state.grid.distance(army.cell[:, None], cells))
@@ -116,8 +129,10 @@ def _can_strike(state: TacticsState, army: Army, cells: Array) -> Array:
     return jnp.where((army.kind == CANNON)[:, None], ranged, close) & (army.hp > 0)[:, None]
 
 
-def _unit_items(state: TacticsState, both: Army, others: Army, to_move: Array) -> Array:
-    """float32[2 U, 24]: each unit, and the fights open to it. An empty slot is all zeros.
+def _unit_items(
+    state: TacticsState, both: Army, others: Army, walks: Array, to_move: Array
+) -> Array:
+    """float32[2 U, 27]: each unit, and the fights open to it. An empty slot is all zeros.
 
     Convolutions would take long to work out the damage formula, on which the value rests.
     """
@@ -142,13 +157,16 @@ def _unit_items(state: TacticsState, both: Army, others: Army, to_move: Array) -
     imminent = (open_suffered * others.ready[:, None]).sum(axis=2)
     best_trade = jnp.maximum(trade.max(axis=2), 0)
     sign, hp = np.array([[1], [-1]]), both.hp
+    has_turn = (sign > 0) == to_move
+    turns_away = (walks - 1) / pick(units.MOVE_POINTS, both.kind)
+    turns_left = (state.turn_limit - state.turn + has_turn) >> 1
     # Signed where the sum over both sides is the viewer's lead in something.
     figures = [
         sign,
         sign * hp / 5,
         hp / FULL_HP,
         both.ready,
-        (sign > 0) == to_move,
+        has_turn,
         units.defence(both.kind, state.terrain_at(both.cell)) / 4,
         sign * best_trade / 3,
         sign * best_trade * both.ready / 3,
@@ -161,7 +179,10 @@ def _unit_items(state: TacticsState, both: Army, others: Army, to_move: Array) -
         blow.max(axis=2) / 5,
         suffered.max(axis=2) / 5,
         3 / (2 + distance.min(axis=2)),
-        ((sign > 0) == to_move) & (np.arange(state.slots) == state.selected),
+        has_turn & (np.arange(state.slots) == state.selected),
+        jnp.minimum(turns_away / 3, 3),
+        1 / (1 + turns_away),
+        jnp.clip((turns_left - turns_away) / 3, -1, 2),
     ]
     parts = [(figure * (hp > 0)).ravel() for figure in figures]
     return columns([*parts, (both.kind.reshape(-1, 1) == _KINDS) & (hp.reshape(-1, 1) > 0)])

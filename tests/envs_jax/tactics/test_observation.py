@@ -4,7 +4,7 @@ import numpy as np
 import envs_jax
 from envs_jax.tactics import rules
 
-SIGNED_TRADE, WORST_OPEN_BLOW, KINDS = 6, 12, slice(18, None)
+SIGNED_TRADE, WORST_OPEN_BLOW, KINDS = 6, 12, slice(21, None)
 
 
 def test_planes_and_items_agree_with_the_rules_in_random_games():
