@@ -239,18 +239,36 @@ class Env(abc.ABC, Generic[S]):
 
     def play(self, state: S, move: str, key: Array | None = None) -> S:
         """Makes one whole move. Raises ValueError if it is not legal."""
-        legal, spelt = self.whole_moves(state), self.normalize_move(str(move))
-        if (actions := legal.get(spelt)) is None:
-            reason = f"not a legal move; {suggest(spelt, legal)}" if legal else "the game is over"
-            raise InputError(f"cannot play {move!r}: {reason}")
-        for number, action in enumerate(actions):
+        for number, action in enumerate(self._decisions_of(state, move)):
             step_key = key if key is None or number == 0 else jax.random.fold_in(key, number)
             state = _step(self, state, action, step_key)
         return state
 
+    def read_moves(self, state: S, moves: Sequence[str]) -> list[tuple[int, ...]]:
+        """Returns the decisions of each whole move of a record, up to the end of the game.
+
+        A game with large datasets may do this more quickly, and leave it to the caller to find
+        illegal decisions and the end.
+        """
+        decisions = []
+        for move in moves:
+            if state.terminated:
+                break
+            decisions.append(self._decisions_of(state, move))
+            for action in decisions[-1]:
+                state = _step(self, state, action, None)
+        return decisions
+
     def render(self, state: S, player: int | None = None) -> svg.Svg:
         """Draws one player's view, the mover's by default. Notebooks show the result inline."""
         return svg.draw_planes(np.asarray(self.observe(state, player).planes))
+
+    def _decisions_of(self, state: S, move: str) -> tuple[int, ...]:
+        legal, spelt = self.whole_moves(state), self.normalize_move(str(move))
+        if (actions := legal.get(spelt)) is None:
+            reason = f"not a legal move; {suggest(spelt, legal)}" if legal else "the game is over"
+            raise InputError(f"cannot play {move!r}: {reason}")
+        return actions
 
     def _decision_paths(self, state: S) -> list[tuple[int, ...]]:
         paths: list[tuple[int, ...]] = []

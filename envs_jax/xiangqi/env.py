@@ -109,6 +109,10 @@ class Xiangqi(Env[XiangqiState]):
         legal = np.flatnonzero(np.asarray(state.legal)).tolist()
         return {positions.iccs(moves[action]): (action,) for action in legal}
 
+    def read_moves(self, state: XiangqiState, moves: Sequence[str]) -> list[tuple[int, ...]]:
+        start = np.asarray(state.pieces, np.int32), int(state.current_player)
+        return positions.actions_of(*start, moves, self.normalize_move)
+
     def normalize_move(self, move: str) -> str:
         """Accepts `H2-E2` and the like for `h2e2`."""
         return re.sub(r"[\s-]", "", unicodedata.normalize("NFKC", move).lower())

@@ -1,9 +1,13 @@
 """Between states and the host's boards, on the host."""
 
+import functools
+from collections.abc import Callable, Sequence
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from envs_jax.inputs import InputError
 from envs_jax.xiangqi import fen, history, movement, points, tables
 from envs_jax.xiangqi.board import POINT_NAMES, Board, Move, in_check
 from envs_jax.xiangqi.points import FILES, NOWHERE
@@ -46,6 +50,41 @@ def moves_of(pieces: np.ndarray, player: int) -> list[Move]:
 
 def iccs(move: Move) -> str:
     return POINT_NAMES[move[0]] + POINT_NAMES[move[1]]
+
+
+def actions_of(
+    pieces: np.ndarray, player: int, moves: Sequence[str], respell: Callable[[str], str]
+) -> list[tuple[int, ...]]:
+    """Numbers a record's moves by following its pieces. Only their ways of moving are checked."""
+    standing = {
+        POINT_NAMES[cell]: (player ^ side, piece)
+        for side in (0, 1)
+        for piece, cell in enumerate(_cells(pieces[side], player))
+        if pieces[side, piece] != NOWHERE
+    }
+    actions = []
+    for text in moves:
+        move = text if text[:2] in standing and len(text) == 4 else respell(text)
+        owner, piece = standing.pop(move[:2], (None, None))
+        action = _actions_by_move(player, piece).get(move) if owner == player else None
+        if action is None:
+            raise InputError(f"move {len(actions) + 1}, {text!r}, is not legal")
+        standing[move[2:]] = player, piece
+        actions.append(action)
+        player ^= 1
+    return actions
+
+
+@functools.cache
+def _actions_by_move(player: int, piece: int) -> dict[str, tuple[int, ...]]:
+    origin = (16 * np.arange(points.RANKS)[:, None] + np.arange(FILES)).ravel()
+    found: dict[str, tuple[int, ...]] = {}
+    for action in np.flatnonzero(SLOTS.piece[:NUM_ACTIONS] == piece).tolist():
+        target = tables.destination(tables.Slot(*(field[action] for field in SLOTS)), origin)
+        inside = (points.file_of(target) < FILES) & (points.rank_of(target) < points.RANKS)
+        ends = _cells(origin[inside], player), _cells(target[inside], player)
+        found |= {iccs(move): (action,) for move in zip(*ends, strict=True)}
+    return found
 
 
 def to_state(position: fen.Position) -> XiangqiState:

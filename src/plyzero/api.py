@@ -2,7 +2,9 @@
 
 import dataclasses
 import math
+import shutil
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Any, Literal, overload
 
 import flax.linen as nn
@@ -17,13 +19,14 @@ from plyzero.arena.matches import game_options, make_game
 from plyzero.arena.tracking import Tracker
 from plyzero.options import Range, checked
 from plyzero.search import Selection
-from plyzero.store import Run, runs
+from plyzero.store import Run, datasets, runs
 from plyzero.store.agents import read_agent
 from plyzero.training import loop
 from plyzero.training.config import ConfigLike, TrainConfig, configure, preset
 from plyzero.training.display import progress_display
 from plyzero.training.dry_run import Forecast, forecast
 from plyzero.training.learner import Loss
+from plyzero.training.supervised import SupervisedTrainer
 from plyzero.training.trainer import Plugins, Trainer
 
 DEFAULT_MINUTES = 10
@@ -44,6 +47,7 @@ def train(  # type: ignore[misc]
     seed: int | None = None,
     out: PathLike | None = None,
     init_from: PathLike | None = None,
+    dataset: PathLike | None = None,
     resume: PathLike | None = None,
     dry_run: bool = False,
     network: nn.Module | None = None,
@@ -53,7 +57,7 @@ def train(  # type: ignore[misc]
     on_metrics: Callable[[dict[str, Any]], None] | None = None,
     progress: bool = True,
 ) -> Run | Forecast:
-    """Trains an agent by self-play, and returns its run.
+    """Trains an agent by self-play or from recorded games, and returns its run.
 
     Ctrl-C and SIGTERM save a checkpoint and then raise KeyboardInterrupt. A non-finite loss raises
     DivergenceError.
@@ -70,6 +74,7 @@ def train(  # type: ignore[misc]
       seed: Fixes the run. The default is 0.
       out: A new or empty folder. The default is a new one under `runs/`.
       init_from: A run or an agent file whose weights to start from.
+      dataset: A file of recorded games to learn from, in place of self-play. The run keeps a copy.
       resume: A run to go on with. Give it the same four parts below as before.
       dry_run: Only check the game, compile, and return the memory and speed to expect.
       network: A Flax module from `(Observation, Actions)` to a `Prediction`.
@@ -84,7 +89,7 @@ def train(  # type: ignore[misc]
     plugins = Plugins(network, losses, optimizer, selection)
     if resume is not None:
         fixed = {"map": map, "env": env, "config": config, "seed": seed, "out": out}
-        for option, value in (fixed | {"init_from": init_from}).items():
+        for option, value in (fixed | {"init_from": init_from, "dataset": dataset}).items():
             if value is not None:
                 raise InputError(f"a resumed run keeps its own options, so leave out {option}")
         folder = runs.RunFolder(resume)
@@ -100,8 +105,7 @@ def train(  # type: ignore[misc]
         played = make_game(game, options)
         name = game if isinstance(game, str) else None
         path = runs.fresh_path(out, name or played.family)
-        changes = config if isinstance(config, list | tuple) else [config]
-        trainer, variables = _new_trainer(played, changes, plugins, init_from)
+        trainer, variables = _new_trainer(played, config, plugins, init_from, dataset)
         tracker = Tracker(played, trainer.config.evaluation, trainer.network, selection)
         if dry_run or not type(played).__module__.startswith("envs_jax."):
             envs_jax.check(played)
@@ -109,6 +113,8 @@ def train(  # type: ignore[misc]
             return forecast(trainer, seed or 0, variables)
         with runs.creating(path) as draft:
             loop.start(trainer, draft, trainer.init(seed or 0, variables))
+            if dataset is not None:
+                shutil.copyfile(Path(dataset).expanduser(), draft.dataset_file)
             draft.write_manifest(
                 {**played.default_files, **{k: v for k, v in options.items() if v is not None}},
                 game=name,
@@ -116,6 +122,7 @@ def train(  # type: ignore[misc]
                 family_version=played.version,
                 seed=seed,
                 init_from=None if init_from is None else str(init_from),
+                dataset=None if dataset is None else str(dataset),
                 config=dataclasses.asdict(trainer.config),
                 plugins=plugins.names(),
                 **runtime.describe(),
@@ -151,17 +158,29 @@ def _budget(minutes: float | None, steps: int | None) -> loop.Budget:
 
 
 def _new_trainer(
-    env: Env[Any], changes: Sequence[Any], plugins: Plugins, init_from: PathLike | None
+    env: Env[Any],
+    changes: Any,
+    plugins: Plugins,
+    init_from: PathLike | None,
+    dataset: PathLike | None,
 ) -> tuple[Trainer, dict[str, Any] | None]:
     """Returns the trainer, and the weights to start from if there are any."""
     base = preset(env.family)
     if init_from is None:
-        return Trainer(env, configure(base, *changes), plugins), None
+        return _trainer(env, configure(base, changes), plugins, dataset), None
     stored = read_agent(init_from)
     stored.fit(env, plugins.network)
     base = dataclasses.replace(base, network=stored.network_config or base.network)
-    trainer = Trainer(env, configure(base, *changes), plugins)
+    trainer = _trainer(env, configure(base, changes), plugins, dataset)
     return trainer, stored.fit(env, trainer.network)[1]
+
+
+def _trainer(
+    env: Env[Any], config: TrainConfig, plugins: Plugins, dataset: PathLike | None
+) -> Trainer:
+    if dataset is None:
+        return Trainer(env, config, plugins)
+    return SupervisedTrainer(env, config, datasets.load(dataset, env.family), str(dataset), plugins)
 
 
 def _reopen(folder: runs.RunFolder, game: str | Env[Any] | None, plugins: Plugins) -> Trainer:
@@ -190,4 +209,5 @@ def _reopen(folder: runs.RunFolder, game: str | Env[Any] | None, plugins: Plugin
         raise InputError(
             "{}: a run of {} version {}, not {} version {}".format(folder, *stored, *found)
         )
-    return Trainer(env, configure(TrainConfig(), manifest["config"]), plugins)
+    dataset = folder.dataset_file if manifest.get("dataset") else None
+    return _trainer(env, configure(TrainConfig(), manifest["config"]), plugins, dataset)

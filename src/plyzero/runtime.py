@@ -27,7 +27,7 @@ _CPU_FLAGS = {
     "xla_cpu_collective_call_terminate_timeout_seconds": "1000000",
 }
 _TRIED_ON = ("0.10.",)
-# Each device gets at least 16 of the CPU presets' games.
+# Each device gets at least 8 of the CPU presets' games.
 _MOST_CPU_DEVICES = 8
 # glibc's M_TRIM_THRESHOLD, M_MMAP_MAX and M_ARENA_MAX.
 _KEEP_FREED_MEMORY = {-1: 2**30, -4: 0, -8: 1}

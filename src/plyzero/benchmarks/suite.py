@@ -61,11 +61,10 @@ def bench(
     sizes = [checked(size, Annotated[int, Range(1, 2**20)], "a batch") for size in batches or ()]
     rounds = checked(rounds, Annotated[int, Range(2, 1000)], "rounds")
     seed = checked(seed, Annotated[int, Range(0, 2**32 - 1)], "seed")
-    changes = config if isinstance(config, list | tuple) else [config]
     subjects = []
     for game in [games] if isinstance(games, str | Env) else games:
         env = make_game(game, {})
-        options = configure(preset(env.family), *changes)
+        options = configure(preset(env.family), config)
         options.check(1)
         subjects.append((game if isinstance(game, str) else env.family, env, options))
     if not (subjects and measures):

@@ -20,10 +20,11 @@ def command(
     seed: Whole = None,
     out: Folder = None,
     init_from: Annotated[str | None, tyro.conf.arg(metavar="AGENT")] = None,
+    dataset: File = None,
     resume: Folder = None,
     dry_run: bool = False,
 ) -> None:
-    """Trains an agent by self-play. Ctrl-C saves a checkpoint.
+    """Trains an agent by self-play or from recorded games. Ctrl-C saves a checkpoint.
 
     Args:
       game: tactics, tactics-6x6, tactics-8x8, xiangqi, yuxi-3x3, yuxi-4x4, yuxi-6x4,
@@ -37,6 +38,7 @@ def command(
       seed: Fixes the run. Without it, 0.
       out: A new folder for the run. Without it, one under runs/.
       init_from: A run folder or agent file whose weights to start from.
+      dataset: A file of recorded games to learn from, in place of self-play.
       resume: A run folder to go on with, for --minutes or --steps more.
       dry_run: Check the game, compile, and print the memory and speed to expect.
     """
@@ -50,6 +52,7 @@ def command(
         "seed": seed,
         "out": out,
         "init_from": init_from,
+        "dataset": dataset,
         "resume": resume,
     }
     if dry_run:

@@ -13,6 +13,7 @@ from jax import Array
 from envs_jax import Actions, Env, Observation
 from envs_jax.core import settled
 from plyzero.networks.interface import Prediction
+from plyzero.networks.kernels import convolve, rows
 from plyzero.options import Range
 
 _BLANK_ROW = ((0, 0), (0, 1), (0, 0))
@@ -101,7 +102,7 @@ class ResNet(nn.Module):
         tables = {name: (t, i) for name, (t, i) in picks.items() if t is not None and i is not None}
         hidden = self._dense(width, "policy_summary")(summary)[:, None]
         for name, (table, index) in tables.items():
-            hidden += _rows(project(name, table), index)
+            hidden += rows(project(name, table), index)
         if actions.features is not None:
             hidden += project("features", actions.features)
         if actions.kind is not None:
@@ -110,8 +111,8 @@ class ResNet(nn.Module):
         # How well the piece or card suits the cell: a product, which a small MLP learns slowly.
         mover = tables.get("origin") or tables.get("item")
         if mover is not None and "destination" in tables:
-            query = _rows(self._dense(width, "policy_query", scale=0.01)(mover[0]), mover[1])
-            products = settled(query * _rows(*tables["destination"]))
+            query = rows(self._dense(width, "policy_query", scale=0.01)(mover[0]), mover[1])
+            products = settled(query * rows(*tables["destination"]))
             logits += jnp.sum(products, axis=-1) / width**0.5
         return logits
 
@@ -128,7 +129,7 @@ class _Block(nn.Module):
     @nn.compact
     def __call__(self, x: Array) -> Array:
         width, dtype = self.config.channels, self.config.precision
-        conv = functools.partial(nn.Conv, width, (3, 3), dtype=dtype)
+        conv = functools.partial(nn.Conv, width, (3, 3), dtype=dtype, conv_general_dilated=convolve)
         dense = functools.partial(nn.Dense, width, False, dtype, kernel_init=_init(0.1))
         entry = settled(nn.relu(x))
         hidden = conv(kernel_init=_init(2.0), name="first")(entry)
@@ -176,8 +177,3 @@ def _peak_slope(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, A
     at_peak = primals[0] >= peak[:, None, None] * (1 - 1e-6)  # Cells are never negative.
     count = jnp.maximum(at_peak.sum(axis=(1, 2)), 1).astype(peak.dtype)
     return peak, jnp.sum(tangents[0] * at_peak, axis=(1, 2)) / count
-
-
-def _rows(table: Array, index: Array) -> Array:
-    """Picks [B, K] rows of [B, N, C]. Index -1 is the last."""
-    return jax.vmap(lambda rows, i: rows.at[i].get(mode="clip"))(table, settled(index))

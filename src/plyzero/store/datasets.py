@@ -21,6 +21,8 @@ VERSION = 1
 SPLITS = ("train", "validation", "test")
 MAX_BYTES = 2**31  # as stored, and again after gzip expansion
 MAX_LINE_BYTES = 2**22
+# The optional lists with a number for each move, and the least that each allows. The most is 1.
+_LABELS = {"values": -1, "weights": 0}
 
 
 class Game(NamedTuple):
@@ -29,6 +31,10 @@ class Game(NamedTuple):
     start: str  # for `env.load`
     moves: tuple[str, ...]  # whole moves, for `env.play`
     result: float | None  # player 0's reward, from -1 to 1; None if unknown
+    #: For each move, player 0's value before it, to learn in place of the result.
+    values: tuple[float, ...] | None = None
+    #: For each move, how much to imitate it, from 0 to 1. The default is 1.
+    weights: tuple[float, ...] | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,7 +68,14 @@ def save(path: PathLike, dataset: Dataset) -> None:
         file.write(_line(header))
         for split in SPLITS:
             for game in getattr(dataset, split):
-                file.write(_line({"split": split, **game._asdict()}))
+                labels = {name: getattr(game, name) for name in _LABELS}
+                row = {
+                    "split": split,
+                    "start": game.start,
+                    "moves": game.moves,
+                    "result": game.result,
+                }
+                file.write(_line(row | {name: x for name, x in labels.items() if x is not None}))
     check_unused(path)
     target = Path(path).expanduser()
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -89,7 +102,15 @@ def load(path: PathLike, family: str | None = None) -> Dataset:
         if not _is_game(row):
             raise InputError(f"{path}: line {number}: not a game with split, start, moves, result")
         start, *moves = (texts.setdefault(text, text) for text in (row["start"], *row["moves"]))
-        splits[row["split"]].append(Game(start, tuple(moves), row["result"]))
+        labels = {name: row[name] for name in _LABELS if row.get(name) is not None}
+        for name, numbers in labels.items():
+            if not _is_label(numbers, len(moves), _LABELS[name]):
+                raise InputError(
+                    f"{path}: line {number}: `{name}` needs a number from {_LABELS[name]} to 1 "
+                    "for each move"
+                )
+            labels[name] = tuple(numbers)
+        splits[row["split"]].append(Game(start, tuple(moves), row["result"], **labels))
     counts = {split: len(games) for split, games in splits.items()}
     if counts != header.get("games"):
         raise InputError(f"{path}: holds {counts} games, but its header says {header.get('games')}")
@@ -109,6 +130,14 @@ def _is_game(row: dict[str, Any]) -> bool:
         and isinstance(row.get("moves"), list)
         and all(isinstance(move, str) for move in row["moves"])
         and (result is None or (type(result) in (int, float) and -1 <= result <= 1))
+    )
+
+
+def _is_label(numbers: Any, moves: int, least: int) -> bool:
+    return (
+        isinstance(numbers, list)
+        and len(numbers) == moves
+        and all(type(x) in (int, float) and least <= x <= 1 for x in numbers)
     )
 
 

@@ -56,6 +56,10 @@ class RunFolder(Run):
     def agent_file(self) -> Path:
         return self.path / agents.FILE_NAME
 
+    @property
+    def dataset_file(self) -> Path:
+        return self.path / "dataset.jsonl.gz"
+
     def history_file(self, step: int) -> Path:
         return self.path / "history" / f"step-{step:07d}.safetensors"
 
@@ -109,7 +113,8 @@ class RunFolder(Run):
 
     def checkpoint_step(self) -> int:
         """The steps that the run has made, as far as a crash would keep them."""
-        step: int = agents.read_agent(self.agent_file).header["progress"]["step"]
+        _, header = tensors.load(self.path / "checkpoint.safetensors", "checkpoint", FORMAT_VERSION)
+        step: int = header["progress"]["step"]
         return step
 
     def log(self, entry: dict[str, Any]) -> None:

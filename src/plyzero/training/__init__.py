@@ -1,6 +1,7 @@
 """Self-play, replay and learning."""
 
 from plyzero.training.config import (
+    DatasetConfig,
     EvaluationConfig,
     LearnerConfig,
     SelfPlayConfig,
@@ -13,6 +14,7 @@ from plyzero.training.loop import DivergenceError
 
 __all__ = [
     "Batch",
+    "DatasetConfig",
     "DivergenceError",
     "EvaluationConfig",
     "Forecast",

@@ -3,8 +3,8 @@
 import dataclasses
 import importlib.resources
 import tomllib
-from collections.abc import Mapping
-from typing import Annotated, Any
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal
 
 import jax
 
@@ -47,6 +47,8 @@ class LearnerConfig:
     reuse: Annotated[float, Range(0.001)] = 3.0
     #: Positions kept, over all devices. It is rounded up to whole steps.
     replay: Count = 100_000
+    #: `muon` orthogonalises the updates of weight matrices, and leaves the rest to AdamW.
+    optimizer: Literal["adamw", "muon"] = "adamw"
     learning_rate: Weight = 3e-3
     warmup_updates: Annotated[int, Range(0)] = 50
     #: After n updates the learning rate is divided by 1 + n / decay_updates.
@@ -58,6 +60,16 @@ class LearnerConfig:
     averaging: Annotated[float, Range(0, 0.99999)] = 0.99
     #: Show each position under a random symmetry of the game.
     augment: bool = True
+
+
+@dataclasses.dataclass(frozen=True)
+class DatasetConfig:
+    """How recorded games are learned from, in a run that has a dataset."""
+
+    #: Updates a step. Each is a batch of positions that this epoch has not yet used.
+    updates: Count = 32
+    #: Positions of the validation split to judge at each evaluation.
+    validation: Annotated[int, Range(0, 2**20)] = 4096
 
 
 @dataclasses.dataclass(frozen=True)
@@ -84,6 +96,7 @@ class TrainConfig:
     learner: LearnerConfig = dataclasses.field(default_factory=LearnerConfig)
     evaluation: EvaluationConfig = dataclasses.field(default_factory=EvaluationConfig)
     checkpoint_seconds: Weight = 60.0
+    dataset: DatasetConfig = dataclasses.field(default_factory=DatasetConfig)
 
     @property
     def positions_per_step(self) -> int:
@@ -122,13 +135,15 @@ def preset(family: str, platform: str | None = None) -> TrainConfig:
     return override(config, tables.get(family, {}), file.name)
 
 
-def configure(base: TrainConfig, *changes: ConfigLike | None) -> TrainConfig:
-    """Applies whole configs, mappings and TOML files in turn, checking each."""
+def configure(base: TrainConfig, *changes: ConfigLike | Sequence[ConfigLike] | None) -> TrainConfig:
+    """Applies whole configs, mappings, TOML files and lists of those in turn, checking each."""
     for change in changes:
         if isinstance(change, TrainConfig):
             base = override(base, dataclasses.asdict(change), "config")
         elif isinstance(change, Mapping):
             base = override(base, change, "config")
+        elif isinstance(change, Sequence) and not isinstance(change, str):
+            base = configure(base, *change)
         elif change is not None:
             base = override(base, read_toml(change), change)
     return base

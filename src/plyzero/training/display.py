@@ -21,6 +21,7 @@ _PANELS = {
     "Policy entropy, and KL of search from it": ("policy_entropy", "search_kl"),
     "Squared value error on fresh games": ("value_error",),
     "Self-play results": ("draw_rate", "player_0_score"),
+    "On held-out records": ("validation_",),
     "Mean age of a drawn position (steps)": ("replay_age",),
 }
 
@@ -29,10 +30,12 @@ def summary(metrics: Metrics) -> str:
     """Two lines on how a run stands."""
     seconds = metrics["selfplay_seconds"] + metrics["learner_seconds"]
     speed = metrics["positions"] / metrics["step"] / seconds
+    accuracy = metrics.get("validation_accuracy")
+    held_out = "" if accuracy is None else f" | held-out accuracy {accuracy:.1%}"
     scores = [f"{k[6:]} {v['score']:.0%}" for k, v in metrics.items() if k.startswith("score_")]
     return (
         f"step {metrics['step']:,} | {metrics['games']:,} games | {speed:,.0f} positions/s | "
-        f"loss: policy {metrics['loss_policy']:.3f}, value {metrics['loss_value']:.3f}\n"
+        f"loss: policy {metrics['loss_policy']:.3f}, value {metrics['loss_value']:.3f}{held_out}\n"
         f"score against: {', '.join(scores) or 'not yet measured'}"
     )
 
@@ -65,9 +68,12 @@ def learning_curves(log: list[Metrics]) -> bytes:
     """Draws the log as a PNG."""
     from matplotlib.figure import Figure  # Slow to import, and needed only here.
 
-    figure = Figure(figsize=(13, 7), layout="constrained")
     names = list(dict.fromkeys(name for entry in log for name in entry))
-    for axes, (title, starts) in zip(figure.subplots(2, 3).flat, _PANELS.items(), strict=True):
+    panels = {title: s for title, s in _PANELS.items() if any(n.startswith(s) for n in names)}
+    rows = max(-(-len(panels) // 3), 1)
+    figure = Figure(figsize=(13, 3.5 * rows), layout="constrained")
+    for number, (title, starts) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(rows, 3, number)
         for name in (name for name in names if name.startswith(starts)):
             steps, values = zip(*((e["step"], e[name]) for e in log if name in e), strict=True)
             _draw(axes, steps, values, name.removeprefix("score_").removeprefix("loss_"))

@@ -52,7 +52,7 @@ def forecast(trainer: Trainer, seed: int, variables: Variables | None) -> Foreca
     return Forecast(
         devices=f"{trainer.mesh.size} x {trainer.mesh.devices.flat[0].device_kind}",
         parameters=sum(x.size for x in jax.tree.leaves(state.weights.variables["params"])),
-        games=trainer.config.selfplay.games,
+        games=len(state.games.terminated),
         batch=trainer.config.learner.batch,
         state_bytes=sum(x.nbytes for x in jax.tree.leaves(state)),
         working_bytes=max(_working_bytes(program) for program in programs),

@@ -1,5 +1,6 @@
 """The learner: batches, losses and one update of the weights."""
 
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -43,16 +44,32 @@ class Weights(NamedTuple):
 
 
 def default_optimizer(config: LearnerConfig) -> optax.GradientTransformation:
-    """AdamW with clipping. Its schedule needs no end, so a run can be extended at will."""
+    """AdamW or Muon, with clipping. Its schedule needs no end, so a run can be extended at will."""
 
     def schedule(updates: Array) -> Array:
         warm = jnp.minimum((updates + 1) / (config.warmup_updates + 1), 1)
         return config.learning_rate * warm / (1 + updates / config.decay_updates)
 
-    return optax.chain(
-        optax.clip_by_global_norm(5.0),
-        optax.adamw(schedule, b2=0.99, weight_decay=config.weight_decay),
-    )
+    if config.optimizer == "muon":
+        # With `consistent_rms` a rate means about what it does to AdamW.
+        rule = optax.contrib.muon(
+            schedule,
+            beta=0.9,
+            weight_decay=config.weight_decay,
+            adam_b2=0.99,
+            muon_weight_dimension_numbers=lambda params: jax.tree.map(_as_matrix, params),
+            consistent_rms=0.2,
+        )
+    else:
+        rule = optax.adamw(schedule, b2=0.99, weight_decay=config.weight_decay)
+    return optax.chain(optax.clip_by_global_norm(5.0), rule)
+
+
+def _as_matrix(weight: Array) -> Any:
+    """The last axis is the output. Biases and the narrow layers at the ends are no matrices."""
+    if weight.ndim < 2 or weight.shape[-1] < 8:
+        return None
+    return optax.contrib.MuonDimensionNumbers(tuple(range(weight.ndim - 1)), weight.ndim - 1)
 
 
 def make_batch(env: Env[Any], samples: Sample, augment: bool, key: Array) -> Batch:
@@ -96,10 +113,14 @@ def update(
     batch: Batch,
     key: Array,
     axis: str,
+    blocks: int = 1,
 ) -> tuple[Weights, dict[str, Array]]:
-    """Takes one step on this device's share of the batch. Returns the loss terms too."""
+    """Takes one step on this device's share of the batch. Returns the loss terms too.
 
-    def total(params: Any) -> tuple[Array, tuple[dict[str, Array], Variables]]:
+    The gradient is worked out for `blocks` equal parts of the batch in turn.
+    """
+
+    def total(params: Any, batch: Batch) -> tuple[Array, tuple[dict[str, Array], Variables]]:
         variables = {**weights.variables, "params": params}
         prediction, others = predict_for_training(
             network, variables, batch.observation, batch.actions, key
@@ -108,7 +129,13 @@ def update(
         return jnp.stack(list(terms.values())).sum(), (terms, others)
 
     params = weights.variables["params"]
-    gradients, (terms, others) = jax.lax.pmean(jax.grad(total, has_aux=True)(params), axis)
+    slope = functools.partial(jax.grad(total, has_aux=True), params)
+    if blocks == 1:
+        found = slope(batch)
+    else:
+        parts = jax.tree.map(lambda x: x.reshape(blocks, len(x) // blocks, *x.shape[1:]), batch)
+        found = jax.tree.map(lambda x: x.mean(axis=0), jax.lax.map(slope, parts))
+    gradients, (terms, others) = jax.lax.pmean(found, axis)
     changes, optimizer_state = optimizer.update(gradients, weights.optimizer, params)
     variables = {**others, "params": optax.apply_updates(params, changes)}
     # A short memory at first, or the mean would cling to the random start.

@@ -92,6 +92,7 @@ def run(
                     if evaluates:
                         earlier = max((n for n in folder.history_steps() if n < step), default=step)
                         _save_agent(trainer, folder.history_file(step), state, progress)
+                        metrics |= trainer.validate(state)
                         for figures in evaluate(*map(folder.history_file, (step, earlier))):
                             metrics |= figures
                             if signals:

@@ -31,6 +31,8 @@ AXIS = "devices"
 _EVERYWHERE, _BY_GAME, _BY_COLUMN = PartitionSpec(), PartitionSpec(AXIS), PartitionSpec(None, AXIS)
 # The streams of random numbers under the run's key.
 _WEIGHTS, _SELF_PLAY, _LEARNER = 0, 2, 3
+# Positions whose activations fit a core's cache.
+_CPU_BLOCK = 32
 
 
 @dataclasses.dataclass(frozen=True)
@@ -85,9 +87,15 @@ class Trainer:
         self.mesh = make_mesh(devices, config.selfplay.games, config.learner.batch)
         config.check(self.mesh.size)
         self.env, self.config, self.selection = env, config, plugins.selection
+        self.positions_per_step = config.positions_per_step
+        self.updates_per_step = config.updates_per_step
         self.network = plugins.network or ResNet.for_game(env, config.network)
         self._optimizer = plugins.optimizer or learner.default_optimizer(config.learner)
         self._losses = learner.standard_losses(config.learner) | dict(plugins.losses or {})
+        # A user's network or loss may want the whole batch, and would be slow inside a loop.
+        share, self._blocks = config.learner.batch // self.mesh.size, 1
+        if jax.default_backend() == "cpu" and not (plugins.network or plugins.losses):
+            self._blocks = share // _CPU_BLOCK if share % _CPU_BLOCK == 0 else 1
         self.placed_env = jax.device_put(env, NamedSharding(self.mesh, _EVERYWHERE))
         self._shardings = jax.tree.map(functools.partial(NamedSharding, self.mesh), _SPECS)
         #: (env, state) -> (state, figures). Each reuses the memory of the state that it is given.
@@ -114,18 +122,9 @@ class Trainer:
         return TrainState._make(jax.eval_shape(first, jax.random.key(0)) + self._games_and_replay)
 
     @functools.cached_property
-    def programs(self) -> tuple[Future[Any], Future[Any]]:
+    def programs(self) -> tuple[Future[Any], ...]:
         """`self_play` and `learn`, which compile side by side from when they are first wanted."""
-
-        def spread(sharding: NamedSharding, shapes: Any) -> Any:
-            return jax.tree.map(lambda x: x.update(sharding=sharding), shapes)
-
-        state = jax.tree.map(spread, self._shardings, self.template)
-        pool = ThreadPoolExecutor()
-        playing = pool.submit(self.self_play.lower(self.placed_env, state).compile)
-        learning = pool.submit(self.learn.lower(self.placed_env, state).compile)
-        pool.shutdown(wait=False)
-        return playing, learning
+        return self._compile(self.self_play, self.learn)
 
     def place(self, state: TrainState) -> TrainState:
         """Spreads a stored state over the devices."""
@@ -133,33 +132,61 @@ class Trainer:
         return placed
 
     def step(self, state: TrainState) -> tuple[TrainState, dict[str, float]]:
-        """Plays a chunk and learns. `state` cannot be used afterwards."""
+        """Gets new positions and learns. `state` cannot be used afterwards."""
+        compiling = self.programs[-1]
+        state, collected = self._collect(state)
+        learn = compiling.result()
+        began, updates = time.perf_counter(), []
+        # A Python loop, since convolution gradients inside lax.scan are ten times slower on a CPU.
+        for _ in range(self.updates_per_step):
+            state, figures = learn(self.placed_env, state)
+            updates.append(figures)
+        updates = jax.device_get(updates)
+        metrics = {name: float(np.mean([u[name] for u in updates])) for name in updates[0]}
+        metrics["loss"] = sum(metrics[f"loss_{name}"] for name in self._losses)
+        spent = time.perf_counter() - began
+        totals = {"positions": self.positions_per_step, "learner_seconds": spent}
+        return state, metrics | collected | totals
+
+    def validate(self, state: TrainState) -> dict[str, float]:
+        """Figures on held-out positions, where there are any."""
+        return {}
+
+    def _collect(self, state: TrainState) -> tuple[TrainState, dict[str, float]]:
+        """Puts a step's positions in the replay buffer."""
         self_play = self.programs[0].result()
         began = time.perf_counter()
         state, sums = self_play(self.placed_env, state)
         sums = {name: value.item() for name, value in jax.device_get(sums).items()}
-        selfplay_seconds, learn = time.perf_counter() - began, self.programs[1].result()
-        began, updates = time.perf_counter(), []
-        # A Python loop, since convolution gradients inside lax.scan are ten times slower on a CPU.
-        for _ in range(self.config.updates_per_step):
-            state, figures = learn(self.placed_env, state)
-            updates.append(figures)
-        updates = jax.device_get(updates)
-        positions, games = self.config.positions_per_step, sums["games"]
-        metrics = {name: float(np.mean([u[name] for u in updates])) for name in updates[0]}
-        metrics["loss"] = sum(metrics[f"loss_{name}"] for name in self._losses)
-        for name in "policy_entropy", "search_kl", "value_error", "overflow":
-            metrics[name] = sums[name] / positions
-        if games:
+        means = "policy_entropy", "search_kl", "value_error", "overflow"
+        metrics = {name: sums[name] / self.positions_per_step for name in means}
+        if games := sums["games"]:
             metrics["draw_rate"] = sums["draws"] / games
             metrics["player_0_score"] = (sums["player_0_wins"] + sums["draws"] / 2) / games
         return state, metrics | {
             "games": games,
-            "positions": positions,
             "evaluations": sums["evaluations"],
-            "selfplay_seconds": selfplay_seconds,
-            "learner_seconds": time.perf_counter() - began,
+            "selfplay_seconds": time.perf_counter() - began,
         }
+
+    def _draw(self, state: TrainState, key: Array) -> tuple[Sample, Array | None]:
+        """This device's share of a batch, and the ages of its positions."""
+        size = self.config.learner.batch // self.mesh.size
+        return replay.draw(state.replay, state.step, self.config.selfplay.chunk, size, key)
+
+    def _layout(self) -> tuple[int, int, int]:
+        """The games in progress, and the rows and columns of the replay buffer."""
+        return self.config.selfplay.games, self.config.replay_rows, self.config.selfplay.games
+
+    def _compile(self, *functions: Any) -> tuple[Future[Any], ...]:
+        def spread(sharding: NamedSharding, shapes: Any) -> Any:
+            return jax.tree.map(lambda x: x.update(sharding=sharding), shapes)
+
+        state = jax.tree.map(spread, self._shardings, self.template)
+        pool = ThreadPoolExecutor()
+        compiling = tuple(pool.submit(f.lower(self.placed_env, state).compile) for f in functions)
+        pool.shutdown(wait=False)
+        return compiling
 
     def _jitted(self, function: Any) -> Any:
         # mctx does not trace where shard_map checks which values vary between devices.
@@ -195,8 +222,8 @@ class Trainer:
         def many(shapes: Any, *counts: int) -> Any:
             return jax.tree.map(lambda x: jax.ShapeDtypeStruct(counts + x.shape, x.dtype), shapes)
 
-        one, games = jax.eval_shape(sample, jax.random.key(0)), config.selfplay.games
-        return many(one.state, games), many(one, config.replay_rows, games)
+        one, (games, *ring) = jax.eval_shape(sample, jax.random.key(0)), self._layout()
+        return many(one.state, games), many(one, *ring)
 
     def _self_play(self, env: Env[Any], state: TrainState) -> tuple[TrainState, dict[str, Array]]:
         evaluate = network_evaluator(env, self.network, state.weights.averaged)
@@ -210,10 +237,9 @@ class Trainer:
         )
 
     def _learn(self, env: Env[Any], state: TrainState) -> tuple[TrainState, dict[str, Array]]:
-        options, chunk = self.config.learner, self.config.selfplay.chunk
+        options = self.config.learner
         keys = jax.random.split(_device_key(state, _LEARNER, state.weights.updates), 3)
-        size = options.batch // self.mesh.size
-        samples, age = replay.draw(state.replay, state.step, chunk, size, keys[0])
+        samples, age = self._draw(state, keys[0])
         batch = learner.make_batch(env, samples, options.augment, keys[1])
         weights, terms = learner.update(
             self.network,
@@ -224,9 +250,11 @@ class Trainer:
             batch,
             keys[2],
             AXIS,
+            self._blocks,
         )
         figures = {f"loss_{name}": term for name, term in terms.items()}
-        figures["replay_age"] = jax.lax.pmean(age.mean(), AXIS)
+        if age is not None:
+            figures["replay_age"] = jax.lax.pmean(age.mean(), AXIS)
         figures["weight_norm"] = optax.tree.norm(weights.variables)
         return state._replace(weights=weights), figures
 

@@ -1,0 +1,53 @@
+"""Two operations of the network, with gradients that are quick on a CPU."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from envs_jax.core import settled
+
+# Past this many rows, a product with a one-hot matrix costs more than a scatter.
+_MOST_ROWS_BY_PRODUCT = 400
+
+
+def convolve(cells: Array, kernel: Array, *args: Any, **options: Any) -> Array:
+    """Stands in for `lax.conv_general_dilated` in a 3×3 `nn.Conv` with the default options."""
+    return (_convolve_on_cpu if jax.default_backend() == "cpu" else _convolve)(cells, kernel)
+
+
+def rows(table: Array, index: Array) -> Array:
+    """Picks [B, K] rows of [B, N, C]. Index -1 is the last."""
+    by_product = jax.default_backend() == "cpu" and table.shape[1] <= _MOST_ROWS_BY_PRODUCT
+    return (_rows_on_cpu if by_product else _rows)(table, settled(index))
+
+
+def _convolve(cells: Array, kernel: Array) -> Array:
+    layout = "NHWC", "HWIO", "NHWC"
+    return jax.lax.conv_general_dilated(cells, kernel, (1, 1), [(1, 1)] * 2, None, None, layout)
+
+
+def _convolve_backward(inputs: tuple[Array, Array], slope: Array) -> tuple[Array, Array]:
+    # XLA has quick code for one layout, and puts JAX's own gradients in it only outside loops.
+    cells, kernel = inputs
+    by_cell = _convolve(slope, settled(kernel[::-1, ::-1].swapaxes(2, 3)))
+    by_weight = _convolve(*settled((cells.transpose(3, 1, 2, 0), slope.transpose(1, 2, 0, 3))))
+    return by_cell, settled(by_weight).transpose(1, 2, 0, 3)
+
+
+def _rows(table: Array, index: Array) -> Array:
+    return jax.vmap(lambda rows, i: rows.at[i].get(mode="clip"))(table, index)
+
+
+def _rows_backward(inputs: tuple[Array, Array], slope: Array) -> tuple[Array, None]:
+    # JAX's own gradient is a scatter, which XLA runs as a loop with several calls for each row.
+    count, index = inputs[0].shape[1], inputs[1]
+    index = jnp.clip(jnp.where(index < 0, index + count, index), 0, count - 1)
+    picked = settled(index)[:, None, :] == jnp.arange(count)[:, None]
+    return settled(picked.astype(slope.dtype)) @ slope, None
+
+
+_convolve_on_cpu, _rows_on_cpu = jax.custom_vjp(_convolve), jax.custom_vjp(_rows)
+_convolve_on_cpu.defvjp(lambda *inputs: (_convolve(*inputs), inputs), _convolve_backward)
+_rows_on_cpu.defvjp(lambda *inputs: (_rows(*inputs), inputs), _rows_backward)
