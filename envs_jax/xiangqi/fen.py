@@ -75,6 +75,12 @@ def write(position: Position) -> str:
     return f"{'/'.join(ranks)} {side} - - {position.quiet_plies} {position.move_number}"
 
 
+def can_stand(piece: int, point: int) -> bool:
+    """Whether a piece could ever get to a point."""
+    kind = abs(piece)
+    return kind not in _REACHABLE or (point if piece > 0 else 89 - point) in _REACHABLE[kind]
+
+
 def _board(field: str) -> tuple[int, ...]:
     rows = field.split("/")
     if len(rows) != 10:
@@ -119,11 +125,9 @@ def _check_pieces(board: tuple[int, ...]) -> None:
                     f"{side} has {count} {PIECE_NAMES[kind]}s; the most is {_MOST[kind]}"
                 )
     for point, piece in enumerate(board):
-        kind = abs(piece)
-        if kind in _REACHABLE and (point if piece > 0 else 89 - point) not in _REACHABLE[kind]:
-            raise InputError(
-                f"{SIDE_NAMES[piece < 0]}'s {PIECE_NAMES[kind]} cannot reach {POINT_NAMES[point]}"
-            )
+        if not can_stand(piece, point):
+            name = f"{SIDE_NAMES[piece < 0]}'s {PIECE_NAMES[abs(piece)]}"
+            raise InputError(f"{name} cannot reach {POINT_NAMES[point]}")
 
 
 def _check_kings(position: Position) -> None:

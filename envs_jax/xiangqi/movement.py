@@ -38,15 +38,25 @@ def in_bounds(slot: Slot, origin: Array, target: Array) -> Array:
     )
 
 
+def covers(pieces: Array) -> tuple[Array, Array]:
+    """Returns each slot's target, and whether its piece could capture an enemy that stood there."""
+    origin = origins(pieces[0], SLOTS)
+    target = destination(SLOTS, origin)
+    own, enemy = points.collect(pieces)
+    return target, _path_is_right(own | enemy, origin, target, SLOTS.kind == CANNON)
+
+
 def _can_reach(pieces: Array, origin: Array, target: Array) -> Array:
     """Applies each piece's own way of moving."""
     own, enemy = points.collect(pieces)
-    occupied = own | enemy
+    cannon_shot = (SLOTS.kind == CANNON) & points.contains(enemy, target)
+    return _path_is_right(own | enemy, origin, target, cannon_shot) & ~points.contains(own, target)
+
+
+def _path_is_right(occupied: Array, origin: Array, target: Array, cannon_shot: Array) -> Array:
     leg_is_free = (SLOTS.leg == 0) | ~points.contains(occupied, origin + SLOTS.leg)
     screens = _pieces_between(occupied, origin, target) * SLOTS.slides
-    cannon_shot = (SLOTS.kind == CANNON) & points.contains(enemy, target)
-    path_is_right = leg_is_free & (screens == cannon_shot)
-    return in_bounds(SLOTS, origin, target) & path_is_right & ~points.contains(own, target)
+    return in_bounds(SLOTS, origin, target) & leg_is_free & (screens == cannon_shot)
 
 
 def _pieces_between(occupied: Array, origin: Array, target: Array) -> Array:

@@ -15,6 +15,7 @@ from envs_jax import Env
 from envs_jax.inputs import InputError, PathLike
 from envs_jax.registry import is_built_in
 from plyzero import runtime
+from plyzero.agents import pretrained
 from plyzero.arena.matches import game_options, make_game
 from plyzero.arena.tracking import Tracker
 from plyzero.options import Range, checked
@@ -73,7 +74,7 @@ def train(  # type: ignore[misc]
       steps: How many steps to train, in place of `minutes`. On resuming, both mean that much more.
       seed: Fixes the run. The default is 0.
       out: A new or empty folder. The default is a new one under `runs/`.
-      init_from: A run or an agent file whose weights to start from.
+      init_from: A run, an agent file or `pretrained`, whose weights to start from.
       dataset: A file of recorded games to learn from, in place of self-play. The run keeps a copy.
       resume: A run to go on with. Give it the same four parts below as before.
       dry_run: Only check the game, compile, and return the memory and speed to expect.
@@ -168,7 +169,7 @@ def _new_trainer(
     base = preset(env.family)
     if init_from is None:
         return _trainer(env, configure(base, changes), plugins, dataset), None
-    stored = read_agent(init_from)
+    stored = read_agent(pretrained.locate(init_from, env))
     stored.fit(env, plugins.network)
     base = dataclasses.replace(base, network=stored.network_config or base.network)
     trainer = _trainer(env, configure(base, changes), plugins, dataset)

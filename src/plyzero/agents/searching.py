@@ -14,6 +14,7 @@ from jax import Array
 
 from envs_jax import Env
 from envs_jax.inputs import PathLike
+from plyzero.agents import pretrained
 from plyzero.agents.base import Agent
 from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys
 from plyzero.networks.interface import Variables
@@ -121,13 +122,13 @@ def load_agent(
     """Opens a run folder or an agent file for a game.
 
     Args:
-      path: The folder or file.
+      path: The folder or file, or the word `pretrained`.
       env: The game to play. It may differ in size from the one trained on.
       network: Your own module, if the agent was trained with one.
       selection: A selection rule of your own.
       **options: Fields of `SearchConfig`. The default is 32 simulations of the rule trained with.
     """
-    stored = read_agent(path)
+    stored = read_agent(pretrained.locate(path, env))
     config = override(SearchConfig(sims=32), stored.header.get("search", {}), stored.path)
     config = override(config, options, path)
     return NetworkAgent(*stored.fit(env, network), config, selection, name=str(path))

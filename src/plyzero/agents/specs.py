@@ -11,6 +11,7 @@ import flax.linen as nn
 from envs_jax import Env
 from envs_jax.inputs import InputError, PathLike, suggest
 from envs_jax.registry import import_named
+from plyzero.agents import pretrained
 from plyzero.agents.base import Agent
 from plyzero.agents.searching import UctAgent, load_agent
 from plyzero.agents.simple import GreedyAgent, RandomAgent
@@ -44,7 +45,13 @@ _BY_FAMILY = {
         "monte-carlo": "plyzero.agents.tactics.monte_carlo:MonteCarlo",
         "solver": "plyzero.agents.tactics.solver_agent:SolverAgent",
     },
-    "xiangqi": {"engine": "plyzero.agents.xiangqi.engine_agent:EngineAgent"},
+    "xiangqi": {
+        "engine": "plyzero.agents.xiangqi.engine_agent:EngineAgent",
+        "cuhk-001": "plyzero.agents.xiangqi.cuhk.players:Supervised",
+        "cuhk-018": "plyzero.agents.xiangqi.cuhk.players:Reinforced",
+        "cuhk-018.1": "plyzero.agents.xiangqi.cuhk.players:Evaluating",
+        "cuhk-018.2": "plyzero.agents.xiangqi.cuhk.players:Minimax",
+    },
 }
 
 
@@ -57,14 +64,14 @@ def make_agent(spec: AgentLike, env: Env[Any]) -> Agent:
     players = _COMMON | _BY_FAMILY.get(env.family, {})
     if (player := players.get(name.lower())) is not None:
         agent = _build(import_named(player) if isinstance(player, str) else player, name, options)
-    elif os.path.exists(os.path.expanduser(name)):
+    elif name.lower() == pretrained.NAME or os.path.exists(os.path.expanduser(name)):
         network = _own_network(str(options.pop("network"))) if "network" in options else None
         override(SearchConfig(), options, name)  # Refuses a misspelt option before it is passed on.
-        agent = load_agent(name, env, network=network, **options)
+        agent = load_agent(name if isinstance(spec, str) else spec, env, network=network, **options)
     else:
         raise InputError(
             f"{name!r} is neither a run folder nor an agent for {env.family}; "
-            f"{suggest(name, players)}"
+            f"{suggest(name, [*players, pretrained.NAME])}"
         )
     agent.name = text
     return agent

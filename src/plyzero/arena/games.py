@@ -1,4 +1,4 @@
-"""Playing many games at once between two agents."""
+"""Playing many games at once between agents."""
 
 import dataclasses
 import functools
@@ -56,11 +56,15 @@ def play_games(
     seats: np.ndarray,
     key: Array,
     on_finish: Callable[[Game], None],
+    players: np.ndarray | None = None,
 ) -> None:
     """Plays game n from start `pairs[n]`, with the first agent as player `seats[n]`.
 
-    Each game is handed to `on_finish` as soon as it ends.
+    Each game is handed to `on_finish` as soon as it ends. Where there are more than two agents,
+    `players[pair]` holds the numbers of a pair's first and second.
     """
+    if players is None:
+        players = np.tile([0, int(agents[0] is not agents[1])], (size_of(starts), 1))
     chance_key, key = jax.random.split(key)
     chance = split_keys(chance_key, size_of(starts))[pairs]
     states = take(jax.device_get(starts), pairs)
@@ -74,7 +78,7 @@ def play_games(
         games = np.flatnonzero(playing & (masks.sum(axis=1) == 1))
         chosen = masks[games].argmax(axis=1)  # Nobody is asked about a forced decision.
         if not games.size:
-            turn = ((states.current_player != seats) & (agents[0] is not agents[1])).astype(int)
+            turn = players[pairs, (states.current_player != seats).astype(int)]
             busiest = int(np.bincount(turn[playing]).argmax())  # This keeps the batches full.
             games = np.flatnonzero(playing & (turn == busiest))
             chosen = _ask(agents[busiest], env, take(states, games), masks[games], agent_key)

@@ -37,7 +37,7 @@ def command(
       steps: How many steps to train.
       seed: Fixes the run. Without it, 0.
       out: A new folder for the run. Without it, one under runs/.
-      init_from: A run folder or agent file whose weights to start from.
+      init_from: A run folder, an agent file or `pretrained`, whose weights to start from.
       dataset: A file of recorded games to learn from, in place of self-play.
       resume: A run folder to go on with, for --minutes or --steps more.
       dry_run: Check the game, compile, and print the memory and speed to expect.
