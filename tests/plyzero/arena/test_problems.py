@@ -4,12 +4,12 @@ import json
 import jax
 import numpy as np
 import pytest
+from experiments.tactics_problems import score
 
 import envs_jax
 import plyzero
 from envs_jax.tactics.maps import format_map, read_map
 from envs_jax.tactics.problems import SHIPPED_PROBLEMS, group_of, map_files, read_problems
-from experiments.tactics_problems import score
 from plyzero import tactics
 from plyzero.agents.batching import take
 from plyzero.cli import main
