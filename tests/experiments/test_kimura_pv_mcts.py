@@ -8,21 +8,11 @@ import pytest
 
 import plyzero
 from envs_jax.tactics import rules
-from experiments.kimura import study
 from experiments.kimura.pv_mcts import run
 from experiments.kimura.pv_mcts.maps import FOLDER, MapSet
-from plyzero.options import read_toml
 from plyzero.search import SearchConfig
 from plyzero.search.core import search
 from plyzero.training.trainer import Plugins, Trainer
-
-
-def test_every_option_is_pinned():
-    def names(table):
-        return {key: names(v) if isinstance(v, dict) else None for key, v in table.items()}
-
-    pinned = read_toml(study.RESULTS.with_name("options.toml"))
-    assert names(pinned) == names(dataclasses.asdict(plyzero.TrainConfig()))
 
 
 def test_the_unseen_maps_differ_from_the_training_maps():
@@ -69,7 +59,7 @@ def test_the_smoke_size_runs_and_resumes(tmp_path, monkeypatch):
     run.main("smoke", tmp_path)
     path = tmp_path / "pv_mcts.json"
     first = json.loads(path.read_text())
-    assert [figures["games"] for figures in first.values()] == [4, 4, 4]
+    assert [figures["games"] for figures in first.values() if "score" in figures] == [4, 4, 4]
     path.unlink()
     monkeypatch.setitem(run.SIZES, "smoke", run.SIZES["smoke"]._replace(steps=3))
     run.main("smoke", tmp_path)

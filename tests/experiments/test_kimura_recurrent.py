@@ -4,7 +4,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from scipy import stats
 
 from envs_jax.tactics import notation
 from experiments.kimura.recurrent import dqn, game, run, training, tune
@@ -154,17 +153,9 @@ def test_blue_flees_by_walking_distance():
     assert ENV.move_text(state, [int(jax.jit(game.flee)(state))]) == "3,3>1,3"
 
 
-def test_the_interval_of_a_difference_is_welchs():
-    first, second = [0.7, 0.8, 0.85], [0.4, 0.6, 0.9]
-    low, high = stats.ttest_ind(first, second, equal_var=False).confidence_interval()
-    wanted = {"mean": 0.15, "low": low, "high": high}
-    assert run.interval(first, second) == pytest.approx(wanted, abs=1e-4)
-    assert run.interval([0.5, 0.5]) == {"mean": 0.5, "low": 0.5, "high": 0.5}
-
-
 def test_the_published_options_won_an_equal_tuning_on_another_seed():
-    tuning = json.loads((run.RESULTS / "recurrent-tuning.json").read_text())
-    published = json.loads((run.RESULTS / "recurrent.json").read_text())
+    tuning = run.PAPER.read()["recurrent-tuning"]
+    published = run.PAPER.read()["recurrent"]
     size = run.SIZES["cpu"]
     assert tuning["dqn"]["trials"] == tuning["profit_sharing"]["trials"]
     assert tune.SEED not in size.seeds

@@ -4,16 +4,16 @@
 """
 
 import dataclasses
-import functools
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import tyro
 
 import plyzero
+from experiments.kimura import PAPER
 from experiments.kimura.pv_mcts.attack_bias import AttackBias
 from experiments.kimura.pv_mcts.maps import MapSet
-from experiments.kimura.study import SizeName, Study, pinned, play
+from experiments.study import SizeName, history, play
 
 RULE = AttackBias(exploration=0.5, noise_fraction=0.25, noise_concentration=10, bias=0.1)
 
@@ -52,7 +52,7 @@ class Size(NamedTuple):
         """A variant's `search.sims` is a share of this size's."""
         changes = dict(VARIANTS[variant].options)
         changes["search.sims"] = changes.get("search.sims", 1) * self.options["search.sims"]
-        return pinned({"network.blocks": 8}, self.options, changes)
+        return PAPER.pinned({"network.blocks": 8}, self.options, changes)
 
 
 SIZES = {
@@ -70,12 +70,12 @@ SIZES = {
     ),
     "cpu": Size(
         {"network.channels": 16, "search.sims": 16, "selfplay.games": 64, "learner.batch": 128},
-        steps=400,
+        steps=260,
         sims=64,
         opponents=("uct:sims=1000", "monte-carlo:sims=1000"),
         games=200,
         variants=tuple(VARIANTS),
-        variant_steps=20,
+        variant_steps=16,
         variant_opponent="monte-carlo:sims=200",
         variant_sims=16,
         seeds=(1, 2, 3),
@@ -102,24 +102,29 @@ SIZES = {
 
 def main(size: SizeName, /, out: Path | None = None) -> None:
     """Writes `pv_mcts.json`."""
-    chosen, study = SIZES[size], Study.open("pv_mcts", size, out)
+    chosen, study = SIZES[size], PAPER.study("pv_mcts", size, out)
     training = MapSet("training")
 
-    def match(variant: str, seed: int, steps: int, sims: int, maps: str, opponent: str) -> Any:
+    def train(variant: str, seed: int, steps: int) -> plyzero.Run:
         rule, config = VARIANTS[variant].rule, chosen.config(variant)
-        run = study.train(f"{variant}-{seed}", training, config, steps, seed=seed, selection=rule)
-        agent = plyzero.load_agent(run, training, selection=rule, sims=sims)
-        return play(MapSet(maps), agent, opponent, chosen.games) | {"steps": steps, "sims": sims}
+        return study.train(f"{variant}-{seed}", training, config, steps, seed=seed, selection=rule)
 
+    def match(variant: str, seed: int, steps: int, sims: int, maps: str, opponent: str) -> Any:
+        rule, run = VARIANTS[variant].rule, train(variant, seed, steps)
+        agent = plyzero.load_agent(run, training, selection=rule, sims=sims)
+        settings = {"opponent": opponent, "steps": steps, "sims": sims}
+        return play(MapSet(maps), agent, opponent, chosen.games) | settings
+
+    thesis = "PV-MCTS", 0, chosen.steps
+    study.figures("training", lambda: history(train(*thesis), "loss_policy", "value_error"))
     for maps in "training", "unseen":
         for opponent in chosen.opponents:
-            job = "PV-MCTS", 0, chosen.steps, chosen.sims, maps, opponent
-            study.figures(f"{maps} maps, {opponent}", functools.partial(match, *job))
+            study.figures(f"{maps} maps, {opponent}", match, *thesis, chosen.sims, maps, opponent)
     for variant in chosen.variants:
         for seed in chosen.seeds:
             budget = chosen.variant_steps, chosen.variant_sims
             job = variant, seed, *budget, "training", chosen.variant_opponent
-            study.figures(f"{variant}, seed {seed}", functools.partial(match, *job))
+            study.figures(f"{variant}, seed {seed}", match, *job)
 
 
 if __name__ == "__main__":

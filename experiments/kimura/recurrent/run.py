@@ -4,21 +4,20 @@
 """
 
 import dataclasses
-import json
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import tyro
-from scipy import stats
 
+from experiments.intervals import interval
+from experiments.kimura import PAPER
 from experiments.kimura.recurrent.dqn import DQN
 from experiments.kimura.recurrent.profit_sharing import ProfitSharing
 from experiments.kimura.recurrent.training import Budget, Method, random_success, train
 from experiments.recording import record
+from experiments.study import SizeName
 from plyzero import runtime
-
-RESULTS = Path(__file__).parents[1] / "results"
 
 
 class Size(NamedTuple):
@@ -72,19 +71,6 @@ SIZES = {
 }
 
 
-def interval(*samples: list[float]) -> dict[str, float]:
-    """One sample's mean, or the first's less the second's (Welch), with its 95% t interval."""
-    mean = np.mean(samples[0]) - sum(np.mean(sample) for sample in samples[1:])
-    sizes = np.array([len(sample) for sample in samples])
-    variances = np.array([np.var(sample, ddof=1) for sample in samples]) / sizes
-    margin = 0.0
-    if variances.any():
-        freedom = variances.sum() ** 2 / np.sum(variances**2 / (sizes - 1))
-        margin = stats.t.ppf(0.975, freedom) * np.sqrt(variances.sum())
-    ends = {"mean": mean, "low": mean - margin, "high": mean + margin}
-    return {name: round(float(value), 4) for name, value in ends.items()}
-
-
 def summarize(runs: dict[str, list[dict[str, Any]]]) -> dict[str, Any]:
     """Intervals over seeds, by measure and then by group of maps.
 
@@ -106,24 +92,22 @@ def summarize(runs: dict[str, list[dict[str, Any]]]) -> dict[str, Any]:
     return {m: {group: compare(m, group) for group in groups} for m in ("greedy", "exploring")}
 
 
-def main(size: Literal["smoke", "cpu", "full"], /, out: Path | None = None) -> None:
-    """Writes OUT/recurrent.json. A run that is on record there with the same options is kept."""
+def main(size: SizeName, /, out: Path | None = None) -> None:
+    """Writes `recurrent.json`."""
     budget, methods, seeds, random_rounds = SIZES[size]
-    out = out or (RESULTS if size == "cpu" else Path("runs/kimura") / size)
-    out.mkdir(parents=True, exist_ok=True)
-    path = out / "recurrent.json"
-    earlier = json.loads(path.read_text()) if path.exists() else {}
-    runs: dict[str, list[dict[str, Any]]] = {name: [] for name in methods}
-    for name, method in methods.items():
-        options = dataclasses.asdict(budget) | method._asdict()
-        for seed in seeds:
-            title = f"{name}, seed {seed}"
-            run = earlier.get(title, {})
-            if run.get("options") != options:
-                run = {"method": name, "seed": seed, "options": options}
-                run |= train(budget, method, seed)
-                record(path, title, run)
-            runs[name].append(run)
+    study = PAPER.study("recurrent", size, out)
+    path = study.results
+
+    def measure(name: str, seed: int) -> dict[str, Any]:
+        options = dataclasses.asdict(budget) | methods[name]._asdict()
+        return {"method": name, "seed": seed, "options": options} | train(
+            budget, methods[name], seed
+        )
+
+    runs = {
+        name: [study.figures(f"{name}, seed {seed}", measure, name, seed) for seed in seeds]
+        for name in methods
+    }
     record(path, "random", random_success(budget, random_rounds, seed=0) | {"seed": 0})
     seconds = round(sum(run["cpu_seconds"] for group in runs.values() for run in group))
     summary = {"size": size, "seeds": seeds, "steps": budget.steps, "cpu_seconds": seconds}

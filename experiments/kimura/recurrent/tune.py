@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 import tyro
 
+from experiments.kimura import PAPER
 from experiments.kimura.recurrent.dqn import DQN
 from experiments.kimura.recurrent.profit_sharing import ProfitSharing
-from experiments.kimura.recurrent.run import RESULTS, SIZES
+from experiments.kimura.recurrent.run import SIZES
 from experiments.kimura.recurrent.training import Budget, Method, train
 from experiments.recording import record
 from plyzero import runtime
@@ -62,7 +63,7 @@ def _score(budget: Budget, name: str, method: Method, path: Path) -> float:
     return float(figures["score"])
 
 
-def main(out: Path = RESULTS) -> None:
+def main(out: Path = PAPER.folder / "results") -> None:
     """Records every trial and each method's best options in OUT/recurrent-tuning.json."""
     out.mkdir(parents=True, exist_ok=True)
     path, budget = out / "recurrent-tuning.json", SIZES["cpu"].budget

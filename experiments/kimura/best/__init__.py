@@ -1,0 +1,1 @@
+"""Our own agents, which ship as `pretrained`."""

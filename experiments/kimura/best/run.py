@@ -1,0 +1,180 @@
+"""Trains our agents for 6×6 and 8×8 maps, and plays them against the older algorithms.
+
+`python -m experiments.kimura.best.run cpu --maps TUBSTAP_MAPS --ship`
+"""
+
+import dataclasses
+import functools
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tyro
+
+import envs_jax
+import plyzero
+from envs_jax.tactics import maps as map_files
+from envs_jax.tactics.env import FixedTactics
+from envs_jax.tactics.notation import army_size
+from experiments import study as studies
+from experiments.kimura import PAPER
+from experiments.kimura.best.starts import VariedTactics
+from plyzero.store.runs import RunFolder
+
+#: The folders of TUBSTAP's maps for whole battles.
+REAL_FOLDERS = ("standard", "gat2016")
+
+
+class Stage(NamedTuple):
+    """A run, on the 6×6 training maps or on a pool of varied 8×8 ones."""
+
+    after: str | None  # the stage whose agent it starts from
+    options: dict[str, Any]
+    #: Of standard maps, battles and skirmishes in the pool. Skirmishes are far the shortest games.
+    shares: tuple[float, float, float] | None = None
+    in_doubt: bool = False
+
+
+def _later(rate: float, averaging: float, **selfplay: float) -> dict[str, Any]:
+    return {
+        "selfplay": selfplay,
+        "learner": {"learning_rate": rate, "averaging": averaging, "replay": 60_000},
+    }
+
+
+#: The last two ship.
+STAGES = {
+    "warm-up": Stage(None, {}),
+    "varied": Stage("warm-up", _later(4e-3, 0.99, td_lambda=0.85), (0.12, 0.13, 0.75)),
+    "tactics-6x6": Stage("varied", _later(2e-3, 0.995, shaping=0.005)),
+    "tactics-8x8": Stage(
+        "varied",
+        _later(2e-3, 0.995, td_lambda=0.85, shaping=0.01),
+        (0.008, 0.012, 0.98),
+        in_doubt=True,
+    ),
+}
+
+
+class Size(NamedTuple):
+    """Every option of one size. Its `options` overrule a stage's."""
+
+    options: dict[str, Any]
+    steps: tuple[int, int, int, int]  # of each stage
+    varied_maps: int
+    sims: int
+    opponents: dict[str, str]
+    games: int
+    real_opponent: str
+    games_a_real_map: int
+
+
+SIZES = {
+    "smoke": Size(
+        {"network": {"blocks": 1, "channels": 4}, "search.sims": 2, "selfplay.games": 8},
+        steps=(1, 1, 1, 1),
+        varied_maps=40,
+        sims=0,
+        opponents={"tactics-8x8": "random"},
+        games=4,
+        real_opponent="random",
+        games_a_real_map=2,
+    ),
+    "cpu": Size(
+        {},
+        steps=(300, 500, 400, 200),
+        varied_maps=40_000,
+        sims=64,
+        opponents={"tactics-6x6": "uct:sims=1000", "tactics-8x8": "greedy"},
+        games=200,
+        real_opponent="m-uct:sims=2000",
+        games_a_real_map=10,
+    ),
+    "full": Size(
+        {
+            "network": {"blocks": 8, "channels": 128},
+            "search": {"sims": 32, "considered": 16},
+            "selfplay.games": 4096,
+            "learner": {"batch": 2048, "replay": 1_000_000, "learning_rate": 1e-3},
+        },
+        steps=(500, 2000, 1000, 1000),
+        varied_maps=1_000_000,
+        sims=64,
+        opponents={"tactics-6x6": "uct:sims=1000", "tactics-8x8": "greedy"},
+        games=2000,
+        real_opponent="m-uct:sims=2000",
+        games_a_real_map=100,
+    ),
+}
+
+
+def train(size: studies.SizeName, out: Path | None, name: str) -> RunFolder:
+    """Trains a stage and those before it, as far as is still needed."""
+    chosen, study, stage = SIZES[size], PAPER.study("best", size, out), STAGES[name]
+    run, steps = RunFolder(study.runs / name), chosen.steps[list(STAGES).index(name)]
+    if not run.path.exists() or run.checkpoint_step() < steps:
+        earlier = train(size, out, stage.after) if stage.after else None
+        env = envs_jax.make("tactics-6x6")
+        if stage.shares:
+            env = pool = VariedTactics(chosen.varied_maps, stage.shares, seed=int(stage.in_doubt))
+            if earlier and stage.in_doubt:
+                env = pool.in_doubt(plyzero.load_agent(earlier, pool))
+        config = PAPER.pinned(stage.options, chosen.options)
+        study.train(name, env, config, steps, seed=0, init_from=earlier)
+    study.figures(f"training, {name}", studies.history, run, "loss_policy", "value_error")
+    return run
+
+
+def real_maps(root: Path) -> dict[str, FixedTactics]:
+    """The distinct maps for whole battles, with armies padded alike so that they compile less."""
+    boards: dict[map_files.Map, Path] = {}
+    for folder in REAL_FOLDERS:
+        if not (files := sorted((root / folder).glob("*.tbsmap"))):
+            raise envs_jax.InputError(f"{root / folder}: no .tbsmap file")
+        for file in files:
+            board = map_files.read_map(file)
+            boards.setdefault(dataclasses.replace(board, units=tuple(sorted(board.units))), file)
+    slots = max(map(army_size, boards))
+    return {f.stem: FixedTactics(map_files.read_map(f), slots, f) for f in boards.values()}
+
+
+def main(
+    size: studies.SizeName, /, maps: Path | None = None, out: Path | None = None, ship: bool = False
+) -> None:
+    """Writes `best.json`.
+
+    Args:
+      size: How much to do.
+      maps: Your copy of TUBSTAP's maps, with the folders `standard` and `gat2016`.
+      out: A folder for the runs and the figures.
+      ship: Copy the agents into the package, as `pretrained`.
+    """
+    chosen, study = SIZES[size], PAPER.study("best", size, out)
+    real = real_maps(maps) if maps else {}
+    trained = functools.cache(functools.partial(train, size, out))
+
+    def match(game: str, env: envs_jax.Env[Any], opponent: str, games: int) -> dict[str, Any]:
+        agent = plyzero.load_agent(trained(game), env, sims=chosen.sims)
+        return studies.play(env, agent, opponent, games) | {
+            "opponent": opponent,
+            "sims": agent.sims,
+        }
+
+    for game, opponent in chosen.opponents.items():
+        env = envs_jax.make(game, split="test")
+        study.figures(game, match, game, env, opponent, chosen.games)
+        if ship:
+            studies.ship(trained(game), env)
+    for name, env in real.items():
+        study.figures(
+            f"real, {name}",
+            match,
+            "tactics-8x8",
+            env,
+            chosen.real_opponent,
+            chosen.games_a_real_map,
+        )
+
+
+if __name__ == "__main__":
+    plyzero.prepare()
+    tyro.cli(main)

@@ -1,0 +1,70 @@
+"""Scores the older algorithms, and our agent, on our problems and on the original ones.
+
+`python -m experiments.kimura.problems cpu --maps TUBSTAP_MAPS`
+"""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tyro
+
+import plyzero
+from envs_jax.tactics.problems import SHIPPED_PROBLEMS, map_files
+from experiments.kimura import PAPER
+from experiments.kimura.best import run as best
+from experiments.study import MATCH_SEED, SizeName
+
+OURS = "plyzero"
+#: The original problems that do not count. Their values take over two million nodes to prove.
+APART = (
+    *("block_B1", "block_B2", "chase_A3", "guard_B2", "guard_B3", "path_A4"),
+    *("puzzle_A3", "puzzle_C2", "puzzle_C3", "puzzle_D1", "select_C1"),
+)
+
+
+class Size(NamedTuple):
+    """Every option of one size."""
+
+    older: tuple[str, ...]
+    games: int
+    every: int  # Only every so-manyth map is played.
+
+
+_OLDER = ("greedy", "monte-carlo:sims=2000", "uct:sims=400", "m-uct:sims=2000")
+SIZES = {
+    "smoke": Size(("greedy",), games=1, every=24),
+    "cpu": Size(_OLDER, games=10, every=1),
+    "full": Size((*_OLDER, "uct:sims=2000"), games=100, every=1),
+}
+
+
+def main(
+    size: SizeName, /, maps: Path | None = None, out: Path | None = None, older_only: bool = False
+) -> None:
+    """Writes `problems.json`.
+
+    Args:
+      size: How much to do.
+      maps: Your copy of TUBSTAP's maps, with the original problems in `benchmark`.
+      out: A folder for the runs and the figures.
+      older_only: Leave out our agent, which is otherwise trained first if need be.
+    """
+    chosen, study = SIZES[size], PAPER.study("problems", size, out)
+    folders = {"shipped": SHIPPED_PROBLEMS} | ({"original": maps / "benchmark"} if maps else {})
+    sets = {name: map_files([folder])[:: chosen.every] for name, folder in folders.items()}
+
+    def score(agent: str, files: list[Path]) -> dict[str, Any]:
+        if agent == OURS:
+            agent = f"{best.train(size, out, 'tactics-8x8')}:sims={best.SIZES[size].sims}"
+        result = plyzero.tactics.problems(agent, maps=files, games=chosen.games, seed=MATCH_SEED)
+        rows = {m.name: [m.goal, m.solved, m.wins, m.draws, m.losses] for m in result.maps}
+        return {"seed": MATCH_SEED, "columns": "goal solved wins draws losses", "maps": rows}
+
+    for agent in chosen.older if older_only else (*chosen.older, OURS):
+        for name, files in sets.items():
+            study.figures(f"{name}, {agent}", score, agent, files)
+
+
+if __name__ == "__main__":
+    plyzero.prepare()
+    tyro.cli(main)

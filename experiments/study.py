@@ -1,0 +1,114 @@
+"""What the reproductions share: where they keep things, and not doing work twice."""
+
+import dataclasses
+import json
+import shutil
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+
+import plyzero
+from envs_jax import Env
+from experiments.recording import record
+from plyzero.agents import pretrained
+from plyzero.agents.specs import AgentLike
+from plyzero.store.runs import RunFolder
+from plyzero.training.config import configure
+
+SizeName = Literal["smoke", "cpu", "full"]
+#: Settings were tried on other seeds.
+MATCH_SEED = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class Paper:
+    """A folder of `experiments`, with its `options.toml` and its published `results`."""
+
+    folder: Path
+
+    def pinned(self, *changes: dict[str, Any]) -> plyzero.TrainConfig:
+        """The options of `options.toml`, which names every one, with changes."""
+        return configure(plyzero.TrainConfig(), self.folder / "options.toml", *changes)
+
+    def study(self, part: str, size: SizeName, out: Path | None) -> "Study":
+        """Without `out`, runs go in `runs/PAPER/SIZE`, and `cpu` figures are the published ones."""
+        folder = out or Path("runs", self.folder.name, size)
+        folder.mkdir(parents=True, exist_ok=True)
+        published = out is None and size == "cpu"
+        return Study(
+            (self.folder / "results" if published else folder) / f"{part}.json", folder / part
+        )
+
+    def results(
+        self, rerun: SizeName | None, main: Callable[..., None], files: str | None
+    ) -> dict[str, Any]:
+        """For a notebook: the published figures, or those that `main` makes at the size `rerun`."""
+        if rerun is None:
+            return self.read()
+        out = Path("runs", self.folder.name, f"{rerun}-again")
+        main(rerun, None if files is None else Path(files).expanduser(), out)
+        return self.read(out)
+
+    def read(self, out: Path | None = None) -> dict[str, Any]:
+        """The figures of each part: the published ones, or those in `out`."""
+        files = (out or self.folder / "results").glob("*.json")
+        return {file.stem: json.loads(file.read_text(encoding="utf-8")) for file in files}
+
+
+@dataclasses.dataclass(frozen=True)
+class Study:
+    """One part at one size. A figure on record, or a step in a run folder, is not made again."""
+
+    results: Path
+    runs: Path
+
+    def figures(
+        self, name: str, measure: Callable[..., dict[str, Any]], *job: Any
+    ) -> dict[str, Any]:
+        """Measures, unless that is on record. The seconds include any training that it set off."""
+        known = json.loads(self.results.read_text()) if self.results.exists() else {}
+        if name not in known:
+            began = time.monotonic()
+            known[name] = measure(*job) | {"seconds": round(time.monotonic() - began)}
+            record(self.results, name, known[name])
+        figures: dict[str, Any] = known[name]
+        return figures
+
+    def train(
+        self, name: str, env: Env[Any], config: plyzero.TrainConfig, steps: int, **options: Any
+    ) -> RunFolder:
+        """Trains a run up to `steps`. The options are those of `plyzero.train`."""
+        run = RunFolder(self.runs / name)
+        if not run.path.exists():
+            plyzero.train(env, config=config, steps=steps, out=run, **options)
+        elif (left := steps - run.checkpoint_step()) > 0:
+            plyzero.train(env, resume=run, steps=left, selection=options.get("selection"))
+        return run
+
+
+def play(
+    env: Env[Any], agent: AgentLike, opponent: AgentLike, games: int, opening_moves: int = 0
+) -> dict[str, Any]:
+    """A match, for the record."""
+    options: dict[str, Any] = {"games": games, "seed": MATCH_SEED, "opening_moves": opening_moves}
+    return {"seed": MATCH_SEED} | plyzero.match(env, agent, opponent, **options).to_dict()
+
+
+def history(run: plyzero.Run, *names: str) -> dict[str, Any]:
+    """What a run cost, and some 50 points of the named figures of its log."""
+    log = run.metrics()
+    totals = {name: round(log[-1][name]) for name in ("step", "games", "positions")}
+    spent = sum(entry["selfplay_seconds"] + entry["learner_seconds"] for entry in log)
+    curves = {}
+    for name in names:
+        points = [(entry["positions"], entry[name]) for entry in log if name in entry]
+        points = points[:: -max(len(points) // 50, 1)][::-1]
+        curves[name] = [[x, round(y["score"] if isinstance(y, dict) else y, 4)] for x, y in points]
+    return totals | {"training_seconds": round(spent), "curves": curves}
+
+
+def ship(run: RunFolder, env: Env[Any]) -> None:
+    """Makes a run's agent the package's `pretrained` one for this game."""
+    pretrained.FOLDER.mkdir(exist_ok=True)
+    shutil.copyfile(run.agent_file, pretrained.FOLDER / pretrained.file_name(env))

@@ -1,0 +1,58 @@
+import dataclasses
+import re
+
+import nbclient
+import nbformat
+import numpy as np
+import pytest
+from scipy import stats
+
+import plyzero
+from experiments import cuhk, intervals, kimura, reporting
+from plyzero.options import read_toml
+from tests.conftest import ROOT
+
+papers = pytest.mark.parametrize("paper", [kimura.PAPER, cuhk.PAPER], ids=lambda p: p.folder.name)
+
+
+@papers
+def test_every_option_is_pinned(paper):
+    def names(table):
+        return {key: names(v) if isinstance(v, dict) else None for key, v in table.items()}
+
+    pinned = read_toml(paper.folder / "options.toml")
+    assert names(pinned) == names(dataclasses.asdict(plyzero.TrainConfig()))
+
+
+def test_the_interval_of_a_difference_is_welchs():
+    first, second = [0.7, 0.8, 0.85], [0.4, 0.6, 0.9]
+    low, high = stats.ttest_ind(first, second, equal_var=False).confidence_interval()
+    wanted = {"mean": 0.15, "low": low, "high": high}
+    assert intervals.interval(first, second) == pytest.approx(wanted, abs=1e-4)
+    assert intervals.interval([0.5, 0.5]) == {"mean": 0.5, "low": 0.5, "high": 0.5}
+
+
+def test_copies_of_a_position_within_a_game_do_not_narrow_its_interval():
+    figures = np.random.default_rng(0).random(20)
+    copied = intervals.mean_over_games(np.repeat(figures, 50), np.repeat(np.arange(20), 50))
+    assert copied == pytest.approx(intervals.interval(figures), abs=1e-4)
+
+
+def test_a_verdict_needs_the_whole_interval():
+    verdicts = [reporting.verdict({"low": 0.4, "high": 0.6}, mark) for mark in (0.3, 0.5, 0.7)]
+    assert [re.match(r"\w+", v)[0] for v in verdicts] == ["Reproduced", "Not", "Contradicted"]
+
+
+@pytest.mark.slow
+@papers
+def test_the_notebook_runs_and_shows_the_committed_results(paper):
+    def tables(notebook):
+        shown = [out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", [])]
+        assert sum("image/png" in data for data in shown) >= 2
+        return [data["text/markdown"] for data in shown if "text/markdown" in data]
+
+    notebook = nbformat.read(ROOT / "notebooks" / f"{paper.folder.name}.ipynb", 4)
+    committed = tables(notebook)
+    place = {"metadata": {"path": ROOT / "notebooks"}}
+    assert tables(nbclient.NotebookClient(notebook, resources=place).execute()) == committed
+    assert "Verdict" in committed[-1]
