@@ -8,7 +8,7 @@ from scipy import stats
 
 def interval(*samples: Sequence[float] | np.ndarray) -> dict[str, float]:
     """One sample's mean, or the first's less the second's (Welch), with its t interval."""
-    mean = np.mean(samples[0]) - sum(np.mean(sample) for sample in samples[1:])
+    mean = float(np.mean(samples[0]) - sum(np.mean(sample) for sample in samples[1:]))
     sizes = np.array([len(sample) for sample in samples])
     variances = np.array([np.var(sample, ddof=1) for sample in samples]) / sizes
     margin = 0.0

@@ -20,7 +20,7 @@ def steps_to(state: TacticsState, army: Army) -> Array:
     places = jnp.arange(_BITS)[:, None, None]
 
     # Each binary digit of the distance is a bitboard, so the loop never leaves bitboards.
-    def spread(carry: tuple[Array, ...]) -> tuple[Array, ...]:
+    def spread(carry: tuple[Array, Array, Array, Array]) -> tuple[Array, Array, Array, Array]:
         steps, rim, reached, digits = carry
         rim = grid.adjacent(rim) & passable & ~reached
         return steps + 1, rim, reached | rim, digits | jnp.where((steps >> places) & 1, rim, 0)

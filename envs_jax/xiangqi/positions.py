@@ -62,10 +62,10 @@ def actions_of(
         for piece, cell in enumerate(_cells(pieces[side], player))
         if pieces[side, piece] != NOWHERE
     }
-    actions = []
+    actions: list[tuple[int, ...]] = []
     for text in moves:
         move = text if text[:2] in standing and len(text) == 4 else respell(text)
-        owner, piece = standing.pop(move[:2], (None, None))
+        owner, piece = standing.pop(move[:2], (None, 0))
         action = _actions_by_move(player, piece).get(move) if owner == player else None
         if action is None:
             raise InputError(f"move {len(actions) + 1}, {text!r}, is not legal")

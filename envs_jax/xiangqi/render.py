@@ -1,5 +1,7 @@
 """The board as SVG. Every mark is a path, so it needs no Chinese font."""
 
+from collections.abc import Iterable
+
 from envs_jax import svg
 from envs_jax.xiangqi.board import KING, PIECE_NAMES, POINT_NAMES, SIDE_NAMES, Move, in_check
 from envs_jax.xiangqi.fen import Position
@@ -22,8 +24,16 @@ _MARKS = (
 )
 
 
-def draw(position: Position, viewer: int, last_move: Move | None = None) -> svg.Svg:
-    """Draws a position with the viewer's side at the bottom."""
+def draw(
+    position: Position,
+    viewer: int,
+    last_move: Move | None = None,
+    circles: Iterable[tuple[int, str, float]] = (),
+) -> svg.Svg:
+    """Draws a position with the viewer's side at the bottom.
+
+    `circles` go on top. Each is a cell, a colour and a share from 0 to 1, which it shows as text.
+    """
 
     def centre(cell: int) -> tuple[int, int]:
         rank, file = divmod(RANKS * FILES - 1 - cell if viewer else cell, FILES)
@@ -44,6 +54,12 @@ def draw(position: Position, viewer: int, last_move: Move | None = None) -> svg.
             parts.append(svg.element("circle", cx=x, cy=y, r=24 if piece else 7, fill=rings[cell]))
         if piece:
             parts.append(svg.element("g", _piece(piece, cell), transform=f"translate({x} {y})"))
+    for cell, colour, share in circles:
+        x, y = centre(cell)
+        ring = {"fill": "none", "stroke": colour, "stroke_width": 1 + 8 * share}
+        parts.append(svg.element("circle", "", cx=x, cy=y, r=22, **ring))
+        parts.append(svg.element("rect", x=x - 15, y=y + 12, width=30, height=14, fill=colour))
+        parts.append(svg.text(f"{share:.0%}", x, y + 23, 12, fill="white"))
     return svg.document(width, height, parts)
 
 

@@ -4,7 +4,7 @@ All are drawn at random. None comes from a map file, ours or anyone's.
 """
 
 import copy
-from typing import Self
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -71,7 +71,7 @@ def _state(start: tuple[Array, Army, Array, Array]) -> TacticsState:
     return rules.start(terrain, armies, order, jnp.int32(0), limit, threshold)
 
 
-def _battle(luck: np.random.Generator, terrain: np.ndarray, armies: Army) -> Start:
+def _battle(luck: np.random.Generator, terrain: np.ndarray, armies: Any) -> Start:
     """A standard map under other terms: a margin to win by, more time, and often plainer ground."""
     if luck.random() < 0.5:
         cleared = luck.random(terrain.shape) < 0.7
@@ -101,9 +101,10 @@ def _skirmish(luck: np.random.Generator) -> Start:
     if one_turn:
         hp[1] = luck.integers(1, 8, SLOTS)
     nothing = np.zeros((2, SLOTS), bool), np.zeros((2, SLOTS, 2), np.uint32)
-    armies = Army(kind.astype(np.int32), cell, (hp * present).astype(np.int32), *nothing)
+    fields: Any = kind.astype(np.int32), cell, (hp * present).astype(np.int32), *nothing
     limit = 1 if one_turn else int(luck.choice(_LIMITS))
-    return terrain, armies, limit, int(luck.choice([10, _NO_WIN_ON_POINTS, _NO_WIN_ON_POINTS]))
+    threshold = int(luck.choice([10, _NO_WIN_ON_POINTS, _NO_WIN_ON_POINTS]))
+    return terrain, Army(*fields), limit, threshold
 
 
 def _ground(luck: np.random.Generator) -> np.ndarray:
