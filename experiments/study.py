@@ -34,11 +34,9 @@ class Paper:
     def study(self, part: str, size: SizeName, out: Path | None) -> "Study":
         """Without `out`, runs go in `runs/PAPER/SIZE`, and `cpu` figures are the published ones."""
         folder = out or Path("runs", self.folder.name, size)
-        folder.mkdir(parents=True, exist_ok=True)
-        published = out is None and size == "cpu"
-        return Study(
-            (self.folder / "results" if published else folder) / f"{part}.json", folder / part
-        )
+        results = self.folder / "results" if out is None and size == "cpu" else folder
+        results.mkdir(parents=True, exist_ok=True)
+        return Study(results / f"{part}.json", folder / part)
 
     def results(
         self, rerun: SizeName | None, main: Callable[..., None], files: str | None
