@@ -13,6 +13,7 @@ from jax import Array
 from envs_jax import Env
 from plyzero.options import Range
 from plyzero.search import lean
+from plyzero.search.decisive import Decisive
 from plyzero.search.dynamics import advance, reward_and_discount
 from plyzero.search.selection import Gumbel, Puct, Root, Selection
 from plyzero.search.slots import Slots, legal_slots, masked, pack, slot_count
@@ -28,12 +29,12 @@ class SearchConfig:
 
     #: Simulations a decision, over all worlds together. With 0 the policy plays alone.
     sims: Annotated[int, Range(0, 100_000)] = 16
-    rule: Literal["gumbel", "puct"] = "gumbel"
+    rule: Literal["gumbel", "puct", "decisive"] = "gumbel"
     #: Gumbel: see `Gumbel` for these three.
     considered: Annotated[int, Range(1, 1024)] | None = None
     value_scale: Annotated[float, Range(0)] = 0.1
     rescale_values: bool = True
-    #: PUCT: see `Puct` for these two.
+    #: PUCT and `decisive`: see `Puct` for these two.
     exploration: Annotated[float, Range(0)] = 1.25
     noise_fraction: Annotated[float, Range(0, 1)] = 0.25
     #: Worlds sampled where the game hides something. The default is one for every 8 simulations,
@@ -48,8 +49,10 @@ class SearchConfig:
 
     def selection(self, worlds: int = 1) -> Selection:
         """The selection rule that these options name, for a search over that many worlds."""
-        if self.rule == "puct":
-            return Puct(self.exploration, self.noise_fraction)
+        if self.rule != "gumbel":
+            return (Puct if self.rule == "puct" else Decisive)(
+                self.exploration, self.noise_fraction
+            )
         # Several small trees must be narrow, or none of them reaches the opponent's reply.
         narrow = min(max(self.sims // worlds // 4, 2), 16) if worlds > 1 else None
         return Gumbel(self.considered or narrow, self.value_scale, self.rescale_values)
@@ -170,6 +173,9 @@ def search_with_trees(
         shared = _repeat((noisy, raw_value, slots, extra), worlds)
         tree = _grow(env, evaluate, rule, config, sampled, world_keys, *shared)
         root = _combine(tree, worlds, logits, raw_value, extra)
+        findings = jax.vmap(rule.findings)(tree)
+        findings = jax.tree.map(lambda x: x.reshape(-1, worlds, *x.shape[1:]), findings)
+        root = root._replace(findings=findings)
         slot, weights = jax.vmap(lambda r, key: rule.decide(r, key, explore))(root, choice_keys)
         visits, q = root.visits, jax.vmap(Root.completed_q)(root)
         useful = tree.embeddings.useful[:, 1:].reshape(keys.shape[0], -1).sum(axis=1)

@@ -24,6 +24,7 @@ class Root(NamedTuple):
     q: Array  # [K]: the mean value for the mover; 0 where unvisited
     finalist: Array  # bool[K]: the most visited of some world
     extra: Any  # what `Selection.start` returned
+    findings: Any = None  # [worlds, ...]: what `Selection.findings` returned
 
     def completed_q(self) -> Array:
         """`q`, with unvisited slots given a blend of the raw value and the visited values."""
@@ -56,6 +57,10 @@ class Selection(abc.ABC):
     def select_at_root(self, env: Env[Any], tree: mctx.Tree, node: Array) -> Array:
         """The slot that a simulation takes at the root."""
         return self.select(env, tree, node)
+
+    def findings(self, tree: mctx.Tree) -> Any:
+        """Whatever else `decide` needs to know about a finished tree."""
+        return None
 
     def decide(self, root: Root, key: Array, explore: bool) -> tuple[Array, Array]:
         """Returns the slot to play, and the policy [K] to learn. Both follow the visits."""

@@ -13,6 +13,7 @@ from typing import Any
 import jax
 
 from plyzero.search import Gumbel, Puct
+from plyzero.search.decisive import Decisive
 from plyzero.store.agents import save_agent
 from plyzero.store.runs import RunFolder
 from plyzero.training.trainer import Trainer, TrainState
@@ -124,7 +125,8 @@ def _save_agent(trainer: Trainer, path: Path, state: TrainState, progress: Metri
     rule = trainer.selection or trainer.config.search.selection()
     search: dict[str, Any] = {}
     if isinstance(rule, Puct):
-        search = {"rule": "puct", "exploration": rule.exploration}
+        name = "decisive" if isinstance(rule, Decisive) else "puct"
+        search = {"rule": name, "exploration": rule.exploration}
     elif isinstance(rule, Gumbel):
         search = {"value_scale": rule.value_scale, "rescale_values": rule.rescale_values}
     variables = jax.device_get(state.weights.averaged)

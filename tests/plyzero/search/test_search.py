@@ -12,6 +12,7 @@ from plyzero.agents.batching import in_batches, take
 from plyzero.agents.simple import legal_masks
 from plyzero.search import Gumbel, Puct, SearchConfig, core
 from plyzero.search.core import search
+from plyzero.search.decisive import Decisive
 from plyzero.search.dynamics import advance, reward_and_discount
 from plyzero.search.selection import Ucb1
 from plyzero.search.slots import ILLEGAL, masked, pack
@@ -87,13 +88,14 @@ def mistakes(puzzles, rule):
     env, states, values = puzzles
     # The evaluator knows nothing, and at its usual scale Gumbel stops trying new actions below the
     # root once one looks good.
-    selection = {"gumbel": Gumbel(value_scale=0.02), "puct": Puct(), "uct": Ucb1(1.0)}[rule]
+    rules = {"gumbel": Gumbel(value_scale=0.02), "puct": Puct(), "uct": Ucb1(1.0)}
+    selection = rules.get(rule, Decisive())
     result = run(env, knows_nothing, states, SearchConfig(sims=4000), selection=selection)
     chosen = values[np.arange(len(values)), result.action]
     return np.sum(chosen < values.max(axis=1))
 
 
-@pytest.mark.parametrize("rule", ["gumbel", "puct", "uct"])
+@pytest.mark.parametrize("rule", ["gumbel", "puct", "uct", "decisive"])
 def test_search_agrees_with_negamax(puzzles, rule):
     assert mistakes(puzzles, rule) == 0
 
