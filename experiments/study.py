@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +12,7 @@ from envs_jax import Env
 from experiments.recording import record
 from plyzero.agents import pretrained
 from plyzero.agents.specs import AgentLike
+from plyzero.store import agents, tensors
 from plyzero.store.runs import RunFolder
 from plyzero.training.config import configure
 
@@ -106,7 +106,9 @@ def history(run: plyzero.Run, *names: str) -> dict[str, Any]:
     return totals | {"training_seconds": round(spent), "curves": curves}
 
 
-def ship(run: RunFolder, env: Env[Any]) -> None:
-    """Makes a run's agent the package's `pretrained` one for this game."""
-    pretrained.FOLDER.mkdir(exist_ok=True)
-    shutil.copyfile(run.agent_file, pretrained.FOLDER / pretrained.file_name(env))
+def ship(run: RunFolder, env: Env[Any], **search: Any) -> None:
+    """Makes a run's agent the package's `pretrained` one, with these options of search changed."""
+    arrays, header = tensors.load(run.agent_file, "agent", agents.FORMAT_VERSION)
+    header["search"] |= search
+    file = pretrained.FOLDER / pretrained.file_name(env)
+    tensors.save(file, "agent", agents.FORMAT_VERSION, arrays, header)

@@ -1,0 +1,46 @@
+"""How often a policy picks the master's move in games that it never saw."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+import envs_jax
+from experiments.cuhk.teacher import boards
+from experiments.intervals import mean_over_games
+from plyzero.store.datasets import Dataset, Game
+from plyzero.training.recorded import RecordedGames
+
+_AT_ONCE = 16_384
+
+
+class HeldOut:
+    """Every position of the test games. `training` holds all the games that were learned from."""
+
+    def __init__(self, masters: Dataset, training: Sequence[Game]) -> None:
+        env = envs_jax.make("xiangqi", repetition=False)
+        self._games = RecordedGames(env, masters.test, "the test split")
+        keys = [key for game in masters.test for key in _keys(game)]
+        # Training shows mirror images too, so they count as seen.
+        known = set(keys).intersection(key for game in training for key in _keys(game))
+        self._new = np.array([key not in known for key in keys])
+
+    def accuracy(self, choose: Callable[[Any], np.ndarray]) -> dict[str, Any]:
+        """`choose` gives an action for each of a batch of states."""
+        parts, games = [], self._games
+        for first in range(0, len(games), _AT_ONCE):
+            seen = games.positions(np.arange(first, min(first + _AT_ONCE, len(games))))
+            parts.append(choose(seen.state) == seen.action)
+        hits, new = np.concatenate(parts), self._new
+        return {
+            "all": mean_over_games(hits, games.game) | {"positions": len(hits)},
+            "new": mean_over_games(hits[new], games.game[new]) | {"positions": int(new.sum())},
+        }
+
+
+def _keys(game: Game) -> list[bytes]:
+    """The position before each move, written the same as its mirror image."""
+    rows = [(*board.points, board.player) for board in boards(game)][:-1]
+    plain = np.array(rows, np.int8)
+    mirrored = plain[:, [*np.arange(90).reshape(10, 9)[:, ::-1].ravel(), 90]]
+    return [min(a.tobytes(), b.tobytes()) for a, b in zip(plain, mirrored, strict=True)]

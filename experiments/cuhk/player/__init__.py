@@ -1,0 +1,1 @@
+"""Our own player, which ships as `pretrained`."""

@@ -1,0 +1,138 @@
+"""Plays the four versions, our player and the engine against each other, and sets ours two tests.
+
+`python -m experiments.cuhk.strength.run cpu --records FOLDER`
+"""
+
+import itertools
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tyro
+
+import envs_jax
+import plyzero
+from experiments.cuhk import PAPER
+from experiments.cuhk.data import Data
+from experiments.cuhk.player import run as player
+from experiments.cuhk.strength import trials
+from experiments.cuhk.teacher import COMMAND
+from experiments.cuhk.versions import run as versions
+from experiments.study import MATCH_SEED, SizeName, play
+from plyzero.agents.xiangqi.engine_agent import EngineAgent
+from plyzero.arena.ratings import ratings, round_robin
+from plyzero.store import datasets
+
+VERSIONS = ("cuhk-001", "cuhk-018", "cuhk-018.1", "cuhk-018.2")
+#: The engine that our player is held to, and that the ratings count from.
+ENGINE = "engine:nodes=256"
+
+
+class Size(NamedTuple):
+    """Every option of one size. The last of `sims` is our player's in the matches and the tests."""
+
+    versions: tuple[str, ...]
+    sims: tuple[int, ...]
+    nodes: tuple[int, ...]
+    games: int
+    openings: int  # of the round robin
+    mates: int  # of each length
+    endings: int  # of each kind
+    defender: str
+
+
+SIZES = {
+    # Untrained selectors prune nothing, which makes 018.2 too slow for this size.
+    "smoke": Size(
+        VERSIONS[:3],
+        (0,),
+        (256,),
+        games=2,
+        openings=1,
+        mates=1,
+        endings=1,
+        defender="engine:nodes=100",
+    ),
+    "cpu": Size(
+        VERSIONS,
+        (0, 32, 256),
+        (64, 256, 1024, 4096),
+        games=200,
+        openings=5,
+        mates=150,
+        endings=20,
+        defender="engine:nodes=10000",
+    ),
+    "full": Size(
+        VERSIONS,
+        (0, 32, 256, 1024),
+        (64, 256, 1024, 4096, 16384, 65536),
+        games=2000,
+        openings=100,
+        mates=300,
+        endings=200,
+        defender="engine:nodes=100000",
+    ),
+}
+
+
+def main(size: SizeName, /, records: Path | None = None, out: Path | None = None) -> None:
+    """Writes `strength.json`. What is not yet trained is trained first.
+
+    Args:
+      size: How much to do.
+      records: Your folder of master games.
+      out: A folder for the runs and the figures.
+    """
+    chosen, study, data = SIZES[size], PAPER.study("strength", size, out), Data(size, records, out)
+    env, ours = envs_jax.make("xiangqi"), f"plyzero:sims={chosen.sims[-1]}"
+
+    def agent(name: str) -> plyzero.Agent:
+        if name in VERSIONS:
+            versions.main(size, records, out)
+            name += f":weights={PAPER.study('versions', size, out).runs}"
+        elif name.startswith("plyzero:"):
+            name = f"{player.train(data)}{name.removeprefix('plyzero')},rule={player.RULE}"
+        return plyzero.make_agent(name.replace("engine:", f"engine:command={COMMAND},"), env)
+
+    def match(first: str, second: str) -> dict[str, Any]:
+        opponent = agent(second)
+        return play(env, agent(first), opponent, chosen.games, env.opening_moves) | _nodes(opponent)
+
+    def table() -> dict[str, Any]:
+        names = ["random", "greedy", *chosen.versions, *(f"plyzero:sims={n}" for n in chosen.sims)]
+        names += [f"engine:nodes={n}" for n in chosen.nodes]
+        agents = [agent(name) for name in names]
+        points = round_robin(env, agents, chosen.openings, MATCH_SEED, env.opening_moves)
+        elo, totals = ratings(points, names.index(ENGINE)).round().tolist(), points.sum(0).tolist()
+        rows = zip(names, elo, totals, agents, strict=True)
+        players = {name: {"elo": e, "points": p} | _nodes(a) for name, e, p, a in rows}
+        return {"seed": MATCH_SEED, "games_a_meeting": 2 * chosen.openings, "players": players}
+
+    def mates() -> dict[str, Any]:
+        problems = trials.mates(datasets.load(data.masters).test, chosen.mates, MATCH_SEED)
+        return trials.solve(env, agent(ours), problems) | {"seed": MATCH_SEED, "player": ours}
+
+    def endings() -> dict[str, Any]:
+        starts = trials.won_endings(chosen.endings, MATCH_SEED)
+        settings = {"seed": MATCH_SEED, "player": ours, "defender": chosen.defender}
+        return trials.convert(env, agent(ours), agent(chosen.defender), starts) | settings
+
+    for earlier, later in itertools.pairwise(chosen.versions):
+        study.figures(f"{later} against {earlier}", match, later, earlier)
+    study.figures("mates", mates)
+    study.figures("endings", endings)
+    for opponent in ENGINE, chosen.versions[-1]:
+        study.figures(f"plyzero against {opponent}", match, ours, opponent)
+    study.figures("round robin", table)
+
+
+def _nodes(agent: plyzero.Agent) -> dict[str, int]:
+    """What an engine says that it searched, on average."""
+    if not isinstance(agent, EngineAgent):
+        return {}
+    return {"nodes_a_move": round(agent.nodes_searched / max(agent.moves_played, 1))}
+
+
+if __name__ == "__main__":
+    plyzero.prepare()
+    tyro.cli(main)

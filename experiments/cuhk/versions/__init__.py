@@ -1,0 +1,1 @@
+"""The four versions of the paper."""

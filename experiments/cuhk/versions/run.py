@@ -1,0 +1,134 @@
+"""Trains the paper's four versions, and tests its remark on negative reward.
+
+`python -m experiments.cuhk.versions.run cpu --records FOLDER --ship`
+"""
+
+import functools
+import shutil
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import tyro
+
+import envs_jax
+import plyzero
+from experiments.cuhk import PAPER
+from experiments.cuhk.accuracy import HeldOut
+from experiments.cuhk.data import Data
+from experiments.cuhk.versions import evaluation
+from experiments.cuhk.versions.imitation import Imitator, Moves
+from experiments.cuhk.versions.reinforcement import Schedule, reinforce
+from experiments.study import SizeName, play
+from plyzero.agents.xiangqi.cuhk import networks, players
+from plyzero.agents.xiangqi.cuhk.boards import Board
+from plyzero.agents.xiangqi.cuhk.networks import Evaluator, Selector, Trained
+from plyzero.store import datasets
+from plyzero.training.recorded import RecordedGames
+
+#: The reward for the loser's moves. The second is in the paper's code, and was dropped.
+REWARDS = {"winners only": 0.0, "negative reward": -0.5}
+_AT_ONCE = 16_384
+
+
+class Size(NamedTuple):
+    """Every option of one size."""
+
+    selector: Selector
+    batch: int
+    schedule: Schedule
+    seeds: tuple[int, ...]
+    evaluator: Evaluator
+    evaluator_updates: int
+    evaluator_rate: float
+    games: int
+
+
+SIZES = {
+    "smoke": Size(
+        Selector((4, 4, 16)), 50, Schedule(2, 1, 8, batch=50), (1,), Evaluator((16,)), 20, 1e-3, 4
+    ),
+    "cpu": Size(
+        Selector((16, 24, 72)), 128, Schedule(10, 1, 400), (1, 2, 3), Evaluator(), 12_000, 1e-3, 200
+    ),
+    "full": Size(Selector(), 500, Schedule(10, 4, 1000), (1, 2, 3), Evaluator(), 10**6, 1e-4, 2000),
+}
+
+
+def imitate_masters(chosen: Size, masters: datasets.Dataset) -> tuple[Trained, list[list[float]]]:
+    """Version 001: one pass over the games. Also returns the piece selector's loss on the way."""
+    games = RecordedGames(envs_jax.make("xiangqi", repetition=False), masters.train, "masters")
+    fresh = Trained(chosen.selector, chosen.selector.fresh(jax.random.key(0)))
+    imitator, losses = Imitator(fresh, 1e-3, chosen.batch), []
+    for first in range(0, len(games), _AT_ONCE):
+        count = min(_AT_ONCE, len(games) - first)
+        seen = games.positions(games.shuffled((0,), first, count))
+        if loss := imitator.learn(Moves(Board.of(seen.state), seen.action, np.ones(count, "f"))):
+            losses.append([first + count, round(loss, 4)])
+    return imitator.selectors, losses
+
+
+def main(
+    size: SizeName, /, records: Path | None = None, out: Path | None = None, ship: bool = False
+) -> None:
+    """Writes `versions.json`.
+
+    Args:
+      size: How much to do.
+      records: Your folder of master games.
+      out: A folder for the runs and the figures.
+      ship: Copy the weights into the package.
+    """
+    chosen, study, data = SIZES[size], PAPER.study("versions", size, out), Data(size, records, out)
+    env, folder = envs_jax.make("xiangqi"), study.runs
+
+    def supervised() -> dict[str, Any]:
+        masters = datasets.load(data.masters)
+        selectors, losses = imitate_masters(chosen, masters)
+        networks.save(folder / players.SUPERVISED, selectors)
+        player, count = (
+            players.Supervised(folder),
+            sum(x.size for x in jax.tree.leaves(selectors[1])),
+        )
+        choose = functools.partial(player.act, env, key=jax.random.key(0))
+        accuracy = HeldOut(masters, masters.train).accuracy(choose)
+        return {"games": len(masters.train), "parameters": count, "loss": losses, **accuracy}
+
+    def reinforced(method: str, seed: int) -> dict[str, Any]:
+        start, place = players.Supervised(folder), folder / f"{method}-{seed}"
+        selectors, scores = reinforce(start.selectors, chosen.schedule, REWARDS[method], seed)
+        networks.save(place / players.REINFORCED, selectors)
+        # Version 018 is the first seed, whichever turns out best.
+        if not REWARDS[method] and seed == chosen.seeds[0]:
+            networks.save(folder / players.REINFORCED, selectors)
+        result = play(env, players.Reinforced(place), start, chosen.games, env.opening_moves)
+        return result | {"schedule": chosen.schedule._asdict(), "rounds": scores}
+
+    def evaluator() -> dict[str, Any]:
+        labelled = datasets.load(data.labelled)
+        seen = evaluation.examples(labelled.train, mirrored=True)
+        worth, budget = evaluation.piece_worth(seen), (chosen.evaluator_updates, 500)
+        trained = evaluation.train(chosen.evaluator, seen, worth, *budget, chosen.evaluator_rate)
+        networks.save(folder / players.EVALUATOR, trained)
+        stored = networks.load(folder / players.EVALUATOR, Evaluator)
+        errors = {
+            split: evaluation.errors(stored, seen, evaluation.examples(games), worth)
+            for split, games in (("validation", labelled.validation), ("test", labelled.test))
+        }
+        return {"positions": len(seen.scores), "centipawns_a_horse": round(worth)} | errors
+
+    study.figures("001", supervised)
+    study.figures("evaluator", evaluator)
+    for seed in chosen.seeds:
+        for method in REWARDS:
+            study.figures(f"{method}, seed {seed}", reinforced, method, seed)
+    if ship:
+        players.SHIPPED.mkdir(parents=True, exist_ok=True)
+        for name in players.SUPERVISED, players.REINFORCED, players.EVALUATOR:
+            shutil.copyfile(folder / name, players.SHIPPED / name)
+
+
+if __name__ == "__main__":
+    plyzero.prepare()
+    tyro.cli(main)

@@ -1,0 +1,112 @@
+import random
+
+import jax
+import numpy as np
+import pytest
+
+import envs_jax
+from envs_jax.xiangqi import fen
+from envs_jax.xiangqi.positions import iccs
+from experiments.cuhk import PAPER, lessons, report, run
+from experiments.cuhk.accuracy import HeldOut
+from experiments.cuhk.player import run as player
+from experiments.cuhk.strength import trials
+from experiments.cuhk.teacher import MATE, Teacher, Verdict, board_of, boards
+from experiments.cuhk.versions import evaluation, imitation, reinforcement
+from experiments.cuhk.versions import run as versions
+from plyzero.agents.xiangqi.cuhk import players
+from plyzero.agents.xiangqi.cuhk.boards import Board
+from plyzero.store.datasets import Dataset, Game
+from plyzero.training.supervised import SupervisedTrainer
+
+# The rook on h8 holds the second rank, so the other mates on the first. Black's soldier can move.
+MATE_IN_ONE = "4k4/7R1/9/p8/9/9/9/9/9/3K4R w"
+
+
+def test_mates_are_proved_by_trying_every_move():
+    assert [iccs(move) for move in trials.mating_moves(board_of(MATE_IN_ONE), 1)] == ["i0i9"]
+    in_two = board_of("4k4/9/9/p8/9/9/9/9/9/3K3RR w")
+    assert not trials.mating_moves(in_two, 1)
+    assert "h0h8" in map(iccs, trials.mating_moves(in_two, 2))
+    assert "d0d1" not in map(iccs, trials.mating_moves(in_two, 2))
+
+
+def test_scores_go_to_the_slides_scale():
+    scores = np.array([200, -400, 1600, -2800, 5000, -MATE])
+    assert evaluation.on_the_slides_scale(scores, 400).tolist() == [50, -100, 135, -170, 170, -200]
+
+
+def test_a_value_is_reds_and_keeps_its_score():
+    for score in 0, 35, -900, 1800:
+        assert lessons.score_of(lessons.value_of(Verdict(score, None), 1)) == pytest.approx(
+            -score, abs=1
+        )
+    soon, late, ahead = (lessons.value_of(Verdict(s, None), 0) for s in (MATE - 1, MATE - 5, 5000))
+    assert 1 > soon > late > ahead
+
+
+def test_the_engines_lessons_are_legal_and_mark_their_blunders(fairy_stockfish):
+    with Teacher() as teacher:
+        assert teacher.judge(board_of(MATE_IN_ONE), "depth 2") == (MATE - 1, (8, 89))
+        mate = lessons.play(teacher, random.Random(0), board_of(MATE_IN_ONE), "depth 2", 9)
+        game = lessons.play(teacher, random.Random(0), board_of(fen.START), "depth 1", 40)
+    assert (mate.moves, mate.result, mate.weights) == (("i0i9",), 1, (1,))
+    assert all(
+        move in map(iccs, board.legal_moves())
+        for move, board in zip(game.moves, boards(game), strict=False)
+    )
+    assert 0 < game.weights.count(0) < 12
+
+
+def test_a_position_or_its_mirror_image_in_training_is_not_new():
+    test = [Game("startpos", ("h2e2", "h9g7", "h0g2"), 1), Game("startpos", ("c3c4", "c6c5"), 0)]
+    training = [Game("startpos", ("b2e2", "a6a5", "a3a4"), 1)]
+    found = HeldOut(Dataset("xiangqi", training, test=test), training).accuracy(lambda s: s.ply)
+    assert (found["all"]["positions"], found["new"]["positions"]) == (5, 2)
+
+
+def test_reinforcement_rewards_the_side_that_mated():
+    selectors = players.Supervised().selectors
+    moves, _ = reinforcement.play(np.random.default_rng(0), selectors, selectors, 12)
+    mated = ~players.step(moves.board, moves.action).legal.any(axis=1)
+    assert mated.any() and (moves.reward[mated] == 1).all()
+    assert 0 <= moves.reward.sum() <= mated.sum() and -1 in moves.reward
+
+
+@pytest.mark.slow
+def test_the_full_size_lowers_for_cuda(backend):
+    backend("gpu")
+    env, size, key = envs_jax.make("xiangqi"), versions.SIZES["full"], jax.random.key(0)
+    config = PAPER.pinned(player.SIZES["full"].options)
+    trainer = SupervisedTrainer(
+        env, config, Dataset("xiangqi", [Game("startpos", ("h2e2",), 1)]), ""
+    )
+    selector, evaluator = (
+        jax.eval_shape(size.selector.fresh, key)[1],
+        jax.eval_shape(size.evaluator.fresh, key),
+    )
+    adam = [jax.eval_shape(imitation.optax.scale_by_adam().init, w) for w in (selector, evaluator)]
+    board = jax.tree.map(lambda x: np.stack([x] * size.batch), Board.of(env.load("startpos")))
+    moves = imitation.Moves(board, np.zeros(size.batch, int), np.ones(size.batch))
+    examples = (np.zeros(213), np.ones(213)), np.zeros((500, 213), np.int8), np.zeros(500)
+    for step, arguments in (
+        (trainer.learn, (env, trainer.template)),
+        (imitation.update, (size.selector, False, selector, adam[0], 1e-3, moves)),
+        (evaluation.update, (size.evaluator, evaluator, adam[1], 1e-4, *examples)),
+    ):
+        text = jax.export.export(step, platforms=["cuda"])(*arguments).mlir_module()
+        assert "dot_general" in text and "callback" not in text
+
+
+@pytest.mark.slow
+def test_the_smoke_size_makes_its_own_games_and_can_be_reported(
+    fairy_stockfish, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    results = PAPER.results("smoke", run.main, None)
+    assert results["versions"]["001"]["games"] == 16
+    assert results["player"]["accuracy"]["stage"] == "masters"  # Four games cannot pass the gate.
+    rated = results["strength"]["round robin"]["players"]
+    assert max(rated, key=lambda name: rated[name]["elo"][0]) == "engine:nodes=256"
+    assert "018.1 beats 018" in report.verdicts(results)
+    assert "over 256" not in report.level_nodes(results)
