@@ -161,7 +161,7 @@ def verdicts(results: Results) -> Markdown:
 def _on_the_game(results: Results) -> list[tuple[str, str, str]]:
     turns = list(results["branching"]["by units"]["turns"].values())
     growth = min(b["low"] / a["high"] for a, b in itertools.pairwise(turns))
-    sizes = ", ".join("{mean:.2g} ({low:.2g} to {high:.2g})".format(**turn) for turn in turns)
+    sizes = "; ".join("{mean:,.0f} ({low:,.0f} to {high:,.0f})".format(**turn) for turn in turns)
     rows = [
         (
             "Choices grow exponentially with the units",
