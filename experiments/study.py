@@ -2,13 +2,16 @@
 
 import dataclasses
 import json
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
+import tyro
+
 import plyzero
-from envs_jax import Env
+from envs_jax import Env, InputError
 from experiments.recording import record
 from plyzero.agents import pretrained
 from plyzero.agents.specs import AgentLike
@@ -73,10 +76,19 @@ class Study:
         figures: dict[str, Any] = known[name]
         return figures
 
+    def check_runs(self) -> None:
+        """Refuses to put new weights under figures that were measured with others."""
+        if self.results.exists() and not self.runs.exists():
+            raise InputError(
+                f"{self.results}: its runs are not in {self.runs}. "
+                "Give --out a new folder, or delete that file to replace its figures."
+            )
+
     def train(
         self, name: str, env: Env[Any], config: plyzero.TrainConfig, steps: int, **options: Any
     ) -> RunFolder:
         """Trains a run up to `steps`. The options are those of `plyzero.train`."""
+        self.check_runs()
         run = RunFolder(self.runs / name)
         if not run.path.exists():
             plyzero.train(env, config=config, steps=steps, out=run, **options)
@@ -104,6 +116,21 @@ def history(run: plyzero.Run, *names: str) -> dict[str, Any]:
         points = points[:: -max(len(points) // 50, 1)][::-1]
         curves[name] = [[x, round(y["score"] if isinstance(y, dict) else y, 4)] for x, y in points]
     return totals | {"training_seconds": round(spent), "curves": curves}
+
+
+def check_shipping(size: SizeName, ship: bool) -> None:
+    """Keeps a toy network from replacing a shipped one."""
+    if ship and size == "smoke":
+        raise InputError("the smoke size makes nothing worth shipping; leave out --ship")
+
+
+def command(main: Callable[..., None]) -> None:
+    """Runs a script's `main` with the command line's arguments."""
+    plyzero.prepare()
+    try:
+        tyro.cli(main)
+    except InputError as error:
+        sys.exit(f"error: {error}")
 
 
 def ship(run: RunFolder, env: Env[Any], **search: Any) -> None:

@@ -5,13 +5,10 @@
 
 from pathlib import Path
 
-import tyro
-
-import plyzero
 from experiments.cuhk.player import run as player
 from experiments.cuhk.strength import run as strength
 from experiments.cuhk.versions import run as versions
-from experiments.study import SizeName
+from experiments.study import SizeName, command
 
 
 def main(size: SizeName, /, records: Path | None = None, out: Path | None = None) -> None:
@@ -27,5 +24,4 @@ def main(size: SizeName, /, records: Path | None = None, out: Path | None = None
 
 
 if __name__ == "__main__":
-    plyzero.prepare()
-    tyro.cli(main)
+    command(main)

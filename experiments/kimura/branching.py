@@ -9,15 +9,13 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-import tyro
 from jax import Array
 
 import envs_jax
-import plyzero
 from envs_jax.core import random_action
 from experiments.intervals import interval
 from experiments.kimura import PAPER
-from experiments.study import MATCH_SEED, SizeName
+from experiments.study import MATCH_SEED, SizeName, command
 
 PROBES = {"smoke": 16, "cpu": 2000, "full": 100_000}
 _UNITS = range(1, 5)
@@ -55,5 +53,4 @@ def main(size: SizeName, /, out: Path | None = None) -> None:
 
 
 if __name__ == "__main__":
-    plyzero.prepare()
-    tyro.cli(main)
+    command(main)

@@ -6,13 +6,11 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import tyro
-
 import plyzero
 from envs_jax.tactics.problems import SHIPPED_PROBLEMS, map_files
 from experiments.kimura import PAPER
 from experiments.kimura.best import run as best
-from experiments.study import MATCH_SEED, SizeName
+from experiments.study import MATCH_SEED, SizeName, command
 
 OURS = "plyzero"
 # The best of four rules on the shipped problems, with seed 0. None was tried on the original ones.
@@ -68,5 +66,4 @@ def main(
 
 
 if __name__ == "__main__":
-    plyzero.prepare()
-    tyro.cli(main)
+    command(main)

@@ -5,14 +5,11 @@
 
 from pathlib import Path
 
-import tyro
-
-import plyzero
 from experiments.kimura import branching, problems
 from experiments.kimura.best import run as best
 from experiments.kimura.pv_mcts import run as pv_mcts
 from experiments.kimura.recurrent import run as recurrent
-from experiments.study import SizeName
+from experiments.study import SizeName, command
 
 
 def main(size: SizeName, /, maps: Path | None = None, out: Path | None = None) -> None:
@@ -30,5 +27,4 @@ def main(size: SizeName, /, maps: Path | None = None, out: Path | None = None) -
 
 
 if __name__ == "__main__":
-    plyzero.prepare()
-    tyro.cli(main)
+    command(main)

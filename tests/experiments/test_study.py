@@ -8,7 +8,11 @@ import pytest
 from scipy import stats
 
 import plyzero
+from envs_jax import InputError
 from experiments import cuhk, intervals, kimura, reporting
+from experiments.cuhk.player import run as player
+from experiments.cuhk.versions import run as versions
+from experiments.kimura.best import run as best
 from plyzero.options import read_toml
 from tests.conftest import ROOT
 
@@ -41,6 +45,15 @@ def test_copies_of_a_position_within_a_game_do_not_narrow_its_interval():
 def test_a_verdict_needs_the_whole_interval():
     verdicts = [reporting.verdict({"low": 0.4, "high": 0.6}, mark) for mark in (0.3, 0.5, 0.7)]
     assert [re.match(r"\w+", v)[0] for v in verdicts] == ["Reproduced", "Not", "Contradicted"]
+
+
+def test_published_figures_are_not_given_new_weights_and_toys_do_not_ship(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for main in best.main, player.main, versions.main:
+        with pytest.raises(InputError, match="its runs are not in"):
+            main("cpu", ship=True)
+        with pytest.raises(InputError, match="leave out --ship"):
+            main("smoke", ship=True)
 
 
 @pytest.mark.slow

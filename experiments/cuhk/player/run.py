@@ -1,12 +1,10 @@
 """Trains our player: first on master games, and then on the engine's lessons as well.
 
-`python -m experiments.cuhk.player.run cpu --records FOLDER --ship`
+`python -m experiments.cuhk.player.run cpu --records FOLDER --out runs/again`
 """
 
 from pathlib import Path
 from typing import Any, NamedTuple
-
-import tyro
 
 import envs_jax
 import plyzero
@@ -75,6 +73,7 @@ def train(data: Data) -> RunFolder:
         new, old = (plyzero.load_agent(run, env, sims=chosen.sims) for run in runs)
         return studies.play(env, new, old, chosen.games, env.opening_moves) | {"sims": chosen.sims}
 
+    study.check_runs()
     for name, stage in chosen.stages.items():
         config, dataset = PAPER.pinned(chosen.options, stage.options), getattr(data, stage.dataset)
         run = study.train(name, env, config, stage.steps, seed=0, init_from=kept, dataset=dataset)
@@ -102,6 +101,7 @@ def main(
       out: A folder for the runs and the figures.
       ship: Copy the agent into the package, as `pretrained`.
     """
+    studies.check_shipping(size, ship)
     data, env = Data(size, records, out), envs_jax.make("xiangqi")
     run = train(data)
 
@@ -120,5 +120,4 @@ def main(
 
 
 if __name__ == "__main__":
-    plyzero.prepare()
-    tyro.cli(main)
+    studies.command(main)

@@ -7,8 +7,6 @@ import itertools
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import tyro
-
 import envs_jax
 import plyzero
 from experiments.cuhk import PAPER
@@ -17,7 +15,7 @@ from experiments.cuhk.player import run as player
 from experiments.cuhk.strength import trials
 from experiments.cuhk.teacher import COMMAND
 from experiments.cuhk.versions import run as versions
-from experiments.study import MATCH_SEED, SizeName, play
+from experiments.study import MATCH_SEED, SizeName, command, play
 from plyzero.agents.xiangqi.engine_agent import EngineAgent
 from plyzero.arena.ratings import ratings, round_robin
 from plyzero.store import datasets
@@ -57,7 +55,7 @@ SIZES = {
         (0, 32, 256),
         (64, 256, 1024, 4096),
         games=200,
-        openings=5,
+        openings=4,
         mates=150,
         endings=20,
         defender="engine:nodes=10000",
@@ -134,5 +132,4 @@ def _nodes(agent: plyzero.Agent) -> dict[str, int]:
 
 
 if __name__ == "__main__":
-    plyzero.prepare()
-    tyro.cli(main)
+    command(main)

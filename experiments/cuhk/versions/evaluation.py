@@ -40,6 +40,10 @@ class Examples(NamedTuple):
         """[N, 7]: Red's lead in each kind of piece."""
         return (self.features[0, :, _RED] - self.features[0, :, _BLACK]) / 4
 
+    def first_games(self, count: int) -> "Examples":
+        end = np.searchsorted(self.games, count)
+        return Examples(self.features[:, :end], self.scores[:end], self.games[:end])
+
 
 def examples(games: Sequence[Game], mirrored: bool = False) -> Examples:
     """The positions of labelled games. Their mirror images are a second variant."""

@@ -1,6 +1,6 @@
 """Trains the paper's four versions, and tests its remark on negative reward.
 
-`python -m experiments.cuhk.versions.run cpu --records FOLDER --ship`
+`python -m experiments.cuhk.versions.run cpu --records FOLDER --out runs/again`
 """
 
 import functools
@@ -10,17 +10,15 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-import tyro
 
 import envs_jax
-import plyzero
 from experiments.cuhk import PAPER
 from experiments.cuhk.accuracy import HeldOut
 from experiments.cuhk.data import Data
 from experiments.cuhk.versions import evaluation
 from experiments.cuhk.versions.imitation import Imitator, Moves
 from experiments.cuhk.versions.reinforcement import Schedule, reinforce
-from experiments.study import SizeName, play
+from experiments.study import SizeName, check_shipping, command, play
 from plyzero.agents.xiangqi.cuhk import networks, players
 from plyzero.agents.xiangqi.cuhk.boards import Board
 from plyzero.agents.xiangqi.cuhk.networks import Evaluator, Selector, Trained
@@ -82,6 +80,8 @@ def main(
     """
     chosen, study, data = SIZES[size], PAPER.study("versions", size, out), Data(size, records, out)
     env, folder = envs_jax.make("xiangqi"), study.runs
+    check_shipping(size, ship)
+    study.check_runs()
 
     def supervised() -> dict[str, Any]:
         masters = datasets.load(data.masters)
@@ -106,14 +106,17 @@ def main(
         return result | {"schedule": chosen.schedule._asdict(), "rounds": scores}
 
     def evaluator() -> dict[str, Any]:
+        # Among masters, a mover who is a piece down is about to take it back. From their games
+        # alone the network learns to count on that, so it needs the engine's games too.
         labelled = datasets.load(data.labelled)
-        seen = evaluation.examples(labelled.train, mirrored=True)
-        worth, budget = evaluation.piece_worth(seen), (chosen.evaluator_updates, 500)
+        seen = evaluation.examples(datasets.load(data.taught).train, mirrored=True)
+        masters = seen.first_games(len(labelled.train))
+        worth, budget = evaluation.piece_worth(masters), (chosen.evaluator_updates, 500)
         trained = evaluation.train(chosen.evaluator, seen, worth, *budget, chosen.evaluator_rate)
         networks.save(folder / players.EVALUATOR, trained)
         stored = networks.load(folder / players.EVALUATOR, Evaluator)
         errors = {
-            split: evaluation.errors(stored, seen, evaluation.examples(games), worth)
+            split: evaluation.errors(stored, masters, evaluation.examples(games), worth)
             for split, games in (("validation", labelled.validation), ("test", labelled.test))
         }
         return {"positions": len(seen.scores), "centipawns_a_horse": round(worth)} | errors
@@ -130,5 +133,4 @@ def main(
 
 
 if __name__ == "__main__":
-    plyzero.prepare()
-    tyro.cli(main)
+    command(main)

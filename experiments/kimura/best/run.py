@@ -1,14 +1,12 @@
 """Trains our agents for 6×6 and 8×8 maps, and plays them against the older algorithms.
 
-`python -m experiments.kimura.best.run cpu --maps TUBSTAP_MAPS --ship`
+`python -m experiments.kimura.best.run cpu --maps TUBSTAP_MAPS --out runs/again`
 """
 
 import dataclasses
 import functools
 from pathlib import Path
 from typing import Any, NamedTuple
-
-import tyro
 
 import envs_jax
 import plyzero
@@ -148,6 +146,7 @@ def main(
       out: A folder for the runs and the figures.
       ship: Copy the agents into the package, as `pretrained`.
     """
+    studies.check_shipping(size, ship)
     chosen, study = SIZES[size], PAPER.study("best", size, out)
     real = real_maps(maps) if maps else {}
     trained = functools.cache(functools.partial(train, size, out))
@@ -176,5 +175,4 @@ def main(
 
 
 if __name__ == "__main__":
-    plyzero.prepare()
-    tyro.cli(main)
+    studies.command(main)

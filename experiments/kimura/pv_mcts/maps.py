@@ -8,7 +8,6 @@ from pathlib import Path
 import jax
 import jax.numpy as jnp
 import numpy as np
-import tyro
 from jax import Array
 
 import plyzero
@@ -16,6 +15,7 @@ from envs_jax.tactics import maps, notation, units
 from envs_jax.tactics.env import FixedTactics, Tactics
 from envs_jax.tactics.rules import TacticsState
 from experiments.recording import record
+from experiments.study import command
 
 FOLDER = Path(__file__).with_name("data")
 SIDE, UNITS = 6, 4
@@ -76,5 +76,4 @@ def main(each: int = 2, games: int = 60, player: str = "m-uct:sims=500", seed: i
 
 
 if __name__ == "__main__":
-    plyzero.prepare()
-    tyro.cli(main)
+    command(main)

@@ -7,13 +7,11 @@ import dataclasses
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import tyro
-
 import plyzero
 from experiments.kimura import PAPER
 from experiments.kimura.pv_mcts.attack_bias import AttackBias
 from experiments.kimura.pv_mcts.maps import MapSet
-from experiments.study import SizeName, history, play
+from experiments.study import SizeName, command, history, play
 
 RULE = AttackBias(exploration=0.5, noise_fraction=0.25, noise_concentration=10, bias=0.1)
 
@@ -128,5 +126,4 @@ def main(size: SizeName, /, out: Path | None = None) -> None:
 
 
 if __name__ == "__main__":
-    plyzero.prepare()
-    tyro.cli(main)
+    command(main)

@@ -6,6 +6,11 @@ from plyzero.arena.ratings import ratings, round_robin
 from tests.toy import Pile
 
 
+class Seven(Pile):
+    def init(self, key):
+        return self.position(7)
+
+
 class Takes(plyzero.Agent):
     def __init__(self, choose):
         self.choose = choose
@@ -15,8 +20,7 @@ class Takes(plyzero.Agent):
 
 
 def test_a_round_robin_gives_each_meeting_the_points_of_its_match():
-    env = Pile()
-    env.init = lambda key: env.position(7)
+    env = Seven()
     rules = np.zeros_like, lambda n: np.minimum(n, 3) - 1, lambda n: np.minimum(n, 2) - 1
     agents = [Takes(rule) for rule in rules]
     points = round_robin(env, agents, 2, 0, 0)
@@ -31,7 +35,7 @@ def test_ratings_recover_the_odds_and_their_intervals_cover_them():
     odds = 1 / (1 + 10 ** ((true - true[:, None]) / 400))
     exact = ratings(10_000 * (odds * (1 - np.eye(4)))[None], 1)
     assert exact[:, 0] == pytest.approx(true - 100, abs=0.5)
-    for _ in range(12):
+    for _ in range(60):
         wins = np.triu(luck.binomial(40, odds), 1)
         _, low, high = ratings((wins + np.triu(40 - wins, 1).T)[None], 0).T
         covered += list((low <= true) & (true <= high))[1:]

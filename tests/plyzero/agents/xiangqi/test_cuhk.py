@@ -118,15 +118,17 @@ def test_minimax_picks_the_move_of_a_plain_recursion(states):
 
 
 def test_the_shipped_evaluator_knows_who_is_a_rook_up():
-    texts = fen.START.replace("rnbakabnr", "1nbakabnr"), fen.START.replace("RNBAKABNR", "1NBAKABNR")
+    red_up = "2bakab2/9/4n4/p3p3p/9/9/P3P3P/4N4/3R5/2BAKAB2"
+    black_up = "2bakab2/3r5/4n4/p3p3p/9/9/P3P3P/4N4/9/2BAKAB2"
+    texts = [f"{board} {mover}" for board in (red_up, black_up) for mover in "wb"]
     both = jax.tree.map(lambda *x: np.stack(x), *(Board.of(ENV.load(text)) for text in texts))
-    red, black = players.evaluate(players.Evaluating().evaluator, both)
-    assert red > 50 and black < -50
+    red, black = players.evaluate(players.Evaluating().evaluator, both).reshape(2, 2)
+    assert red.min() > 50 and black.max() < -50
 
 
 @pytest.mark.parametrize("version", ["001", "018", "018.1"])
 def test_each_version_beats_random_in_the_arena(version):
-    assert plyzero.match("xiangqi", f"cuhk-{version}", "random", games=16).score_low > 0.5
+    assert plyzero.match("xiangqi", f"cuhk-{version}", "random", games=100).score_low > 0.5
 
 
 def test_a_folder_without_weights_is_refused(tmp_path):

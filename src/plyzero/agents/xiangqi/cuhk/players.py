@@ -17,7 +17,13 @@ from plyzero.agents.xiangqi.cuhk import boards as inputs
 from plyzero.agents.xiangqi.cuhk import networks
 from plyzero.agents.xiangqi.cuhk.boards import Board
 from plyzero.agents.xiangqi.cuhk.networks import Evaluator, Selector, Trained
-from plyzero.agents.xiangqi.cuhk.selection import Width, best_of, candidates, run_on_boards
+from plyzero.agents.xiangqi.cuhk.selection import (
+    Candidates,
+    Width,
+    best_of,
+    candidates,
+    run_on_boards,
+)
 
 SHIPPED = pretrained.FOLDER / "cuhk"
 SUPERVISED, REINFORCED, EVALUATOR = "001.safetensors", "018.safetensors", "evaluator.safetensors"
@@ -71,7 +77,7 @@ class Evaluating(Reinforced):
         self.evaluator = networks.load(self._folder / EVALUATOR, Evaluator)
 
     def act(self, env: Env[Any], states: Any, key: Array) -> np.ndarray:
-        states, size = jax.device_get(states), batch_size(32)  # Bounds the leaves in memory.
+        states, size = jax.device_get(states), batch_size(256)  # Bounds the leaves in memory.
         parts = (take(states, slice(n, n + size)) for n in range(0, size_of(states), size))
         return np.concatenate([self._choose(env, part) for part in parts])
 
@@ -80,9 +86,14 @@ class Evaluating(Reinforced):
         # The paper has no repetition rule. Its first ply sees ours, or it would lose by them.
         moves = take(states, found.board), found.action
         after, ended, reward = run_on_boards(functools.partial(_by_the_rules, env), *moves)
-        scores = np.where(ended, _MATE * reward, -self._value(after, 1))
+        scores = np.where(ended, _MATE * reward, 0.0)
+        self._score(found, after, scores, ~ended)
         chosen: np.ndarray = found.action[best_of(found, scores)]
         return chosen
+
+    def _score(self, found: Candidates, after: Board, scores: np.ndarray, rows: np.ndarray) -> None:
+        """Fills in those rows of the root moves' scores."""
+        scores[rows] = -self._value(take(after, rows), 1)
 
     def _value(self, boards: Board, ply: int) -> np.ndarray:
         """The movers' scores, by minimax without pruning."""
@@ -104,6 +115,27 @@ class Minimax(Evaluating):
 
     name = "cuhk-018.2"
     widths = (_ROOT, _BELOW, _BELOW)
+
+    def _score(self, found: Candidates, after: Board, scores: np.ndarray, rows: np.ndarray) -> None:
+        """A move is dropped once a reply makes it worse than another, which changes no choice."""
+        if not rows.any():
+            return
+        replies = candidates(self.selectors, take(after, rows), self.widths[1])
+        move, waiting = np.flatnonzero(rows)[replies.board], np.ones(len(replies.board), bool)
+        rank = np.argsort(np.lexsort((-replies.odds, move))) - np.searchsorted(move, move)
+        scores[rows] = np.inf  # An upper bound, until every reply has been tried.
+        tried = rank == 0
+        while tried.any():
+            values = self._value(step(take(after, move[tried]), replies.action[tried]), 2)
+            np.minimum.at(scores, move[tried], values)
+            waiting &= ~tried
+            unsettled = np.isin(np.arange(len(scores)), move[waiting])
+            floor = np.full(found.board[-1] + 1, -np.inf)
+            np.maximum.at(floor, found.board[~unsettled], scores[~unsettled])
+            alive = waiting & (scores >= floor[found.board])[move]
+            # Every reply to each board's most promising move, and the next one to the others.
+            next_rank = rank[alive].min(initial=len(rank))
+            tried = alive & (np.isin(move, best_of(found, scores)) | (rank == next_rank))
 
 
 def step(boards: Board, actions: np.ndarray) -> Board:
