@@ -160,10 +160,12 @@ def level_nodes(results: Results) -> Markdown:
     def level(elo: float) -> str:
         if not rungs[0] <= elo <= rungs[-1]:
             return f"under {nodes[0]:,.0f}" if elo < rungs[0] else f"over {nodes[-1]:,.0f}"
-        return f"{round(np.exp(np.interp(elo, rungs, np.log(nodes))), -1):,.0f}"
+        return f"{round(np.exp(np.interp(elo, rungs, np.log(nodes))), -2):,.0f}"
 
     mean, low, high = (level(elos[ours][end]) for end in ("mean", "low", "high"))
-    return Markdown(f"`{ours}` is level with the engine at **{mean} nodes** ({low} to {high}).")
+    return Markdown(
+        f"`{ours}` is level with the engine at **about {mean} nodes** ({low} to {high})."
+    )
 
 
 def verdicts(results: Results) -> Markdown:
@@ -184,7 +186,13 @@ def verdicts(results: Results) -> Markdown:
                 verdict(gain, 0.5),
             )
         )
-        rows.append(("Negative reward does not work", figures, verdict(harm, 0)))
+        rows.append(
+            (
+                "Negative reward does not work (we take that as worse than none)",
+                figures,
+                verdict(harm, 0),
+            )
+        )
     error = results["versions"]["evaluator"]["test"]["network"]
     at_most = {"mean": -error["mean"], "low": -error["high"], "high": -error["low"]}
     rows.append(
