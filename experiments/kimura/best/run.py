@@ -43,7 +43,8 @@ def _later(rate: float, averaging: float, **selfplay: float) -> dict[str, Any]:
 STAGES = {
     "warm-up": Stage(None, {}),
     "varied": Stage("warm-up", _later(4e-3, 0.99, td_lambda=0.85), (0.12, 0.13, 0.75)),
-    "tactics-6x6": Stage("varied", _later(2e-3, 0.995, shaping=0.005)),
+    "narrowed": Stage("varied", _later(2e-3, 0.995, shaping=0.005)),
+    "tactics-6x6": Stage("narrowed", _later(1e-3, 0.997, shaping=0) | {"search.sims": 20}),
     "tactics-8x8": Stage(
         "varied",
         _later(2e-3, 0.995, td_lambda=0.85, shaping=0.01),
@@ -57,7 +58,7 @@ class Size(NamedTuple):
     """Every option of one size. Its `options` overrule a stage's."""
 
     options: dict[str, Any]
-    steps: tuple[int, int, int, int]  # of each stage
+    steps: tuple[int, ...]  # of each stage
     varied_maps: int
     sims: int
     opponents: dict[str, str]
@@ -69,7 +70,7 @@ class Size(NamedTuple):
 SIZES = {
     "smoke": Size(
         {"network": {"blocks": 1, "channels": 4}, "search.sims": 2, "selfplay.games": 8},
-        steps=(1, 1, 1, 1),
+        steps=(1, 1, 1, 1, 1),
         varied_maps=40,
         sims=0,
         opponents={"tactics-8x8": "random"},
@@ -79,7 +80,7 @@ SIZES = {
     ),
     "cpu": Size(
         {},
-        steps=(300, 500, 400, 200),
+        steps=(300, 500, 400, 200, 200),
         varied_maps=40_000,
         sims=64,
         opponents={"tactics-6x6": "uct:sims=1000", "tactics-8x8": "greedy"},
@@ -94,7 +95,7 @@ SIZES = {
             "selfplay.games": 4096,
             "learner": {"batch": 2048, "replay": 1_000_000, "learning_rate": 1e-3},
         },
-        steps=(500, 2000, 1000, 1000),
+        steps=(500, 2000, 1000, 500, 1000),
         varied_maps=1_000_000,
         sims=64,
         opponents={"tactics-6x6": "uct:sims=1000", "tactics-8x8": "greedy"},

@@ -61,7 +61,7 @@ def test_dataset_removes_duplicates_and_then_splits(run, tmp_path):
     made = datasets.load("datasets/xiangqi.jsonl.gz", "xiangqi")
     assert made.train and made.validation and made.test
     rewards = {"1-0": 1, "0-1": -1, "1/2-1/2": 0, "*": None}
-    expected = [(game.fen, game.moves, rewards[game.result]) for game in games]
+    expected = [datasets.Game(game.fen, game.moves, rewards[game.result]) for game in games]
     assert sorted([*made.train, *made.validation, *made.test]) == sorted(expected)
 
 
