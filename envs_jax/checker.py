@@ -140,6 +140,7 @@ class _Probe:
                 _same(seen, env.observe(state, state.current_player))
             ),
             "playout_action is illegal": mask[env.playout_action(state, self.key)],
+            **{f"broken: {name}": held for name, held in env.invariants(state, after).items()},
         }
 
     def symmetry(self) -> dict[str, Array]:

@@ -184,6 +184,13 @@ class Env(abc.ABC, Generic[S]):
         """Returns float32[2, N], by player: figures near [-1, 1] whose future is worth learning."""
         return jnp.zeros((2, 0), jnp.float32)
 
+    def invariants(self, before: S, after: S) -> Mapping[str, Array]:
+        """Rules that hold from a position to any later one, as bool[] by name.
+
+        Self-play that breaks one stops, and saves the position.
+        """
+        return {}
+
     def transform(self, state: S, symmetry: Array) -> S:
         """Returns the position under a symmetry, with the same player to move."""
         return state

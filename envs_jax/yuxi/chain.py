@@ -32,11 +32,21 @@ class Event(NamedTuple):
     ends_turn: Array  # bool[]
 
 
+class Trace(NamedTuple):
+    """What a chain did. In its bitboards, one for each effect slot, the last bit is the spell."""
+
+    played: Array  # int32[]: the card, or NO_CARD
+    sources: Array  # int32[cells + 1]: the card behind each bit, or NO_CARD
+    acted: Array  # int32[2]: effects that drew a card or had something to do to a target
+    cut_off: Array  # int32[2]: effects that a fourth wave would have triggered
+
+
 class _Totals(NamedTuple):
     """What the effects of one wave add up to."""
 
     by_operation: Array  # int16[operations on cells, cells]; weather holds its number plus 1
     draws: Array  # int32[2], by player
+    acted: Array  # as in `Trace`
 
 
 class _Progress(NamedTuple):
@@ -44,10 +54,11 @@ class _Progress(NamedTuple):
     present: Array  # bool[cells]
     signals: Array  # int32[cells]: bit t is set if trigger t has just happened to the unit
     draws: Array  # int32[2]
+    acted: Array
 
 
-def resolve(board: Board, tables: Tables, cells: Cells, event: Event) -> tuple[Cells, Array]:
-    """Returns the board after an event, and the int32[2] cards that each player is to draw.
+def resolve(board: Board, tables: Tables, cells: Cells, event: Event) -> tuple[Cells, Array, Trace]:
+    """Returns the board after an event, the int32[2] cards that each player draws, and a trace.
 
     No effect reads a hand or a deck, so drawing after the chain is the same as drawing in it.
     """
@@ -83,29 +94,33 @@ def resolve(board: Board, tables: Tables, cells: Cells, event: Event) -> tuple[C
         | _signal(Trigger.TIMER, rings)
     )
 
+    def triggered(signals: Array, slot: int) -> Array:
+        # A missing effect has trigger -1, which reads bit 31: never a signal.
+        return grid.pack(signals >> (triggers[slot] & 31) & 1 == 1)
+
     def wave(number: Array, progress: _Progress) -> _Progress:
-        cells, present, signals, draws = progress
+        cells, present, signals, draws, acted = progress
         first, awake = number == 0, ~cells.asleep
         full = (printed.threshold > 0) & (cells.charge >= printed.threshold)
         charged = ~first & (plays | event.ends_turn) & present & awake & full
         signals = jnp.where(awake, signals, 0) | _signal(Trigger.CHARGED, charged)
-        # A missing effect has trigger -1, which reads bit 31: never a signal.
         fired = tuple(
-            grid.pack(signals >> (trigger & 31) & 1 == 1)
-            | (first & spell_effects[slot]).astype(jnp.int32) << size
-            for slot, trigger in enumerate(triggers)
+            triggered(signals, slot) | (first & spell_effects[slot]).astype(jnp.int32) << size
+            for slot in range(2)
         )
         totals = _total(board, tables, cells, printed, present, event, played, fired)
         cells = cells._replace(charge=jnp.where(charged, 0, cells.charge))
         cells, present, signals = _apply(cells, printed, present, totals, ending & first)
-        return _Progress(cells, present, signals, draws + totals.draws)
+        return _Progress(cells, present, signals, draws + totals.draws, acted | totals.acted)
 
-    start = _Progress(cells, cells.occupied, signals, jnp.zeros(2, jnp.int32))
-    cells, present, _, draws = lax.fori_loop(0, WAVES, wave, start)
+    start = _Progress(cells, cells.occupied, signals, *jnp.zeros((2, 2), jnp.int32))
+    cells, present, signals, draws, acted = lax.fori_loop(0, WAVES, wave, start)
+    cut_off = jnp.stack([triggered(signals * ~cells.asleep, slot) for slot in range(2)])
+    trace = Trace(event.card, jnp.append(cells.card, spell), acted, cut_off)
     cells = cells._replace(rest=jnp.maximum(cells.rest - ending, 0))
     cleared = Cells(*(jnp.where(present, field, 0) for field in cells))
     card_left = jnp.where(present, cells.card, NO_CARD)
-    return cleared._replace(card=card_left, weather=cells.weather), draws
+    return cleared._replace(card=card_left, weather=cells.weather), draws, trace
 
 
 def _signal(trigger: Trigger, happened: Array) -> Array:
@@ -170,10 +185,12 @@ def _total(
             totals.by_operation + change,
         )
         draws = (operation == Operation.DRAW.value) * (np.arange(2) == source.owner) * amount
-        totals = _Totals(by_operation, totals.draws + draws)
+        acts = jnp.where(operation == Operation.DRAW.value, amount > 0, taken.any())
+        acted = totals.acted | (np.arange(2) == slot) * acts * bit
+        totals = _Totals(by_operation, totals.draws + draws, acted)
         return firsts & ~bit, jnp.where(slot == 1, seconds & ~bit, seconds), totals
 
-    nothing = _Totals(jnp.zeros((len(operations), size), jnp.int16), jnp.zeros(2, jnp.int32))
+    nothing = _Totals(jnp.zeros((len(operations), size), jnp.int16), *jnp.zeros((2, 2), jnp.int32))
     return lax.while_loop(lambda c: c[0] | c[1] != 0, add_next, (fired[0], fired[1], nothing))[2]
 
 

@@ -1,6 +1,8 @@
 """Yuxi as an `Env`."""
 
-from collections.abc import Hashable, Sequence
+import copy
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Self
 
 import jax
 import jax.numpy as jnp
@@ -11,8 +13,18 @@ from jax.typing import ArrayLike
 from envs_jax.core import Actions, Env, Observation, random_action
 from envs_jax.inputs import InputError, PathLike, suggest
 from envs_jax.svg import Svg
-from envs_jax.yuxi import belief, grid, notation, observation, preview, render, rules, snapshot
-from envs_jax.yuxi.cards import BOARDS, name_key
+from envs_jax.yuxi import (
+    belief,
+    grid,
+    invariants,
+    notation,
+    observation,
+    preview,
+    render,
+    rules,
+    snapshot,
+)
+from envs_jax.yuxi.cards import BOARDS, Card, Deck, name_key
 from envs_jax.yuxi.files import SHIPPED_CARDS, SHIPPED_DECKS, read_cards, read_decks
 from envs_jax.yuxi.state import END_TURN, FIRST_CELL, NO_SLOT, YuxiState
 from envs_jax.yuxi.table import Tables, build_tables, look_up
@@ -63,6 +75,14 @@ class Yuxi(Env[YuxiState]):
         self.max_legal_actions = max(cells, FIRST_CELL if exchange else END_TURN + 1)
         self.num_symmetries = len(grid.symmetries(self.board))
 
+    def with_decks(self, decks: Sequence[Deck], cards: Sequence[Card] | None = None) -> Self:
+        """Returns this game with other decks, whose ids are places in `cards` or in its own."""
+        other = copy.copy(self)
+        other.cards, other.decks = tuple(cards or self.cards), tuple(decks)
+        other.tables = build_tables(other.cards, other.decks, self.board)
+        other.default_files = {}
+        return other
+
     def compile_key(self) -> Hashable:
         """Cards and decks are left out: compiled code reads them only from `tables`."""
         return self.rules
@@ -106,7 +126,7 @@ class Yuxi(Env[YuxiState]):
 
     def heuristic(self, state: YuxiState) -> Array:
         """Player 0's lead in score, the die's mean included, over a scale that suits the board."""
-        return rules.expected_lead(self.rules, self.tables, state) / (6 + len(state.units) / 2)
+        return rules.expected_lead(self.tables, state) / (6 + len(state.units) / 2)
 
     def playout_action(self, state: YuxiState, key: Array) -> Array:
         """Plays a random card at a random cell. It seldom ends a turn early, and never swaps."""
@@ -117,6 +137,9 @@ class Yuxi(Env[YuxiState]):
     def auxiliary_targets(self, state: YuxiState) -> Array:
         lead = jnp.tanh(self.heuristic(state) / 2)
         return jnp.stack([lead, -lead])[:, None]
+
+    def invariants(self, before: YuxiState, after: YuxiState) -> Mapping[str, Array]:
+        return invariants.hold(self.rules, self.tables, before, after)
 
     def transform(self, state: YuxiState, symmetry: Array) -> YuxiState:
         sources = look_up(grid.symmetries(self.board), symmetry)

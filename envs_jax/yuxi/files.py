@@ -79,6 +79,14 @@ def read_decks(
     return tuple(decks[wanted])
 
 
+def deck_boards(path: PathLike, cards: Sequence[Card]) -> list[str]:
+    """Lists the boards that a deck file has decks for."""
+    mistakes: list[str] = []
+    decks = _decks(path, cards, list(BOARDS), mistakes)
+    _raise_first(mistakes)
+    return [board for board in BOARDS if board in decks]
+
+
 def survey(
     cards_path: PathLike | None, decks_path: PathLike | None
 ) -> tuple[tuple[Card, ...], dict[str, list[Deck]], list[str]]:

@@ -8,7 +8,7 @@ from envs_jax.core import Observation
 from envs_jax.yuxi import piles
 from envs_jax.yuxi.cards import Weather
 from envs_jax.yuxi.features import COUNTER_SCALE, POINT_SCALE
-from envs_jax.yuxi.rules import Rules, die_sign, expected_result, positions, scores
+from envs_jax.yuxi.rules import Rules, expected_result, positions, scores
 from envs_jax.yuxi.state import (
     DIE_FACES,
     EXCHANGE_DEPTH,
@@ -68,7 +68,7 @@ def _vector(rules: Rules, tables: Tables, state: YuxiState, player: Array) -> Ar
     moving = state.current_player == player
     score = scores(tables, state)
     mine, theirs = piles.of_player(score, player), piles.of_player(score, 1 - player)
-    die = die_sign(rules, state) * (1 - 2 * player)
+    die = state.die_sign * (1 - 2 * player)
     lead = mine - theirs + die * (DIE_FACES + 1) / 2
     empty = jnp.sum(~cells.occupied)
     turns_left = 2 * board.round_limit - 1 - state.turn

@@ -19,7 +19,6 @@ from envs_jax.yuxi.features import POINT_SCALE
 from envs_jax.yuxi.observation import CHOSEN_ROW
 from envs_jax.yuxi.rules import (
     Rules,
-    die_sign,
     ends_regardless,
     expected_result,
     has_passed,
@@ -174,7 +173,7 @@ def describe(rules: Rules, tables: Tables, state: YuxiState, actions: Array) -> 
     card = jax.tree.map(lambda field: field[slot], look_up(tables.printed, hand))
     empty = jnp.sum(~cells.occupied) - playable * card.is_unit + removed
     closes = (empty == 0) | ends_regardless(rules, state, is_end & has_passed(state))
-    result = expected_result(lead + net, die_sign(rules, state) * (1 - 2 * mover))
+    result = expected_result(lead + net, state.die_sign * (1 - 2 * mover))
     features = [
         (net + theirs) / POINT_SCALE,
         theirs / POINT_SCALE,

@@ -10,7 +10,7 @@ from envs_jax import svg
 from envs_jax.yuxi import piles, snapshot
 from envs_jax.yuxi.cards import Card, Weather
 from envs_jax.yuxi.notation import cell_names
-from envs_jax.yuxi.rules import Rules, die_sign
+from envs_jax.yuxi.rules import Rules
 from envs_jax.yuxi.state import EXCHANGE_DEPTH, QUICK_PLAYS, Cells, YuxiState
 from envs_jax.yuxi.table import NO_CARD
 from envs_jax.yuxi.text import describe
@@ -68,7 +68,7 @@ def _status(rules: Rules, state: YuxiState) -> str:
 
 
 def _summary(rules: Rules, state: YuxiState, scores: Sequence[int], player: int) -> str:
-    die = f" + {state.die_roll or 'die'}" if die_sign(rules, state) == 1 - 2 * player else ""
+    die = f" + {state.die_roll or 'die'}" if state.die_sign == 1 - 2 * player else ""
     hand, deck = piles.size(state.hands[player]), piles.size(state.decks[player])
     return f"Player {player}: score {scores[player]}{die}, {hand} in hand, {deck} in deck"
 

@@ -26,6 +26,8 @@ from envs_jax.yuxi.state import (
 )
 from envs_jax.yuxi.table import NO_CARD, Tables, look_up
 
+#: How much of the die the starter adds to their lead.
+DIE_RULES = {"first": 1, "second": -1, "none": 0}
 _PLAYERS = np.arange(2, dtype=np.int32)
 _SLOTS = np.arange(HAND_LIMIT, dtype=np.int32)
 
@@ -40,10 +42,15 @@ class Rules(NamedTuple):
 
 def deal(rules: Rules, tables: Tables, deck_numbers: Array, key: Array) -> YuxiState:
     """Tosses for the start, shuffles two decks and deals. The starter has drawn for turn 1."""
-    board = rules.board
     coin, shuffle = jax.random.split(key)
     starter = jax.random.bernoulli(coin).astype(jnp.int32)
     decks = piles.shuffle(look_up(tables.deck_lists, deck_numbers), shuffle)
+    return start(rules, decks, deck_numbers, starter)
+
+
+def start(rules: Rules, decks: Array, deck_numbers: Array, starter: Array) -> YuxiState:
+    """Deals from int16[2, deck size], top first. A `NO_CARD` there is a card that is missing."""
+    board = rules.board
     decks = jnp.pad(decks, ((0, 0), (0, HAND_LIMIT)), constant_values=NO_CARD)
     no_hands = jnp.full((2, HAND_LIMIT), NO_CARD, jnp.int16)
     hands, decks = piles.draw(no_hands, decks, OPENING_HAND + (starter == _PLAYERS))
@@ -66,6 +73,7 @@ def deal(rules: Rules, tables: Tables, deck_numbers: Array, key: Array) -> YuxiS
         quick_played=zero,
         may_swap=jnp.bool_(rules.exchange),
         last_turn_passed=false,
+        die_sign=die_sign(rules.die, starter),
         die_roll=zero,
     )
 
@@ -98,7 +106,14 @@ def legal_actions(tables: Tables, state: YuxiState) -> Array:
 def step(
     rules: Rules, tables: Tables, state: YuxiState, action: Array, key: Array | None
 ) -> YuxiState:
-    """Takes one decision. All kinds share one path, since under vmap every branch is run."""
+    """Takes one decision."""
+    return traced_step(rules, tables, state, action, key)[0]
+
+
+def traced_step(
+    rules: Rules, tables: Tables, state: YuxiState, action: Array, key: Array | None
+) -> tuple[YuxiState, chain.Trace]:
+    """Also says what happened. All kinds of decision share one path, as vmap runs every branch."""
     mover = state.current_player
     places, ends = action >= FIRST_CELL, action == END_TURN
     hands, decks = state.hands, state.decks
@@ -111,7 +126,7 @@ def step(
     hands = jnp.where(places & is_mover[:, None] & (state.chosen == _SLOTS), NO_CARD, hands)
     cell = jnp.maximum(action - FIRST_CELL, 0)
     event = chain.Event(mover, card.astype(jnp.int32), cell, ends)
-    cells, draws = chain.resolve(rules.board, tables, state.cells, event)
+    cells, draws, trace = chain.resolve(rules.board, tables, state.cells, event)
 
     over = ends & (cells.occupied.all() | ends_regardless(rules, state, has_passed(state)))
     next_turn = ends & ~over
@@ -131,7 +146,7 @@ def step(
         may_swap=next_turn & can_swap & rules.exchange,
         last_turn_passed=jnp.where(ends, has_passed(state), state.last_turn_passed),
     )
-    return absorb(state, _settle(rules, tables, after, key))
+    return absorb(state, _settle(tables, after, key)), trace
 
 
 def has_passed(state: YuxiState) -> Array:
@@ -151,16 +166,16 @@ def scores(tables: Tables, state: YuxiState) -> Array:
     return jnp.sum(jnp.where(cells.camp == _PLAYERS[:, None], worth, 0), axis=1)
 
 
-def die_sign(rules: Rules, state: YuxiState) -> Array:
-    """Returns 1 if player 0 adds the die, -1 if player 1 does, and 0 if neither."""
-    return {"first": 1, "second": -1, "none": 0}[rules.die] * (1 - 2 * state.starter)
+def die_sign(die: str, starter: Array | int) -> Array:
+    """Returns `YuxiState.die_sign` under one of the `DIE_RULES`."""
+    return jnp.asarray(DIE_RULES[die] * (1 - 2 * starter), jnp.int32)
 
 
-def expected_lead(rules: Rules, tables: Tables, state: YuxiState) -> Array:
+def expected_lead(tables: Tables, state: YuxiState) -> Array:
     """Returns player 0's lead with the die's mean, or with its face once it is rolled."""
     first, second = scores(tables, state)
     die = jnp.where(state.die_roll > 0, state.die_roll, (DIE_FACES + 1) / 2)
-    return (first - second + die_sign(rules, state) * die).astype(jnp.float32)
+    return (first - second + state.die_sign * die).astype(jnp.float32)
 
 
 def expected_result(lead: Array, sign: Array) -> Array:
@@ -181,14 +196,14 @@ def _swap(state: YuxiState, action: Array) -> tuple[Array, Array]:
     )
 
 
-def _settle(rules: Rules, tables: Tables, state: YuxiState, key: Array | None) -> YuxiState:
+def _settle(tables: Tables, state: YuxiState, key: Array | None) -> YuxiState:
     """Pays a game that has just ended. Without a key, the die pays the mean over its faces."""
     first, second = scores(tables, state)
-    sign, roll = die_sign(rules, state), jnp.zeros((), jnp.int32)
-    if key is None or rules.die == "none":
+    sign, roll = state.die_sign, jnp.zeros((), jnp.int32)
+    if key is None:
         result = expected_result(first - second, sign)
     else:
-        roll = 1 + (jax.random.bits(key) % DIE_FACES).astype(jnp.int32)
+        roll = jnp.abs(sign) * (1 + (jax.random.bits(key) % DIE_FACES).astype(jnp.int32))
         result = jnp.sign(first - second + sign * roll).astype(jnp.float32)
     return state.replace(
         rewards=jnp.where(state.terminated, jnp.stack([result, -result]), 0),

@@ -12,7 +12,7 @@ import numpy as np
 from envs_jax.inputs import InputError, suggest
 from envs_jax.yuxi.cards import MAX_COUNTER, MAX_POINTS, Card, Deck, Trait, Weather, name_key
 from envs_jax.yuxi.notation import cell_names
-from envs_jax.yuxi.rules import Rules, positions
+from envs_jax.yuxi.rules import Rules, die_sign, positions
 from envs_jax.yuxi.state import (
     DIE_FACES,
     HAND_LIMIT,
@@ -160,6 +160,7 @@ def load(
         quick_played=jnp.int32(quick_played),
         may_swap=jnp.bool_(_flag(data, "may_swap", True) and can_swap),
         last_turn_passed=jnp.bool_(_flag(data, "last_turn_passed", False)),
+        die_sign=die_sign(rules.die, starter),
         die_roll=jnp.int32(_number(data, "die_roll", 0, 0, DIE_FACES if terminated else 0)),
     )
     if chosen != NO_SLOT and not jax.jit(positions)(tables, state, hands[mover][chosen]):

@@ -80,6 +80,7 @@ class YuxiState(State):
     quick_played: Array  # int32[]
     may_swap: Array  # bool[]
     last_turn_passed: Array  # bool[]: the previous turn played no card
+    die_sign: Array  # int32[]: 1 if player 0 adds the die, -1 if player 1 does, 0 if neither
     die_roll: Array  # int32[]: 0 until the die is rolled
 
     @property

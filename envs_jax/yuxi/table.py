@@ -68,6 +68,7 @@ class Tables(NamedTuple):
     deck_lists: Any  # int16[decks, deck size], ascending
     copies: Any  # int8[cards, decks]
     num_decks: Any  # int32[]
+    belief: Any = None  # what a subclass's own `resample_hidden` reads
 
 
 def look_up(table: T, *index: Any) -> T:

@@ -15,8 +15,9 @@ import jax
 from plyzero.search import Gumbel, Puct
 from plyzero.search.decisive import Decisive
 from plyzero.store.agents import save_agent
+from plyzero.store.atomic import write_atomically
 from plyzero.store.runs import RunFolder
-from plyzero.training.trainer import Trainer, TrainState
+from plyzero.training.trainer import BrokenInvariant, Trainer, TrainState
 
 Metrics = dict[str, Any]
 #: Takes the files of the agent to judge and of an earlier one. Yields figures a match at a time.
@@ -25,7 +26,7 @@ _TOTALS = ("games", "positions", "evaluations")
 
 
 class DivergenceError(RuntimeError):
-    """A loss or a weight stopped being finite. The last good checkpoint is kept."""
+    """A figure stopped being finite, or the game broke an invariant. The checkpoint is kept."""
 
 
 class Interrupted(KeyboardInterrupt):
@@ -74,7 +75,7 @@ def run(
     with _deferred_signals() as signals:
         finished = False
         while not finished and not signals:
-            state, metrics = trainer.step(state)
+            state, metrics = _step(trainer, folder, state)
             step = progress["step"] + 1
             if bad := [name for name, value in metrics.items() if not math.isfinite(value)]:
                 raise DivergenceError(
@@ -113,6 +114,18 @@ def run(
     if signals:
         message = f"stopped and saved at step {progress['step']}; go on with --resume {folder}"
         raise Interrupted(message, signals[0])
+
+
+def _step(trainer: Trainer, folder: RunFolder, state: TrainState) -> tuple[TrainState, Metrics]:
+    try:
+        return trainer.step(state)
+    except BrokenInvariant as broken:
+        file = folder.path / "broken_invariant.txt"
+        write_atomically(file, broken.snapshot.encode())
+        raise DivergenceError(
+            f"{file}: action {broken.action} from this position breaks the invariant "
+            f"{broken.rule!r}; the last checkpoint is kept"
+        ) from None
 
 
 def _save(trainer: Trainer, folder: RunFolder, state: TrainState, progress: Metrics) -> None:

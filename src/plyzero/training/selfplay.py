@@ -1,5 +1,6 @@
 """Self-play: a chunk of decisions in many games, on the device."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import jax
@@ -15,6 +16,14 @@ from plyzero.training.config import TrainConfig
 from plyzero.training.replay import Sample
 
 
+class Breach(NamedTuple):
+    """A decision, and whether it kept each of the game's invariants."""
+
+    state: Any
+    action: Array
+    holds: Mapping[str, Array]
+
+
 class _Decision(NamedTuple):
     state: Any
     found: SearchResult
@@ -22,6 +31,7 @@ class _Decision(NamedTuple):
     discount: Array
     lead: Array  # the heuristic after the decision, as a value for its mover
     auxiliary: Array  # [2, N], after the decision
+    holds: Mapping[str, Array]
 
 
 def new_games(env: Env[Any], config: TrainConfig, key: Array, count: int) -> Any:
@@ -43,8 +53,10 @@ def play_chunk(
     games: Any,
     step: Array,
     key: Array,
-) -> tuple[Any, Sample, dict[str, Array]]:
+) -> tuple[Any, Sample, dict[str, Array], Breach | None]:
     """Moves B games on. Returns them, their [chunk, B] samples, and sums for the log.
+
+    Where the game has invariants, it also returns the first decision to break one, or else any.
 
     Step 0 starts its own games, which saves compiling the drawing of starts a second time.
     """
@@ -67,7 +79,8 @@ def play_chunk(
         lead = jnp.tanh(jax.vmap(env.heuristic)(after)) * (1 - 2 * games.current_player)
         reward, discount = reward_and_discount(games, after)
         auxiliary = jax.vmap(env.auxiliary_targets)(after)
-        decision = _Decision(games, found, reward, discount, lead, auxiliary)
+        holds = jax.vmap(env.invariants)(games, after)
+        decision = _Decision(games, found, reward, discount, lead, auxiliary, holds)
         return (choose(after.terminated, fresh, after), ended[-1]), decision
 
     keys = jax.random.split(key, config.selfplay.chunk)
@@ -81,7 +94,7 @@ def play_chunk(
     future = future_mean(played.auxiliary, played.discount == 0, mix)
     auxiliary = choose(played.state.current_player == 0, future[:, :, 0], future[:, :, 1])
     samples = Sample(played.state, found.weights.astype(jnp.float16), value, auxiliary)
-    return games, samples, _sums(played, returns)
+    return games, samples, _sums(played, returns), _first_breach(played)
 
 
 def lambda_returns(
@@ -112,6 +125,14 @@ def future_mean(figures: Array, ended: Array, mix: float) -> Array:
         return mean, mean
 
     return jax.lax.scan(blend, figures[-1], (figures, ended), reverse=True)[1]
+
+
+def _first_breach(played: _Decision) -> Breach | None:
+    if not played.holds:
+        return None
+    sound = jnp.stack(list(played.holds.values())).all(axis=0)
+    first = jnp.unravel_index(jnp.argmin(sound), sound.shape)
+    return jax.tree.map(lambda x: x[first], Breach(played.state, played.found.action, played.holds))
 
 
 def _sums(played: _Decision, returns: Array) -> dict[str, Array]:

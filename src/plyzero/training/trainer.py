@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+import operator
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -48,6 +49,15 @@ class Plugins:
         """Which were given. Code is not stored, so a resumed run must be given the same."""
         given = [name for name in ("network", "optimizer", "selection") if getattr(self, name)]
         return given + [f"losses[{name!r}]" for name in sorted(self.losses or {})]
+
+
+@dataclasses.dataclass
+class BrokenInvariant(Exception):
+    """Self-play broke one of the game's invariants, by an action from a dumped position."""
+
+    rule: str
+    snapshot: str
+    action: int
 
 
 class TrainState(NamedTuple):
@@ -157,7 +167,9 @@ class Trainer:
         self_play = self.programs[0].result()
         began = time.perf_counter()
         state, sums = self_play(self.placed_env, state)
-        sums = {name: value.item() for name, value in jax.device_get(sums).items()}
+        sums = jax.device_get(sums)
+        self._check(sums.pop("breaches"))
+        sums = {name: value.item() for name, value in sums.items()}
         means = "policy_entropy", "search_kl", "value_error", "overflow"
         metrics = {name: sums[name] / self.positions_per_step for name in means}
         if games := sums["games"]:
@@ -168,6 +180,13 @@ class Trainer:
             "evaluations": sums["evaluations"],
             "selfplay_seconds": time.perf_counter() - began,
         }
+
+    def _check(self, breaches: selfplay.Breach | None) -> None:
+        """Takes one decision from each device."""
+        for rule, held in breaches.holds.items() if breaches else ():
+            if not held.all():
+                breach = jax.tree.map(operator.itemgetter(held.argmin()), breaches)
+                raise BrokenInvariant(rule, self.env.dump(breach.state), int(breach.action))
 
     def _draw(self, state: TrainState, key: Array) -> tuple[Sample, Array | None]:
         """This device's share of a batch, and the ages of its positions."""
@@ -228,13 +247,12 @@ class Trainer:
     def _self_play(self, env: Env[Any], state: TrainState) -> tuple[TrainState, dict[str, Array]]:
         evaluate = network_evaluator(env, self.network, state.weights.averaged)
         key = _device_key(state, _SELF_PLAY, state.step)
-        games, chunk, sums = selfplay.play_chunk(
+        games, chunk, sums, breach = selfplay.play_chunk(
             env, evaluate, self.selection, self.config, state.games, state.step, key
         )
         filled = replay.insert(state.replay, chunk, state.step)
-        return state._replace(step=state.step + 1, games=games, replay=filled), jax.lax.psum(
-            sums, AXIS
-        )
+        figures = jax.lax.psum(sums, AXIS) | {"breaches": jax.lax.all_gather(breach, AXIS)}
+        return state._replace(step=state.step + 1, games=games, replay=filled), figures
 
     def _learn(self, env: Env[Any], state: TrainState) -> tuple[TrainState, dict[str, Array]]:
         options = self.config.learner

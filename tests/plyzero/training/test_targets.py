@@ -39,7 +39,7 @@ def test_auxiliary_targets_do_not_cross_into_the_next_game():
 def test_no_root_is_finished_after_a_reset():
     env, config = Pile(), configure(TrainConfig(), TINY, {"selfplay.chunk": 40})
     games = selfplay.new_games(env, config, jax.random.key(0), 8)
-    games, samples, sums = selfplay.play_chunk(
+    games, samples, sums, _ = selfplay.play_chunk(
         env, knows_nothing, None, config, games, jnp.int32(0), jax.random.key(1)
     )
     assert sums["games"] > 40 and not samples.state.terminated.any() and not games.terminated.any()
