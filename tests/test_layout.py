@@ -4,7 +4,8 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-LAYERS = ["networks", "search", "store", "training", "agents", "arena", "api", "benchmarks", "cli"]
+LAYERS = ["networks", "search", "store", "training", "agents", "arena", "api"]
+LAYERS += ["designer", "benchmarks", "cli"]
 
 
 def imports(folder):

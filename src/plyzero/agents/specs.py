@@ -52,6 +52,10 @@ _BY_FAMILY = {
         "cuhk-018.1": "plyzero.agents.xiangqi.cuhk.players:Evaluating",
         "cuhk-018.2": "plyzero.agents.xiangqi.cuhk.players:Minimax",
     },
+    "yuxi": {
+        "online": "plyzero.agents.yuxi.online:Online",
+        "believer": "plyzero.agents.yuxi.believer:Believer",
+    },
 }
 
 

@@ -19,7 +19,7 @@ _COMMANDS = {
     "bench": "Measure speed and memory, beside the peers that are installed.",
     "tactics": "Score an agent on problems, or solve maps exactly.",
     "xiangqi": "Count moves, convert records, make datasets, or run as an engine.",
-    "yuxi": "Check card and deck files.",
+    "yuxi": "Check cards, report on their balance, or adapt an agent to them.",
 }
 
 

@@ -3,10 +3,16 @@
 import io
 import sys
 from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
 
-from tyro.conf import Positional
+from tyro.conf import Positional, arg
 
-from plyzero.cli.arguments import File
+from plyzero.cli.arguments import File, Folder, Pairs, Whole
+from plyzero.options import parse_pairs
+
+_Board = Annotated[str | None, arg(metavar="BOARD")]
+_Agent = Annotated[str, arg(metavar="AGENT")]
 
 
 def check(cards: Positional[File] = None, decks: File = None, text: bool = False) -> int:
@@ -32,4 +38,79 @@ def check(cards: Positional[File] = None, decks: File = None, text: bool = False
     return 0
 
 
-COMMANDS: dict[str, Callable[..., int | None]] = {"check": check}
+def balance(
+    cards: Positional[File] = None,
+    before: File = None,
+    decks: File = None,
+    board: _Board = None,
+    die: Annotated[str, arg(metavar="RULE")] = "first",
+    agent: _Agent = "pretrained",
+    sims: Annotated[int, arg(metavar="N")] = 0,
+    scale: Annotated[float, arg(metavar="X")] = 1.0,
+    seed: Annotated[int, arg(metavar="N")] = 0,
+    out: Folder = None,
+) -> None:
+    """Write an HTML report, and CSV, on the balance of seats, decks and cards, and their faults.
+
+    Args:
+        cards: The card file. The default is the shipped one.
+        before: An earlier card file, to show what the change did. It doubles the time.
+        decks: The deck file. The default is the shipped decks, fitted to the cards.
+        board: 3x3, 4x4 or 6x4. The default is each board that has decks, at up to 10 minutes each.
+        die: Who gets the die while decks and cards are measured: first, second or none.
+        agent: A run folder, an agent file or `pretrained`, which plays both sides.
+        sims: Its simulations a decision. With 0 the policy plays alone.
+        scale: Multiplies the games. Four times as many halve the intervals.
+        seed: Fixes the deals.
+        out: A new folder for the report. Without it, one under runs/.
+    """
+    from plyzero import yuxi
+
+    game: dict[str, Any] = {"before": before, "decks": decks, "board": board, "die": die}
+    result = yuxi.balance(cards, **game, agent=agent, sims=sims, scale=scale, seed=seed, out=out)
+    for seat in (row for row in result.tables["seats"] if row["recommended"]):
+        flags = sum(flag["board"] == seat["board"] for flag in result.tables["flags"])
+        print(f"{seat['board']}: the fairest die rule is {seat['die']}. Flags: {flags}.")
+    print(f"Saved in {result.page}")
+
+
+def adapt(
+    agent: Positional[_Agent],
+    cards: Annotated[Positional[Path], arg(metavar="CARDS")],
+    decks: File = None,
+    board: _Board = None,
+    config: File = None,
+    set: Pairs = (),
+    minutes: Annotated[float | None, arg(metavar="N")] = None,
+    steps: Whole = None,
+    seed: Whole = None,
+    out: Folder = None,
+) -> None:
+    """Go on training an agent with a changed card file, in a new run.
+
+    Args:
+        agent: A run folder, an agent file or `pretrained`.
+        cards: The new card file. Cards may be edited, added, removed and reordered.
+        decks: A deck file for the new cards. The default is the agent's decks, fitted to them.
+        board: 3x3, 4x4 or 6x4. The default is the run's board, or else 3x3.
+        config: A TOML file of changes to the options of training.
+        set: One such change, such as search.sims=16. May be repeated.
+        minutes: How long to train. With neither this nor --steps, 10.
+        steps: How many steps to train.
+        seed: Fixes the run. Without it, 0.
+        out: A new folder for the run. Without it, one under runs/.
+    """
+    from plyzero import yuxi
+
+    options: dict[str, Any] = {"minutes": minutes, "steps": steps, "seed": seed, "out": out}
+    changes = [config, parse_pairs(set)]
+    print(
+        f"Saved in {yuxi.adapt(agent, cards, decks=decks, board=board, config=changes, **options)}"
+    )
+
+
+COMMANDS: dict[str, Callable[..., int | None]] = {
+    "check": check,
+    "balance": balance,
+    "adapt": adapt,
+}
