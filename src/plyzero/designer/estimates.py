@@ -27,6 +27,17 @@ def mean(values: np.ndarray, risk: float = 0.025) -> Estimate:
     return Estimate(centre, centre - margin, centre + margin)
 
 
+def of_results(values: np.ndarray, risk: float = 0.025) -> Estimate:
+    """Like `mean`, for the results of games or their differences, which lie within 1 of it.
+
+    Two such extremes join the variance, so that a few equal results do not look certain.
+    """
+    centre = float(np.mean(values))
+    spread = np.sqrt((np.sum(np.square(values - centre)) + 2) / len(values))
+    margin = float(stats.t.isf(risk, len(values) - 1) * spread / np.sqrt(len(values)))
+    return Estimate(centre, centre - margin, centre + margin)
+
+
 def share(happened: np.ndarray, risk: float = 0.025) -> Estimate:
     """Clopper and Pearson's interval, which holds for rare events too."""
     count, rest = int(np.sum(happened)), int(np.sum(~happened))

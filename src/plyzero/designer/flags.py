@@ -51,7 +51,7 @@ class Suspect:
     def figure(self, risk: float) -> Estimate:
         counted = self.values[~np.isnan(self.values)]
         if self.fault.control:
-            return estimates.mean(counted, risk)
+            return estimates.of_results(counted, risk)
         return estimates.share(counted > 0, risk)
 
     def past_limit(self, risk: float) -> np.ndarray:

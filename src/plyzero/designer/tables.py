@@ -79,7 +79,7 @@ def _seats(survey: Survey) -> list[Row]:
     return [
         {
             "die": die,
-            "first_player_score": _bounded(estimates.mean(scores)),
+            "first_player_score": _bounded(estimates.of_results(scores)),
             "first_player_lead": estimates.mean(leads),
             "games": len(scores),
             "recommended": die == fairest,
@@ -118,7 +118,7 @@ def _cards(survey: Survey) -> list[Row]:
             "text": f"{text.headline(card)}. {text.describe(card)}".strip(),
             "decks": int(np.count_nonzero(env.tables.copies[number])),
             "play_rate": estimates.share(played[number]),
-            "effect_on_score": estimates.mean(wins[number]),
+            "effect_on_score": estimates.of_results(wins[number]),
             "effect_on_lead": estimates.mean(points[number]),
             "games": played.shape[1],
         }
@@ -145,7 +145,7 @@ def _changes(old: Survey, new: Survey) -> Iterator[Row]:
     def row(what: str, name: str, was: np.ndarray | None, now: np.ndarray | None) -> Row:
         figures = {"before": was, "after": now}
         figures["change"] = None if was is None or now is None else now - was
-        known = {key: estimates.mean(x) for key, x in figures.items() if x is not None}
+        known = {key: estimates.of_results(x) for key, x in figures.items() if x is not None}
         return {"what": what, "name": name, **known}
 
     for die in new.seats:
