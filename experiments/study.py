@@ -42,13 +42,13 @@ class Paper:
         return Study(results / f"{part}.json", folder / part)
 
     def results(
-        self, rerun: SizeName | None, main: Callable[..., None], files: str | None
+        self, rerun: SizeName | None, main: Callable[..., None], *files: str | None
     ) -> dict[str, Any]:
         """For a notebook: the published figures, or those that `main` makes at the size `rerun`."""
         if rerun is None:
             return self.read()
         out = Path("runs", self.folder.name, f"{rerun}-again")
-        main(rerun, None if files is None else Path(files).expanduser(), out)
+        main(rerun, *(None if file is None else Path(file).expanduser() for file in files), out)
         return self.read(out)
 
     def read(self, out: Path | None = None) -> dict[str, Any]:
@@ -93,7 +93,8 @@ class Study:
         if not run.path.exists():
             plyzero.train(env, config=config, steps=steps, out=run, **options)
         elif (left := steps - run.checkpoint_step()) > 0:
-            plyzero.train(env, resume=run, steps=left, selection=options.get("selection"))
+            parts = {name: options.get(name) for name in ("network", "selection")}
+            plyzero.train(env, resume=run, steps=left, **parts)
         return run
 
 

@@ -65,9 +65,9 @@ def _once_played(mark: Mark) -> Callable[[Outcomes], np.ndarray]:
     return lambda outcomes: np.where(outcomes.have(Mark.PLAYED), outcomes.have(mark), np.nan)
 
 
-def faults(survey: Survey) -> list[Fault]:
-    """Every kind. The limit of a runaway score follows the survey's own games."""
-    ceiling = RUNAWAY * float(np.median(survey.field.outcomes.points.max(axis=1)))
+def faults(usual_winning_points: float) -> list[Fault]:
+    """Every kind."""
+    ceiling = RUNAWAY * usual_winning_points
     idle = "its {} effect acts in {{}} of the games in which it is played"
     return [
         Fault(

@@ -63,7 +63,7 @@ def suspects(survey: Survey) -> tuple[list[Suspect], int]:
     """Returns the suspects, and how many more there were past `MOST_SUSPECTS`."""
     found, left_out = [], 0
     effects = np.array([len(card.effects) for card in survey.env.cards])
-    for fault in faults(survey):
+    for fault in faults(survey.usual_winning_points()):
         suspicion = fault.suspicion(survey) * (effects >= fault.effects)
         ranked = np.argsort(-suspicion, kind="stable")[: np.sum(suspicion > 0)].tolist()
         found += [Suspect(fault, card) for card in ranked[:MOST_SUSPECTS]]

@@ -82,6 +82,10 @@ class Survey:
         sign = 1 - 2 * dealt.starter
         return 0.5 + sign * (outcomes.score - 0.5), sign * lead(outcomes)
 
+    def usual_winning_points(self) -> float:
+        """The median of a game's higher score."""
+        return float(np.median(self.field.outcomes.points.max(axis=1)))
+
     def meetings(self) -> np.ndarray:
         """[decks, decks, rounds, 2]: the first deck's scores against the second; NaN on itself."""
         count, (dealt, outcomes) = len(self.env.decks), self.field

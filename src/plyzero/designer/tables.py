@@ -83,6 +83,7 @@ def _seats(survey: Survey) -> list[Row]:
             "first_player_lead": estimates.mean(leads),
             "games": len(scores),
             "recommended": die == fairest,
+            "usual_winning_points": survey.usual_winning_points(),
         }
         for die, (scores, leads) in results.items()
     ]

@@ -1,0 +1,127 @@
+"""Trains the shipped agents, one for each board, and plays them against the baselines.
+
+`python -m experiments.netease.best cpu --out runs/again`
+"""
+
+import functools
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+import plyzero
+from envs_jax.yuxi import Yuxi
+from envs_jax.yuxi.state import YuxiState
+from experiments import study as studies
+from experiments.netease import PAPER
+from plyzero.store.runs import RunFolder
+
+
+class AnyDie(Yuxi):
+    """Draws each game's die rule, since the balance report asks one agent to play all three."""
+
+    def init(self, key: Array) -> YuxiState:
+        rule, deal = jax.random.split(key)
+        return super().init(deal).replace(die_sign=jax.random.randint(rule, (), -1, 2, jnp.int32))
+
+
+class Stage(NamedTuple):
+    """A run."""
+
+    board: str
+    after: str | None  # the stage whose agent it starts from
+    options: dict[str, Any]
+
+
+def _later(rate: float, averaging: float, replay: int = 80_000) -> dict[str, Any]:
+    return {"learner": {"learning_rate": rate, "averaging": averaging, "replay": replay}}
+
+
+#: Those that are named after a board ship.
+STAGES = {
+    "warm-up": Stage("3x3", None, {}),
+    "3x3": Stage("3x3", "warm-up", _later(2e-3, 0.997)),
+    "4x4": Stage("4x4", "warm-up", _later(2e-3, 0.995)),
+    "6x4": Stage("6x4", "4x4", _later(1.5e-3, 0.995)),
+}
+
+
+class Size(NamedTuple):
+    """Every option of one size. Its `options` overrule a stage's."""
+
+    options: dict[str, Any]
+    steps: tuple[int, ...]  # of each stage
+    boards: tuple[str, ...]
+    sims: int
+    games: dict[str, int]  # by opponent
+
+
+SIZES = {
+    "smoke": Size(
+        {"network": {"blocks": 1, "channels": 4}, "search.sims": 2, "selfplay.games": 8},
+        steps=(1, 1, 1, 1),
+        boards=("3x3",),
+        sims=0,
+        games={"greedy": 4},
+    ),
+    "cpu": Size(
+        {},
+        steps=(500, 450, 200, 120),
+        boards=("3x3", "4x4", "6x4"),
+        sims=32,
+        games={"greedy": 1000, "uct:sims=256": 200},
+    ),
+    "full": Size(
+        {
+            "network": {"blocks": 6, "channels": 128},
+            "search": {"sims": 32, "considered": 8, "worlds": 2},
+            "selfplay.games": 4096,
+            "learner": {"batch": 2048, "replay": 1_000_000, "learning_rate": 1e-3},
+        },
+        steps=(2000, 2000, 2000, 2000),
+        boards=("3x3", "4x4", "6x4"),
+        sims=32,
+        games={"greedy": 10_000, "uct:sims=256": 4000},
+    ),
+}
+
+
+def train(size: studies.SizeName, out: Path | None, name: str) -> RunFolder:
+    """Trains a stage and those before it, as far as is still needed."""
+    chosen, study, stage = SIZES[size], PAPER.study("best", size, out), STAGES[name]
+    run, steps = RunFolder(study.runs / name), chosen.steps[list(STAGES).index(name)]
+    if not run.path.exists() or run.checkpoint_step() < steps:
+        earlier = train(size, out, stage.after) if stage.after else None
+        config = PAPER.pinned(stage.options, chosen.options)
+        study.train(name, AnyDie(stage.board), config, steps, seed=0, init_from=earlier)
+    study.figures(f"training, {name}", studies.history, run, "loss_policy", "value_error")
+    return run
+
+
+def main(size: studies.SizeName, /, out: Path | None = None, ship: bool = False) -> None:
+    """Writes `best.json`.
+
+    Args:
+      size: How much to do.
+      out: A folder for the runs and the figures.
+      ship: Copy the agents into the package, as `pretrained`.
+    """
+    studies.check_shipping(size, ship)
+    chosen, study = SIZES[size], PAPER.study("best", size, out)
+    trained = functools.cache(functools.partial(train, size, out))
+
+    def match(env: Yuxi, opponent: str, games: int) -> dict[str, Any]:
+        agent = plyzero.load_agent(trained(env.board.name), env, sims=chosen.sims)
+        return studies.play(env, agent, opponent, games) | {"sims": agent.sims}
+
+    for env in map(Yuxi, chosen.boards):
+        if ship:
+            studies.ship(trained(env.board.name), env)
+        for opponent, games in chosen.games.items():
+            study.figures(f"{env.board.name}, {opponent}", match, env, opponent, games)
+
+
+if __name__ == "__main__":
+    studies.command(main)

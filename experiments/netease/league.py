@@ -1,0 +1,77 @@
+"""A model for each deck against one for all, and privileged against fair search in training.
+
+`python -m experiments.netease.league cpu --out runs/again`
+"""
+
+import itertools
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+
+import plyzero
+from envs_jax.yuxi import Yuxi
+from experiments import study as studies
+from experiments.netease import PAPER, small
+from experiments.netease.league_network import League, LeagueYuxi
+
+MODELS = ("league", "shared")
+SEARCHES = ("privileged", "fair")
+# Muon would treat the stacked models as one matrix. AdamW keeps them apart.
+_OPTIMIZER = {"learner": {"optimizer": "adamw", "learning_rate": 5e-3, "batch": 128}}
+
+
+class Size(NamedTuple):
+    """What differs from the other small runs."""
+
+    decks: int
+    steps: int
+    sims: int  # in matches, where every agent is fair
+    games: int
+
+
+SIZES = {
+    "smoke": Size(decks=2, steps=1, sims=2, games=4),
+    "cpu": Size(decks=4, steps=50, sims=8, games=1000),
+    "full": Size(decks=54, steps=4000, sims=32, games=20_000),
+}
+
+
+def set_up(
+    size: studies.SizeName, models: str, search: str
+) -> tuple[Yuxi, plyzero.TrainConfig, nn.Module | None]:
+    """The game, the options and the network of one method."""
+    privileged = {"search.privileged": search == "privileged"}
+    config = PAPER.pinned(_OPTIMIZER, small.SIZES[size].options, privileged)
+    env = (LeagueYuxi if models == "league" else Yuxi)(small.BOARD)
+    env = env.with_decks(env.decks[:: len(env.decks) // SIZES[size].decks][: SIZES[size].decks])
+    network = League.for_game(env, config.network) if isinstance(env, LeagueYuxi) else None
+    return env, config, network
+
+
+def main(size: studies.SizeName, /, out: Path | None = None) -> None:
+    """Writes `league.json`. All four methods get the same steps, and so the same evaluations.
+
+    Args:
+      size: How much to do.
+      out: A folder for the runs and the figures.
+    """
+    chosen, study = SIZES[size], PAPER.study("league", size, out)
+
+    def measure(models: str, search: str, seed: int) -> dict[str, Any]:
+        env, config, network = set_up(size, models, search)
+        name = f"{models}-{search}-{seed}"
+        run = study.train(name, env, config, chosen.steps, seed=seed, network=network)
+        agent = plyzero.load_agent(run, env, network=network, sims=chosen.sims)
+        return studies.play(env, agent, "greedy", chosen.games) | {
+            "decks": [deck.name for deck in env.decks],
+            "sims": chosen.sims,
+            "training": studies.history(run) | {"evaluations": run.metrics()[-1]["evaluations"]},
+        }
+
+    for job in itertools.product(MODELS, SEARCHES, small.SIZES[size].seeds):
+        study.figures("{}, {}, seed {}".format(*job), measure, *job)
+
+
+if __name__ == "__main__":
+    studies.command(main)

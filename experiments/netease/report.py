@@ -1,0 +1,301 @@
+"""The notebook's boards, plots and tables. Each verdict is worked out from the figures."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from matplotlib.figure import Figure
+
+import plyzero
+from envs_jax import svg
+from envs_jax.yuxi import Yuxi
+from experiments import reporting
+from experiments.intervals import interval
+from experiments.netease import balance, league, small
+from experiments.reporting import Interval, Markdown, counts, percent, points, score, table, verdict
+from plyzero.agents.batching import take
+
+Results = dict[str, Any]
+_HOLDERS = {"first": "first player", "second": "second player", "none": "neither"}
+
+
+def first_turn(seed: int) -> svg.Svg:
+    """The online agent's first turn with the exchange, from its own side."""
+    env, key = Yuxi(small.BOARD, exchange=True), jax.random.key(seed)
+    agent, step, state = (
+        plyzero.make_agent("online", env),
+        jax.jit(env.step),
+        jax.jit(env.init)(key),
+    )
+    player, before, pending = int(state.current_player), state, []
+    frames = [("The deal", env.render(state, player))]
+    while state.current_player == player and not state.terminated:
+        pending.append(int(agent.act(env, take(jax.device_get(state), np.newaxis), key)[0]))
+        if not env.mid_move(state := step(state, pending[-1])):
+            frames.append((env.move_text(before, pending), env.render(state, player)))
+            before, pending = state, []
+    return svg.contact_sheet(frames[:-1][:3], columns=3)
+
+
+def agents(results: Results) -> Markdown:
+    """The shipped agents' matches."""
+    matches = {name: m for name, m in results["best"].items() if not name.startswith("training")}
+    rows = ([*name.split(", "), counts(m), percent(score(m))] for name, m in matches.items())
+    return table(["Board", "Opponent", "Wins-draws-losses", "Score"], rows)
+
+
+def learning_curves(results: Results) -> Figure:
+    """The runs behind the shipped agents."""
+    figure = Figure(figsize=(9, 3), layout="constrained")
+    titles = {"loss_policy": "Policy loss", "value_error": "Squared error of the value"}
+    for axes, (curve, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
+        for name, run in results["best"].items():
+            if name.startswith("training"):
+                positions, values = np.transpose(run["curves"][curve])
+                axes.plot(positions / 1e6, values, label=name.removeprefix("training, "))
+        axes.set(xlabel="Million positions in the run", title=title)
+    axes.legend()
+    return figure
+
+
+def _league_scores(results: Results, *words: str) -> list[float]:
+    runs = results["league"].items()
+    return [run["score"] for name, run in runs if set(words) <= set(name.split(", "))]
+
+
+def _over_seeds(*samples: Sequence[float]) -> Interval:
+    """One seed gives no interval."""
+    if min(map(len, samples)) > 1:
+        return interval(*samples)
+    mean = float(np.mean(samples[0]) - sum(np.mean(sample) for sample in samples[1:]))
+    return {"mean": mean, "low": np.nan, "high": np.nan}
+
+
+def _league_gap(results: Results, pair: Sequence[str], others: Sequence[str]) -> Interval:
+    """The first method less the second. Each seed's score is its mean over the other choice."""
+    by_seed = (np.mean([_league_scores(results, one, o) for o in others], axis=0) for one in pair)
+    return _over_seeds(*by_seed)
+
+
+def league_table(results: Results) -> Markdown:
+    """Fair search against `greedy`, with intervals over seeds."""
+    rows = [
+        [f"{models}, {search}", percent(_over_seeds(_league_scores(results, models, search)))]
+        for models in league.MODELS
+        for search in league.SEARCHES
+    ]
+    for pair, others in (league.MODELS, league.SEARCHES), (league.SEARCHES, league.MODELS):
+        rows.append([" less ".join(pair), points(_league_gap(results, pair, others))])
+    return table(["Training", "Score against `greedy`"], rows)
+
+
+def exchange(results: Results) -> Markdown:
+    """The online agent against itself without the exchange."""
+    rows = []
+    for board in _boards(results["online"]):
+        times = results["online"][f"{board}, milliseconds"]
+        spent = [
+            "{mean:.1f} ({low:.1f} to {high:.1f})".format(**times[kind])
+            for kind in ("with an exchange", "without")
+        ]
+        rows.append([board, percent(score(results["online"][f"{board}, gain"])), *spent])
+    return table(["Board", "Score", "Milliseconds with an exchange to weigh", "Without"], rows)
+
+
+def _robust(results: Results, held_out: str, name: str) -> Interval:
+    runs = [run[name] for key, run in results["robustness"].items() if key.startswith(held_out)]
+    return _over_seeds([run["score" if "score" in run else "mean"] for run in runs])
+
+
+def robustness(results: Results) -> Markdown:
+    """Intervals are over seeds."""
+    rows = (
+        [
+            held_out,
+            *(percent(_robust(results, held_out, name)) for name in ("without", "with")),
+            points(_robust(results, held_out, "gap")),
+            percent(_robust(results, held_out, "head_to_head")),
+        ]
+        for held_out in ("decks", "cards")
+    )
+    return table(["Held out", "Trained without", "Trained with", "Gap", "Head to head"], rows)
+
+
+def seats(results: Results) -> Figure:
+    """The first player's score on each board, under each rule."""
+    figure = Figure(figsize=(7, 3.5), layout="constrained")
+    axes = figure.subplots()
+    scores = {
+        f"{board}, die to {_HOLDERS[die]}": _first_player(results, board, die)
+        for board in _boards(results["balance"])
+        for die in _HOLDERS
+    }
+    reporting.draw_intervals(axes, scores, 100)
+    axes.axvline(50, color="black", linewidth=1)
+    axes.set_xlabel("First player's score, %")
+    return figure
+
+
+def _first_player(results: Results, board: str, die: str) -> Interval:
+    return next(_ends(row[1:4]) for row in results["balance"][board]["seats"] if row[0] == die)
+
+
+def reports(results: Results) -> Markdown:
+    """What each board's balance report found, and how exactly."""
+    rows = []
+    for board in _boards(results["balance"]):
+        found = results["balance"][board]
+        widest = [max(r[3] - r[2] for r in found[name]) * 50 for name in ("seats", "decks")]
+        rows.append(
+            [
+                board,
+                *(percent(_first_player(results, board, die)) for die in _HOLDERS),
+                "±{:.1f}, ±{:.1f}".format(*widest),
+                len(found["flags"]),
+                found["minutes"],
+            ]
+        )
+    dice = [f"Die to {holder}" for holder in _HOLDERS.values()]
+    return table(["Board", *dice, "Widest margins: seat, deck", "Flags", "Minutes"], rows)
+
+
+def cards(results: Results) -> Figure:
+    """The strongest and the weakest cards on 3×3."""
+    ranked = results["balance"][small.BOARD]["cards"]
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.subplots()
+    reporting.draw_intervals(axes, {r[0]: _ends(r[1:4]) for r in ranked[:8] + ranked[-8:]}, 100)
+    axes.axvline(0, color="black", linewidth=1)
+    axes.set_xlabel("Points of score over the average card")
+    return figure
+
+
+def _found(results: Results) -> list[tuple[dict[str, Any], list[str]]]:
+    raised = results["balance"]["planted"]["flags"]
+    return [
+        (fault, [kind for card, kind, *_ in raised if card == fault["card"]["name"]])
+        for fault in balance.planted()
+    ]
+
+
+def planted(results: Results) -> Markdown:
+    """Each planted fault, and the flags on its card."""
+    rows = (
+        [fault["card"]["name"], fault["slip"], fault["kind"], ", ".join(kinds) or "none"]
+        for fault, kinds in _found(results)
+    )
+    return table(["Card", "Slip", "Planted as", "Flagged as"], rows)
+
+
+def untouched(results: Results) -> Markdown:
+    """The flags on the shipped cards, and what more games made of each."""
+    pairs = zip(*(results["balance"][n]["flags"] for n in (small.BOARD, "more games")), strict=True)
+    rows = (
+        [*flag[:3], percent(_ends(again[2:5])), "yes" if again[5] else "no"]
+        for flag, again in pairs
+    )
+    return table(["Card", "Flag", "Finding", "In new games", "Confirmed"], rows)
+
+
+def belief(results: Results) -> Markdown:
+    """Log loss for a hidden card, in nats."""
+    names = "counting", "filtering", "belief", "belief less filtering"
+    rows = (
+        [board, zone, *("{mean:.2f} ({low:.2f} to {high:.2f})".format(**row[n]) for n in names)]
+        for board in _boards(results["belief"])
+        for zone in ("hand", "deck")
+        for row in [results["belief"][f"{board}, log loss"][zone]]
+    )
+    return table(["Board", "In the", *map(str.capitalize, names)], rows)
+
+
+def belief_in_play(results: Results) -> Markdown:
+    """The shipped 3×3 agent against itself with the filter's worlds."""
+    sources = {"The belief": "belief v filter", "The true cards": "privileged v filter"}
+    rows = ([name, percent(score(results["belief"][key]))] for name, key in sources.items())
+    return table(["Worlds from", "Score"], rows)
+
+
+def _adapting(results: Results, name: str) -> Interval:
+    return _over_seeds([run[name]["score"] for run in results["adaptation"].values()])
+
+
+def adaptation(results: Results) -> Markdown:
+    """Against an agent trained from nothing on the new cards. Intervals are over seeds."""
+    spent = [run["evaluations"] for run in results["adaptation"].values()]
+    share = max(cost["adapted"] / cost["fresh"] for cost in spent)
+    rows = [
+        ["The old agent", "none", percent(_adapting(results, "old_v_fresh"))],
+        ["Adapted", f"{share:.1%}", percent(_adapting(results, "adapted_v_fresh"))],
+    ]
+    return table(["Agent", "Evaluations, as a share of the opponent's", "Score"], rows)
+
+
+def verdicts(results: Results) -> Markdown:
+    """The talk's claims and hopes, our figures and the verdicts."""
+    first, second, neither = (_first_player(results, small.BOARD, die) for die in _HOLDERS)
+    off = [abs(figure["mean"] - 0.5) for figure in (first, second, neither)]
+    slack = sum(figure["high"] - figure["mean"] for figure in (second, neither))
+    margin = min(off[0], off[2]) - off[1]
+    fairest = verdict({"low": margin - slack, "high": margin + slack}, 0)
+    by_league = _over_seeds(_league_scores(results, "league", "privileged"))
+    gain = score(results["online"][f"{small.BOARD}, gain"])
+    gaps = [_robust(results, held_out, "gap") for held_out in ("decks", "cards")]
+    caught = sum(fault["kind"] in kinds for fault, kinds in _found(results))
+    better = results["belief"][f"{small.BOARD}, log loss"]["hand"]["belief less filtering"]
+    adapted = _adapting(results, "adapted_v_fresh")
+    rows = [
+        [
+            "On 3×3 the first player is ahead without the bonus",
+            f"Scores {percent(neither)} with no die, and {percent(first)} with it",
+            verdict(neither, 0.5),
+        ],
+        [
+            "On 3×3 the second player needs the bonus",
+            f"The first player then scores {percent(second)}, "
+            f"{100 * off[1]:.1f} points from even, against {100 * off[2]:.1f} with no die",
+            fairest,
+        ],
+        [
+            "A league with a model for each deck learns the game",
+            f"{percent(by_league)} against `greedy`, after a minute of training",
+            verdict(by_league, 0.5),
+        ],
+        [
+            "Choosing the exchange by value helps an agent that never trained with it",
+            f"{percent(gain)} against the same agent without it, on 3×3",
+            verdict(gain, 0.5),
+        ],
+        [
+            "The agent copes with decks and cards that it never saw (within 5 points)",
+            "Decks {}; cards {}".format(*map(points, gaps)),
+            verdict({end: min(gap[end] for gap in gaps) for end in ("low", "high")}, -0.05),
+        ],
+        [
+            "Self-play finds faults of design",
+            f"{caught} of {len(balance.planted())} planted faults flagged as what they were",
+            "Reproduced" if 2 * caught > len(balance.planted()) else "Not shown",
+        ],
+        [
+            "Future work: predict the hand and the deck",
+            "Log loss {mean:+.2f} ({low:+.2f} to {high:+.2f}) against filtering; ".format(**better)
+            + f"{percent(score(results['belief']['belief v filter']))} in play",
+            "Done" if better["high"] < 0 else "Not shown",
+        ],
+        [
+            "Future work: adapt to new cards automatically",
+            f"{percent(adapted)} against five times the training from nothing",
+            "Done" if adapted["high"] >= 0.5 else "Falls short",
+        ],
+        ["Win rates against players online", "No players", "Cannot be repeated"],
+    ]
+    return table(["The talk", "Ours", "Verdict"], rows)
+
+
+def _boards(part: Results) -> list[str]:
+    return sorted({name[:3] for name in part if name[0].isdigit()})
+
+
+def _ends(figure: Sequence[float]) -> Interval:
+    return dict(zip(("mean", "low", "high"), figure, strict=True))

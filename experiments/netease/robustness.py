@@ -1,0 +1,77 @@
+"""How much an agent loses with decks, or cards, that were held out of its training.
+
+`python -m experiments.netease.robustness cpu --out runs/again`
+"""
+
+from pathlib import Path
+from typing import Any
+
+import plyzero
+from envs_jax.yuxi import Yuxi, editions
+from experiments import study as studies
+from experiments.intervals import interval
+from experiments.netease import PAPER, small
+from plyzero.store.runs import RunFolder
+
+
+def games() -> dict[str, tuple[Yuxi, Yuxi]]:
+    """For each thing that is held out, the game to train on and the game to test on.
+
+    Every fifth card by name is held out. In training the most alike takes its place, and the test
+    uses the quarter of the decks that hold the most of them.
+    """
+    env = Yuxi(small.BOARD)
+    known, unknown = small.split_decks(env)
+    held = set(sorted(card.name for card in env.cards)[::5])
+    kept = [card for card in env.cards if card.name not in held]
+    richest = sorted(env.decks, key=lambda d: -sum(env.cards[n].name in held for n in d.cards))
+    return {
+        "nothing": (env, env),
+        "decks": (env.with_decks(known), env.with_decks(unknown)),
+        "cards": (
+            env.with_decks(editions.refit(env.decks, env.cards, kept), kept),
+            env.with_decks(richest[: len(unknown)]),
+        ),
+    }
+
+
+def train(size: studies.SizeName, out: Path | None, held_out: str, seed: int) -> RunFolder:
+    """Trains one agent, as far as is still needed."""
+    chosen, study = small.SIZES[size], PAPER.study("robustness", size, out)
+    env, config = games()[held_out][0], PAPER.pinned(chosen.options)
+    return study.train(f"without-{held_out}-{seed}", env, config, chosen.steps, seed=seed)
+
+
+def main(size: studies.SizeName, /, out: Path | None = None) -> None:
+    """Writes `robustness.json`.
+
+    Args:
+      size: How much to do.
+      out: A folder for the runs and the figures.
+    """
+    chosen, study = small.SIZES[size], PAPER.study("robustness", size, out)
+
+    def compare(held_out: str, seed: int) -> dict[str, Any]:
+        # The policy plays alone, since a search would sample worlds from the held-out decks.
+        trained_on, env = games()[held_out]
+        runs = train(size, out, held_out, seed), train(size, out, "nothing", seed)
+        without, with_them = (plyzero.load_agent(run, env, sims=0) for run in runs)
+        scores = small.paired(env, [without, with_them], "greedy", chosen.games)
+        seen = {trained_on.cards[n].name for deck in trained_on.decks for n in deck.cards}
+        unseen = [env.cards[n].name not in seen for deck in env.decks for n in deck.cards]
+        return {
+            "without": interval(scores[0]),
+            "with": interval(scores[1]),
+            "gap": interval(scores[0] - scores[1]),
+            "head_to_head": studies.play(env, without, with_them, chosen.games),
+            "unseen_share_of_cards": round(sum(unseen) / len(unseen), 3),
+            "training": studies.history(runs[0]),
+        }
+
+    for seed in chosen.seeds:
+        for held_out in "decks", "cards":
+            study.figures(f"{held_out}, seed {seed}", compare, held_out, seed)
+
+
+if __name__ == "__main__":
+    studies.command(main)
