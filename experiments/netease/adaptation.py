@@ -15,7 +15,21 @@ from experiments.netease import PAPER, card_files, robustness, small
 from plyzero.store.runs import RunFolder
 
 _TRAPS, _REPLACED = 24, 3
-_ADAPTING = {"learner": {"learning_rate": 4e-3}}
+#: Chosen from 20 trials with seed 1, which is therefore not reported.
+_ADAPTING = {
+    "search.value_scale": 6,
+    "selfplay.games": 32,
+    "learner": {
+        "learning_rate": 4e-3,
+        "weight_decay": 0.3,
+        "batch": 64,
+        "replay": 3000,
+        "averaging": 0.99,
+        "auxiliary_weight": 60,
+    },
+}
+# Short of a fifth, since the evaluations of a position vary a little.
+_SHARE = 0.192
 
 
 def changed_cards() -> dict[str, dict[str, Any]]:
@@ -54,15 +68,15 @@ def main(size: studies.SizeName, /, out: Path | None = None) -> None:
         study.check_runs()
         cards = card_files.write(study.runs / "cards.toml", changed_cards())
         old, adapted = robustness.train(size, out, "nothing", seed), study.runs / f"adapted-{seed}"
-        # One step short of a fifth, since the evaluations of a step vary a little.
-        run, steps = RunFolder(adapted), max(chosen.steps // 5 - 1, 1)
+        config, brief = PAPER.pinned(chosen.options), PAPER.pinned(_ADAPTING, chosen.options)
+        steps = max(int(_SHARE * chosen.steps * config.selfplay.games / brief.selfplay.games), 1)
+        run = RunFolder(adapted)
         if not adapted.exists():
-            config = PAPER.pinned(_ADAPTING, chosen.options)
-            plyzero.yuxi.adapt(old, cards, config=config, steps=steps, seed=seed, out=adapted)
+            plyzero.yuxi.adapt(old, cards, config=brief, steps=steps, seed=seed, out=adapted)
         elif left := steps - run.checkpoint_step():
             plyzero.train(resume=run, steps=left)
         # Both train on the same decks, and are tested on them.
-        env, config = Yuxi(small.BOARD, **run.game_options()), PAPER.pinned(chosen.options)
+        env = Yuxi(small.BOARD, **run.game_options())
         fresh = study.train(f"fresh-{seed}", env, config, chosen.steps, seed=seed)
         was, now, anew = (plyzero.load_agent(r, env, sims=0) for r in (old, run, fresh))
         changes = editions.compare(Yuxi(small.BOARD).cards, env.cards)
@@ -77,7 +91,7 @@ def main(size: studies.SizeName, /, out: Path | None = None) -> None:
         }
 
     for seed in chosen.seeds:
-        study.figures(f"seed {seed}", compare, seed)
+        study.figures(f"seed {seed + 1}", compare, seed + 1)
 
 
 if __name__ == "__main__":

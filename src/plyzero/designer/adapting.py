@@ -20,20 +20,25 @@ from plyzero.store.runs import RunFolder
 
 #: Ends the name of a deck that was made to practise changed cards.
 PRACTICE = " (practice)"
-# The shipped agents' options, with a short memory for what was true of the old cards.
+# The old policy is sure of moves that are now wrong, so search trusts values far more than usual.
+# Small steps and a short replay let it change its mind many times.
 _OPTIONS = {
-    "search": {"considered": 4},
+    "search": {"considered": 4, "value_scale": 6, "rescale_values": False},
+    "selfplay": {"games": 32},
     "learner": {
         "optimizer": "muon",
         "learning_rate": 4e-3,
+        "weight_decay": 0.3,
         "warmup_updates": 20,
         "decay_updates": 2000,
-        "batch": 256,
+        "batch": 64,
         "reuse": 2,
-        "averaging": 0.97,
+        "replay": 3000,
+        "averaging": 0.99,
         "value_weight": 5,
-        "auxiliary_weight": 15,
+        "auxiliary_weight": 60,
     },
+    "evaluation": {"every": 200},
 }
 
 
@@ -64,7 +69,7 @@ def adapt(
         return train(
             f"yuxi-{old.board.name}",
             env=rules | {"cards": Path(cards), "decks": file},
-            config=[_OPTIONS, {"search": stored.header.get("search", {})}, config],
+            config=[{"search": stored.header.get("search", {})}, _OPTIONS, config],
             init_from=agent,
             **options,
         )
