@@ -15,7 +15,7 @@ from experiments.netease import PAPER, card_files, robustness, small
 from plyzero.store.runs import RunFolder
 
 _TRAPS, _REPLACED = 24, 3
-#: Chosen from 20 trials with seed 1, which is therefore not reported.
+#: Chosen from 23 trials with seed 1, which is therefore not reported.
 _ADAPTING = {
     "search.value_scale": 6,
     "selfplay.games": 32,

@@ -42,7 +42,8 @@ def _later(rate: float, averaging: float, replay: int = 80_000) -> dict[str, Any
 #: Those that are named after a board ship.
 STAGES = {
     "warm-up": Stage("3x3", None, {}),
-    "3x3": Stage("3x3", "warm-up", _later(2e-3, 0.997)),
+    "middle": Stage("3x3", "warm-up", _later(2e-3, 0.997)),
+    "3x3": Stage("3x3", "middle", _later(1.2e-3, 0.998, 150_000) | {"search.value_scale": 1.5}),
     "4x4": Stage("4x4", "warm-up", _later(2e-3, 0.995)),
     "6x4": Stage("6x4", "4x4", _later(1.5e-3, 0.995)),
 }
@@ -61,14 +62,14 @@ class Size(NamedTuple):
 SIZES = {
     "smoke": Size(
         {"network": {"blocks": 1, "channels": 4}, "search.sims": 2, "selfplay.games": 8},
-        steps=(1, 1, 1, 1),
+        steps=(1, 1, 1, 1, 1),
         boards=("3x3",),
         sims=0,
         games={"greedy": 4},
     ),
     "cpu": Size(
         {},
-        steps=(500, 450, 200, 120),
+        steps=(500, 450, 500, 200, 120),
         boards=("3x3", "4x4", "6x4"),
         sims=32,
         games={"greedy": 1000, "uct:sims=256": 200},
@@ -80,7 +81,7 @@ SIZES = {
             "selfplay.games": 4096,
             "learner": {"batch": 2048, "replay": 1_000_000, "learning_rate": 1e-3},
         },
-        steps=(2000, 2000, 2000, 2000),
+        steps=(2000, 2000, 2000, 2000, 2000),
         boards=("3x3", "4x4", "6x4"),
         sims=32,
         games={"greedy": 10_000, "uct:sims=256": 4000},
