@@ -3,6 +3,7 @@
 `python -m experiments.netease.adaptation cpu --out runs/again`
 """
 
+import functools
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from experiments.netease import PAPER, card_files, robustness, small
 from plyzero.store.runs import RunFolder
 
 _TRAPS, _REPLACED = 24, 3
-#: Chosen from 23 trials with seed 1, which is therefore not reported.
+#: Chosen from some 30 trials with seed 1, which is therefore not reported.
 _ADAPTING = {
     "search.value_scale": 6,
     "selfplay.games": 32,
@@ -29,7 +30,7 @@ _ADAPTING = {
     },
 }
 # Short of a fifth, since the evaluations of a position vary a little.
-_SHARE = 0.192
+_FIFTH = 0.192
 
 
 def changed_cards() -> dict[str, dict[str, Any]]:
@@ -64,29 +65,37 @@ def main(size: studies.SizeName, /, out: Path | None = None) -> None:
     """
     chosen, study = small.SIZES[size], PAPER.study("adaptation", size, out)
 
-    def compare(seed: int) -> dict[str, Any]:
-        study.check_runs()
-        cards = card_files.write(study.runs / "cards.toml", changed_cards())
-        old, adapted = robustness.train(size, out, "nothing", seed), study.runs / f"adapted-{seed}"
-        config, brief = PAPER.pinned(chosen.options), PAPER.pinned(_ADAPTING, chosen.options)
-        steps = max(int(_SHARE * chosen.steps * config.selfplay.games / brief.selfplay.games), 1)
-        run = RunFolder(adapted)
-        if not adapted.exists():
-            plyzero.yuxi.adapt(old, cards, config=brief, steps=steps, seed=seed, out=adapted)
+    config, brief = PAPER.pinned(chosen.options), PAPER.pinned(_ADAPTING, chosen.options)
+
+    def adapt(old: RunFolder, seed: int, fifths: int) -> RunFolder:
+        games = fifths * _FIFTH * chosen.steps * config.selfplay.games
+        steps = max(int(games / brief.selfplay.games), 1)
+        run = RunFolder(study.runs / f"adapted-{seed}-{fifths}")
+        if not run.path.exists():
+            cards = card_files.write(study.runs / "cards.toml", changed_cards())
+            plyzero.yuxi.adapt(old, cards, config=brief, steps=steps, seed=seed, out=run)
         elif left := steps - run.checkpoint_step():
             plyzero.train(resume=run, steps=left)
-        # Both train on the same decks, and are tested on them.
-        env = Yuxi(small.BOARD, **run.game_options())
+        return run
+
+    def compare(seed: int) -> dict[str, Any]:
+        study.check_runs()
+        old = robustness.train(size, out, "nothing", seed)
+        runs = {"adapted": adapt(old, seed, 1), "adapted longer": adapt(old, seed, 2)}
+        # All train on the same decks, and are tested on them.
+        env = Yuxi(small.BOARD, **runs["adapted"].game_options())
         fresh = study.train(f"fresh-{seed}", env, config, chosen.steps, seed=seed)
-        was, now, anew = (plyzero.load_agent(r, env, sims=0) for r in (old, run, fresh))
+        load = functools.partial(plyzero.load_agent, env=env, sims=0)
         changes = editions.compare(Yuxi(small.BOARD).cards, env.cards)
         return {
             "changes": {what: len(names) for what, names in changes._asdict().items()},
-            "old_v_fresh": studies.play(env, was, anew, chosen.games),
-            "adapted_v_fresh": studies.play(env, now, anew, chosen.games),
+            "against fresh": {
+                name: studies.play(env, load(run), load(fresh), chosen.games)
+                for name, run in ({"old": old} | runs).items()
+            },
             "evaluations": {
-                "adapted": run.metrics()[-1]["evaluations"],
-                "fresh": fresh.metrics()[-1]["evaluations"],
+                name: run.metrics()[-1]["evaluations"]
+                for name, run in (runs | {"fresh": fresh}).items()
             },
         }
 

@@ -47,6 +47,8 @@ STAGES = {
     "4x4": Stage("4x4", "warm-up", _later(2e-3, 0.995)),
     "6x4": Stage("6x4", "4x4", _later(1.5e-3, 0.995)),
 }
+#: How they search in play. It was the best of nine settings against `greedy` on 3x3, with seed 0.
+PLAYING: dict[str, Any] = {"worlds": 1, "considered": 8, "value_scale": 1.5}
 
 
 class Size(NamedTuple):
@@ -114,12 +116,12 @@ def main(size: studies.SizeName, /, out: Path | None = None, ship: bool = False)
     trained = functools.cache(functools.partial(train, size, out))
 
     def match(env: Yuxi, opponent: str, games: int) -> dict[str, Any]:
-        agent = plyzero.load_agent(trained(env.board.name), env, sims=chosen.sims)
+        agent = plyzero.load_agent(trained(env.board.name), env, sims=chosen.sims, **PLAYING)
         return studies.play(env, agent, opponent, games) | {"sims": agent.sims}
 
     for env in map(Yuxi, chosen.boards):
         if ship:
-            studies.ship(trained(env.board.name), env)
+            studies.ship(trained(env.board.name), env, **PLAYING)
         for opponent, games in chosen.games.items():
             study.figures(f"{env.board.name}, {opponent}", match, env, opponent, games)
 

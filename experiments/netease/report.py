@@ -218,17 +218,18 @@ def belief_in_play(results: Results) -> Markdown:
 
 
 def _adapting(results: Results, name: str) -> Interval:
-    return _over_seeds([run[name]["score"] for run in results["adaptation"].values()])
+    return _over_seeds(
+        [run["against fresh"][name]["score"] for run in results["adaptation"].values()]
+    )
 
 
 def adaptation(results: Results) -> Markdown:
     """Against an agent trained from nothing on the new cards. Intervals are over seeds."""
     spent = [run["evaluations"] for run in results["adaptation"].values()]
-    share = max(cost["adapted"] / cost["fresh"] for cost in spent)
-    rows = [
-        ["The old agent", "none", percent(_adapting(results, "old_v_fresh"))],
-        ["Adapted", f"{share:.1%}", percent(_adapting(results, "adapted_v_fresh"))],
-    ]
+    rows = []
+    for name in "old", "adapted", "adapted longer":
+        share = max(cost.get(name, 0) / cost["fresh"] for cost in spent)
+        rows.append([name.capitalize(), f"{share:.1%}", percent(_adapting(results, name))])
     return table(["Agent", "Evaluations, as a share of the opponent's", "Score"], rows)
 
 
@@ -244,7 +245,7 @@ def verdicts(results: Results) -> Markdown:
     gaps = [_robust(results, held_out, "gap") for held_out in ("decks", "cards")]
     caught = sum(fault["kind"] in kinds for fault, kinds in _found(results))
     better = results["belief"][f"{small.BOARD}, log loss"]["hand"]["belief less filtering"]
-    adapted = _adapting(results, "adapted_v_fresh")
+    adapted = _adapting(results, "adapted")
     rows = [
         [
             "On 3×3 the first player is ahead without the bonus",
