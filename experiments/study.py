@@ -93,7 +93,7 @@ class Study:
         if not run.path.exists():
             plyzero.train(env, config=config, steps=steps, out=run, **options)
         elif (left := steps - run.checkpoint_step()) > 0:
-            parts = {name: options.get(name) for name in ("network", "selection")}
+            parts: dict[str, Any] = {name: options.get(name) for name in ("network", "selection")}
             plyzero.train(env, resume=run, steps=left, **parts)
         return run
 

@@ -66,7 +66,7 @@ def refit(decks: Sequence[Deck], old: Sequence[Card], new: Sequence[Card]) -> tu
                 lost.append(card)
         for card in lost:
             distances = np.square(looks - features.of_card(card)).sum(axis=1)
-            nearest = np.lexsort((list(ids), is_old, distances)).tolist()
+            nearest = np.lexsort((np.array(list(ids)), is_old, distances)).tolist()
             if (number := next((n for n in nearest if copies[n] < limits[n]), None)) is None:
                 raise InputError(f"{len(new)} cards are too few for a deck of {len(deck.cards)}")
             copies[number] += 1

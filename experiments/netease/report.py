@@ -29,7 +29,7 @@ def first_turn(seed: int) -> svg.Svg:
         jax.jit(env.init)(key),
     )
     player, before, pending = int(state.current_player), state, []
-    frames = [("The deal", env.render(state, player))]
+    frames: list[tuple[str, str]] = [("The deal", env.render(state, player))]
     while state.current_player == player and not state.terminated:
         pending.append(int(agent.act(env, take(jax.device_get(state), np.newaxis), key)[0]))
         if not env.mid_move(state := step(state, pending[-1])):

@@ -61,12 +61,13 @@ def balance(
     (folder / "snapshots").mkdir(parents=True)
     _keep_files(folder, request, boards)
 
-    done, rows = [], defaultdict(list)
+    done = []
+    rows: dict[str, list[Row]] = defaultdict(list)
     with progress_bar(progress) as bar:
         for env, old, agent in boards:
             study = functools.partial(_study, bar, agent, Plan.of(env, scale), seed)
             found = study(env, env.board.name)
-            made = tables.tables(found, old and study(old, f"{env.board.name} before"))
+            made = tables.tables(found, study(old, f"{env.board.name} before") if old else None)
             done.append((found, made))
             for flag in found.flags:
                 write_atomically(folder / found.snapshot_file(flag), flag.snapshot.encode())
@@ -83,10 +84,10 @@ def _study(
     task = bar.add_task(name, total=plan.games(env) + _LIKELY_LOOKS * plan.second_look)
     table = Table(env, agent, functools.partial(bar.advance, task))
     played = survey(table, plan, seed)
-    suspects, left_out = flags.suspects(played)
+    suspects, left_out = flags.suspects(played, plan.suspects)
     bar.update(task, total=plan.games(env) + 2 * len(suspects) * plan.second_look)
     raised = flags.broken_invariants(table, played)
-    raised += flags.judge(table, suspects, plan.second_look, seed)
+    raised += flags.judge(table, suspects, plan, seed)
     bar.update(task, total=1, completed=1)
     return Findings(played, raised, left_out, f"snapshots/{name}")
 

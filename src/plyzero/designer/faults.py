@@ -49,7 +49,7 @@ class Fault:
         likely = [x.mean(axis=1) - x.std(axis=1) / np.sqrt(x.shape[1]) for x in excess]
         # Decks differ in strength, so a card's score at home says little about the card.
         best = likely[0] if self.measure is _score else np.maximum(*likely)
-        suspicion: np.ndarray = best - max(self.limit / 2, 0.04)
+        suspicion: np.ndarray = best - max(self.limit / 2, 0.02)
         return suspicion
 
 
@@ -66,7 +66,7 @@ def _once_played(mark: Mark) -> Callable[[Outcomes], np.ndarray]:
 
 
 def faults(usual_winning_points: float) -> list[Fault]:
-    """Every kind."""
+    """Every kind. On 3x3 a plain card adds about 0.05 of score, and cards spread by about 0.03."""
     ceiling = RUNAWAY * usual_winning_points
     idle = "its {} effect acts in {{}} of the games in which it is played"
     return [
@@ -74,7 +74,7 @@ def faults(usual_winning_points: float) -> list[Fault]:
             "dominant",
             "in a random deck it scores {} more than the average card",
             _score,
-            limit=0.1,
+            limit=0.075,
             side=1,
             control="average",
             example=lambda outcomes: np.where(outcomes.have(Mark.PLAYED), lead(outcomes), np.nan),
@@ -90,7 +90,7 @@ def faults(usual_winning_points: float) -> list[Fault]:
             "never worth playing",
             "its own decks score {} more with it than with no card in its place",
             _score,
-            limit=0.01,
+            limit=0.025,
             side=-1,
             control="nothing",
         ),

@@ -16,13 +16,9 @@ from plyzero.designer.deals import Deals
 from plyzero.designer.estimates import Estimate
 from plyzero.designer.faults import Fault, faults
 from plyzero.designer.games import Mark, Outcomes, Table
-from plyzero.designer.survey import SECOND_LOOK, Played, Survey
+from plyzero.designer.survey import SECOND_LOOK, Plan, Played, Survey
 
 RISK = 0.05
-#: The games of each look, as multiples of the first's.
-LOOKS = (1, 1, 2)
-#: Bounds the time. The most suspicious of each kind come first.
-MOST_SUSPECTS = 12
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,23 +55,24 @@ class Suspect:
         return self.fault.side * (np.array(self.figure(risk)) - self.fault.limit) > 0
 
 
-def suspects(survey: Survey) -> tuple[list[Suspect], int]:
-    """Returns the suspects, and how many more there were past `MOST_SUSPECTS`."""
+def suspects(survey: Survey, most: int) -> tuple[list[Suspect], int]:
+    """Returns the suspects, and how many more there were past the most for a test."""
     found, left_out = [], 0
     effects = np.array([len(card.effects) for card in survey.env.cards])
     for fault in faults(survey.usual_winning_points()):
         suspicion = fault.suspicion(survey) * (effects >= fault.effects)
         ranked = np.argsort(-suspicion, kind="stable")[: np.sum(suspicion > 0)].tolist()
-        found += [Suspect(fault, card) for card in ranked[:MOST_SUSPECTS]]
-        left_out += len(ranked[MOST_SUSPECTS:])
+        found += [Suspect(fault, card) for card in ranked[:most]]
+        left_out += len(ranked[most:])
     return found, left_out
 
 
-def judge(table: Table, accused: Sequence[Suspect], games: int, seed: int) -> list[Flag]:
+def judge(table: Table, accused: Sequence[Suspect], plan: Plan, seed: int) -> list[Flag]:
     """Plays on with each suspect until its interval is past the limit, or its mean is not."""
-    risk, in_doubt = RISK / max(len(accused), 1) / len(LOOKS), list(accused)
-    for number, times in enumerate(LOOKS):
-        look(table, in_doubt, times * games, (seed, SECOND_LOOK + number))
+    risk, in_doubt = RISK / max(len(accused), 1) / plan.looks, list(accused)
+    for number in range(plan.looks):
+        games = plan.second_look * 2 ** max(number - 1, 0)  # Each look doubles the games.
+        look(table, in_doubt, games, (seed, SECOND_LOOK + number))
         verdicts = [(suspect, suspect.past_limit(risk)) for suspect in in_doubt]
         in_doubt = [suspect for suspect, past in verdicts if past[0] and not past.all()]
     flags: dict[tuple[str, int, int], Flag] = {}

@@ -93,7 +93,8 @@ def _flags(found: Findings, rows: list[Row]) -> Iterator[_Markup]:
     yield _tag(
         "p",
         "Each suspect played new deals, and is flagged only if those bore it out. The chance that "
-        f"any flag on this board is false is about {flags.RISK:.0%} at most. Open one for a "
+        f"any flag on this board is false is about {flags.RISK:.0%} at most. Except for dominance, "
+        "a card is judged in its own decks, so the fault may be theirs. Open a flag for a "
         "snapshot and the moves from it. Player 0 has the card.",
         f" {found.left_out} lesser suspects got no second look." if found.left_out else "",
     )

@@ -25,10 +25,13 @@ class Plan(NamedTuple):
     anywhere: int  # for each card, in random decks
     home: int  # for each card, in its own decks
     second_look: int  # for each suspect at first, and more while it is in doubt
+    looks: int = 3  # at most
+    suspects: int = 12  # at most, for each test. The most suspicious come first.
 
     @classmethod
     def of(cls, env: Yuxi, scale: float) -> "Plan":
-        return cls(*(max(round(scale * games), _FEWEST) for games in _PLANS[env.board.name]))
+        *games, looks, suspects = _PLANS[env.board.name]
+        return cls._make([*(max(round(scale * n), _FEWEST) for n in games), looks, suspects])
 
     def rounds(self, env: Yuxi) -> int:
         """How often every two decks meet."""
@@ -41,11 +44,11 @@ class Plan(NamedTuple):
 
 
 # A game takes about 2.5 times as long on 4x4 as on 3x3, and 5 times on 6x4. 2,500 games put a seat
-# within 2 points, and 400 a deck within 5.
+# within 2 points, and 600 a deck within 5.
 _PLANS = {
-    "3x3": Plan(seats=3000, deck=840, anywhere=300, home=48, second_look=300),
-    "4x4": Plan(seats=2600, deck=520, anywhere=120, home=24, second_look=200),
-    "6x4": Plan(seats=2500, deck=420, anywhere=50, home=14, second_look=150),
+    "3x3": Plan(seats=3000, deck=840, anywhere=300, home=48, second_look=300, looks=5, suspects=20),
+    "4x4": Plan(seats=2600, deck=630, anywhere=120, home=24, second_look=200),
+    "6x4": Plan(seats=2500, deck=630, anywhere=50, home=14, second_look=150),
 }
 
 

@@ -100,7 +100,7 @@ class BelievingYuxi(Yuxi):
             jnp.mean(state.units == NO_CARD),
             self.board.deck_size / 25,
         ]
-        features = [
+        features: list[Any] = [
             *(jnp.log(expected + 0.01) / 2 + 1 for expected in (counted, filtered, *softened)),
             *_likeness(tables, seen),
             *(seen == number for number in range(3)),
@@ -137,7 +137,7 @@ class BelievingYuxi(Yuxi):
         taken = jnp.where(places[:HAND_LIMIT] < held, 2 * _IMPOSSIBLE, 0)
         deck = jax.lax.top_k(for_deck.at[hand].add(taken), len(places))[1]
         # The likeliest were drawn first, so those that the deck needs are shuffled.
-        deck = piles.shuffle(deck, shuffle_key, last=places >= below)
+        deck = piles.shuffle(deck, shuffle_key, last=below <= places)
         pile = jnp.where(places < held, hand[places % HAND_LIMIT], jnp.roll(deck, held))
         cards = (pile // _MOST_COPIES).astype(jnp.int16)
         return belief.redeal(self.rules, state, cards, jnp.int32(NO_DECK), own_key)
