@@ -9,14 +9,18 @@ from scipy import stats
 
 import plyzero
 from envs_jax import InputError
-from experiments import cuhk, intervals, kimura, reporting
+from experiments import cuhk, intervals, kimura, netease, reporting
 from experiments.cuhk.player import run as player
 from experiments.cuhk.versions import run as versions
 from experiments.kimura.best import run as best
+from experiments.netease import belief
+from experiments.netease import best as yuxi_best
 from plyzero.options import read_toml
 from tests.conftest import ROOT
 
-papers = pytest.mark.parametrize("paper", [kimura.PAPER, cuhk.PAPER], ids=lambda p: p.folder.name)
+papers = pytest.mark.parametrize(
+    "paper", [kimura.PAPER, cuhk.PAPER, netease.PAPER], ids=lambda p: p.folder.name
+)
 
 
 @papers
@@ -49,7 +53,7 @@ def test_a_verdict_needs_the_whole_interval():
 
 def test_published_figures_are_not_given_new_weights_and_toys_do_not_ship(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for main in best.main, player.main, versions.main:
+    for main in best.main, player.main, versions.main, yuxi_best.main, belief.main:
         with pytest.raises(InputError, match="its runs are not in"):
             main("cpu", ship=True)
         with pytest.raises(InputError, match="leave out --ship"):

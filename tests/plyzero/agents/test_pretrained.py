@@ -21,6 +21,14 @@ def test_the_shipped_policy_beats_greedy_without_search(game):
     assert plyzero.match(game, " Pretrained:sims=0", "greedy", games=48).score_low > 0.5
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("board", "shape"), [("3x3", "3x3"), ("4x4", "4x4"), ("6x4", "4x6")])
+def test_each_yuxi_board_has_a_policy_that_beats_greedy(board, shape):
+    game = f"yuxi-{board}"
+    assert pretrained.locate("pretrained", envs_jax.make(game)).stem == f"yuxi-{shape}"
+    assert plyzero.match(game, "pretrained:sims=0", "greedy", games=128).score_low > 0.5
+
+
 def test_another_board_gets_the_largest_and_another_game_a_message(tmp_path):
     env = boards.game_on(tmp_path, boards.DUEL)
     assert pretrained.locate("pretrained", env).stem == "tactics-8x8"

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import xml.etree.ElementTree as ET
 
@@ -8,6 +9,7 @@ import optax
 import pytest
 from safetensors.numpy import load_file
 
+import envs_jax
 import plyzero
 from envs_jax import InputError
 from plyzero.store.runs import RunFolder
@@ -166,3 +168,18 @@ def test_a_damaged_agent_is_refused(run, tmp_path, damage):
     )
     with pytest.raises(InputError, match=r"agent\.safetensors: damaged"):
         plyzero.load_agent(tmp_path, Pile())
+
+
+def test_a_broken_invariant_stops_the_run_and_saves_the_position(tmp_path, monkeypatch):
+    class Cursed(Pile):
+        def invariants(self, before, after):
+            return {"stones go": after.stones <= before.stones, "never four": after.stones != 4}
+
+    with pytest.raises(envs_jax.InputError, match="broken: never four"):
+        envs_jax.check(Cursed())
+    monkeypatch.setattr(envs_jax, "check", lambda env: None)
+    with pytest.raises(plyzero.DivergenceError, match="'never four'") as error:
+        train(Cursed(), config=TINY, steps=4, out=tmp_path)
+    state = Cursed().load((tmp_path / "broken_invariant.txt").read_text())
+    action = int(re.search(r"action (\d)", str(error.value))[1])
+    assert Cursed().step(state, action).stones == 4

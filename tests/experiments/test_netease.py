@@ -1,0 +1,72 @@
+import jax
+import numpy as np
+import pytest
+
+import plyzero
+from envs_jax.yuxi import Yuxi, editions, files
+from experiments.netease import PAPER, adaptation, best, card_files, league, report, robustness, run
+from experiments.netease.league_network import League, _blocks
+from plyzero.networks.interface import encode, initialize, predict
+from plyzero.training.trainer import Plugins, Trainer
+
+
+@pytest.mark.parametrize(("games", "decks"), [(1, 4), (64, 4), (64, 54), (257, 3)])
+def test_each_position_lands_in_a_block_of_its_own_deck(games, decks):
+    rng = np.random.default_rng(0)
+    for deck in rng.integers(decks, size=games), np.zeros(games, int), np.arange(games) % decks:
+        owners, members, places = map(np.asarray, jax.jit(_blocks, static_argnums=1)(deck, decks))
+        assert (members.ravel()[places] == np.arange(games)).all()
+        assert (owners[places // members.shape[1]] == deck).all()
+
+
+@pytest.mark.slow
+def test_the_movers_own_model_judges_each_position():
+    env, config, network = league.set_up("smoke", "league", "fair")
+    variables = initialize(network, env, jax.random.key(0))
+    states = jax.vmap(env.init)(jax.random.split(jax.random.key(1), 16))
+    seen, actions = encode(env, states, np.tile(np.arange(4), (16, 1)))
+    values = jax.jit(predict, static_argnums=0)(network, variables, seen, actions).value
+    one, plain = (
+        plyzero.ResNet.for_game(env, config.network),
+        seen._replace(vector=seen.vector[:, :-1]),
+    )
+    models = (jax.tree.map(lambda x, n=n: x[n], variables["params"]["models"]) for n in range(2))
+    each = np.array([jax.jit(one.apply)({"params": m}, plain, actions).value for m in models])
+    decks = states.deck_numbers[np.arange(16), states.current_player]
+    assert isinstance(network, League) and np.abs(each[0] - each[1]).min() > 1e-5
+    np.testing.assert_allclose(values, each[decks, np.arange(16)], atol=1e-6)
+
+
+def test_what_is_held_out_is_never_trained_on():
+    games = robustness.games()
+    trained, tested = ({deck.name for deck in env.decks} for env in games["decks"])
+    assert (len(trained), len(tested), trained & tested) == (40, 14, set())
+    trained, tested = (
+        {env.cards[n].name for d in env.decks for n in d.cards} for env in games["cards"]
+    )
+    assert len(tested - trained) > 20
+
+
+def test_the_change_edits_adds_and_removes_cards(tmp_path):
+    cards = files.read_cards(card_files.write(tmp_path / "a.toml", adaptation.changed_cards()))
+    assert [len(names) for names in editions.compare(Yuxi("3x3").cards, cards)] == [24, 3, 3]
+
+
+@pytest.mark.slow
+def test_the_full_size_lowers_for_cuda(backend):
+    backend("gpu")
+    shipped = best.AnyDie("6x4"), PAPER.pinned(best.SIZES["full"].options), None
+    for env, config, network in shipped, league.set_up("full", "league", "privileged"):
+        trainer = Trainer(env, config, Plugins(network))
+        for step in trainer.self_play, trainer.learn:
+            text = jax.export.export(step, platforms=["cuda"])(env, trainer.template).mlir_module()
+            assert "convolution" in text
+
+
+@pytest.mark.slow
+def test_the_smoke_size_runs_and_can_be_reported(tmp_path):
+    run.main("smoke", tmp_path)
+    results = PAPER.read(tmp_path)
+    assert results.keys() == PAPER.read().keys()
+    assert results["best"]["3x3, greedy"]["games"] == 4
+    assert "second player" in report.verdicts(results) and "3x3" in report.agents(results)
