@@ -26,7 +26,7 @@ from plyzero.agents.batching import in_batches, take
 from plyzero.agents.yuxi import belief
 
 _TRAINING, _TUNING, _TEST = 0, 2, 1
-_SMOOTHINGS, _DOUBTS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3), np.arange(1, 20) / 20
+_SMOOTHINGS, _DOUBTS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10), np.arange(1, 20) / 20
 _BATCH = 32
 
 

@@ -55,7 +55,7 @@ def learning_curves(results: Results) -> Figure:
                 positions, values = np.transpose(run["curves"][curve])
                 axes.plot(positions / 1e6, values, label=name.removeprefix("training, "))
         axes.set(xlabel="Million positions in the run", title=title)
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside right")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper")
     return figure
 
 

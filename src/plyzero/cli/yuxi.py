@@ -1,6 +1,7 @@
 """The `plyzero yuxi` commands. Each imports what it needs, so that `--help` is quick."""
 
 import io
+import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -70,7 +71,11 @@ def balance(
     result = yuxi.balance(cards, **game, agent=agent, sims=sims, scale=scale, seed=seed, out=out)
     for seat in (row for row in result.tables["seats"] if row["recommended"]):
         flags = sum(flag["board"] == seat["board"] for flag in result.tables["flags"])
-        print(f"{seat['board']}: the fairest die rule is {seat['die']}. Flags: {flags}.")
+        print(
+            "{board}: the fairest die rule is {die}, under which the first player scores "
+            "{first_player_score:.0%} ({first_player_score_low:.0%} to "
+            "{first_player_score_high:.0%}). Flags: {flags}.".format(**seat, flags=flags)
+        )
     print(f"Saved in {result.page}")
 
 
@@ -104,9 +109,9 @@ def adapt(
 
     options: dict[str, Any] = {"minutes": minutes, "steps": steps, "seed": seed, "out": out}
     changes = [config, parse_pairs(set)]
-    print(
-        f"Saved in {yuxi.adapt(agent, cards, decks=decks, board=board, config=changes, **options)}"
-    )
+    run = yuxi.adapt(agent, cards, decks=decks, board=board, config=changes, **options)
+    game = (f"--env={name}={run.path / 'game' / name}.toml" for name in ("cards", "decks"))
+    print(f"Saved in {run}\nTo play its cards, give plyzero match {shlex.join(game)}")
 
 
 COMMANDS: dict[str, Callable[..., int | None]] = {

@@ -41,7 +41,7 @@ def render(boards: Sequence[tuple[Findings, dict[str, list[Row]]]], notes: Itera
             "A score is the share of games won, a draw being half. Brackets hold 95% intervals. "
             "A figure is grey if its interval allows an even result, so the games did not settle "
             "it; blue is above that and orange below. Chance alone colours one figure in twenty. "
-            "Flags allow for that.",
+            "Flags allow for that. Differences of shares are in percentage points.",
         ),
         _tag("nav", *(_tag("a", f"Board {name}", href=f"#board-{name}") for name in names)),
         *(part for found, tables in boards for part in _board(found, tables)),
@@ -155,7 +155,8 @@ def _changes(rows: list[Row]) -> Iterator[_Markup]:
     yield _tag(
         "p",
         "Both files played the same deals. A die rule shows the first player's score, a deck its "
-        "own, and a card its effect. Decks whose change is not settled are left to changes.csv.",
+        "own, and a card its effect. Decks whose change is not settled are left to changes.csv. "
+        "The flag of a card near its limit can come and go by chance.",
     )
     shown = [row for row in rows if row["what"] != "deck" or row["change"].settles(0)]
     yield _table(

@@ -17,6 +17,11 @@ from plyzero.designer.games import Mark
 from plyzero.designer.survey import Survey, lead
 
 Row = dict[str, Any]
+# Only the flags can have no row to name the columns.
+_FLAG_COLUMNS = (
+    *("board", "kind", "card", "finding"),
+    *("figure", "figure_low", "figure_high", "games", "snapshot", "moves"),
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,7 +72,8 @@ def to_csv(rows: Sequence[Row]) -> bytes:
         return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@")) else value
 
     file = io.StringIO()
-    writer = csv.DictWriter(file, list(dict.fromkeys(name for row in rows for name in row)))
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    writer = csv.DictWriter(file, columns or _FLAG_COLUMNS)
     writer.writeheader()
     writer.writerows({name: inert(value) for name, value in row.items()} for row in rows)
     return file.getvalue().encode("utf-8-sig")
@@ -119,7 +125,7 @@ def _cards(survey: Survey) -> list[Row]:
             "text": f"{text.headline(card)}. {text.describe(card)}".strip(),
             "decks": int(np.count_nonzero(env.tables.copies[number])),
             "play_rate": estimates.share(played[number]),
-            "effect_on_score": estimates.of_results(wins[number]),
+            "effect_on_score": _bounded(estimates.of_results(wins[number]), -1),
             "effect_on_lead": estimates.mean(points[number]),
             "games": played.shape[1],
         }
@@ -146,7 +152,11 @@ def _changes(old: Survey, new: Survey) -> Iterator[Row]:
     def row(what: str, name: str, was: np.ndarray | None, now: np.ndarray | None) -> Row:
         figures = {"before": was, "after": now}
         figures["change"] = None if was is None or now is None else now - was
-        known = {key: estimates.of_results(x) for key, x in figures.items() if x is not None}
+        known = {
+            key: _bounded(estimates.of_results(x), -1 if key == "change" or "card" in what else 0)
+            for key, x in figures.items()
+            if x is not None
+        }
         return {"what": what, "name": name, **known}
 
     for die in new.seats:
@@ -164,12 +174,12 @@ def _changes(old: Survey, new: Survey) -> Iterator[Row]:
 
 
 def _flag_changes(old: Findings, new: Findings) -> Iterator[Row]:
-    for what, these, those in ("flag raised", new, old), ("flag gone", old, new):
+    for what, these, those in ("flag raised", new, old), ("flag not raised again", old, new):
         shared = {(flag.kind, name_key(flag.card)) for flag in those.flags}
         for flag in these.flags:
             if (flag.kind, name_key(flag.card)) not in shared:
                 yield {"what": what, "name": f"{flag.card}: {flag.kind}"}
 
 
-def _bounded(score: Estimate) -> Estimate:
-    return Estimate(*np.clip(score, 0, 1).tolist())
+def _bounded(score: Estimate, least: int = 0) -> Estimate:
+    return Estimate(*np.clip(score, least, 1).tolist())

@@ -1,4 +1,5 @@
 import json
+import shlex
 from collections import Counter
 
 import numpy as np
@@ -38,7 +39,7 @@ def test_an_agent_of_another_game_is_refused(tmp_path):
 
 
 @pytest.mark.slow
-def test_it_goes_on_from_the_weights_with_cards_added_removed_and_reordered(tmp_path):
+def test_it_goes_on_from_the_weights_with_cards_added_removed_and_reordered(tmp_path, capsys):
     cards = dict(reversed(card_files.shipped().items())) | {"New": {"name": "New", "points": 7}}
     del cards["Plump Cap"]
     file, first, second = (
@@ -48,6 +49,8 @@ def test_it_goes_on_from_the_weights_with_cards_added_removed_and_reordered(tmp_
     )
     options = ["--steps", "1", *(f"--set={option}" for option in QUICK)]
     assert main(["yuxi", "adapt", "pretrained", str(file), "--out", str(first), *options]) == 0
+    game = shlex.split(capsys.readouterr().out.partition("plyzero match")[2])
+    assert len(Yuxi("3x3", **dict(pair.split("=")[1:] for pair in game)).decks) == 108
     start = read_agent(RunFolder(first).history_file(0)).arrays
     shipped = read_agent(ROOT / "src/plyzero/pretrained/yuxi-3x3.safetensors").arrays
     assert all(np.array_equal(start[name], shipped[name]) for name in shipped)

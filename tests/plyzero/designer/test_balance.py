@@ -10,7 +10,7 @@ import plyzero
 from envs_jax import InputError
 from envs_jax.yuxi import Yuxi, invariants
 from plyzero.agents.batching import take
-from plyzero.designer import deals, estimates, flags, survey
+from plyzero.designer import deals, estimates, flags, survey, tables
 from plyzero.designer.games import Mark, Table
 
 ODD = '=1+1 <script>"&'
@@ -117,6 +117,11 @@ def test_names_stay_text_and_the_page_fetches_nothing(report):
     assert (len(cells), cells.count("#e2e2e2")) == (6, 6 - len(settled))
     with (report.page.parent / "cards.csv").open(encoding="utf-8-sig", newline="") as file:
         assert next(csv.DictReader(file))["card"] == f"'{ODD}"
+
+
+def test_a_file_of_no_flags_has_the_same_columns(report):
+    header = (report.page.parent / "flags.csv").read_bytes().splitlines()[0]
+    assert tables.to_csv([]).splitlines() == [header]
 
 
 def test_reordered_cards_get_the_same_deals(files):
