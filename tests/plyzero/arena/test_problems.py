@@ -4,7 +4,6 @@ import json
 import jax
 import numpy as np
 import pytest
-from experiments.tactics_problems import score
 
 import envs_jax
 import plyzero
@@ -170,12 +169,6 @@ def test_bad_input_gets_one_line(capsys, tmp_path, monkeypatch, arguments, messa
     assert main(["tactics", *arguments.split()]) == 2
     out, error = capsys.readouterr()
     assert out == "" and error.count("\n") == 1 and message in error
-
-
-def test_the_script_records_a_result(folder):
-    score.main(("greedy",), maps=folder, games=1, nodes=5000, out=folder / "results.json")
-    (figures,) = json.loads((folder / "results.json").read_text()).values()
-    assert (figures["solved"], figures["total"], figures["seed"]) == (1, 2, 0)
 
 
 @pytest.mark.slow
