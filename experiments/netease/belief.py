@@ -22,7 +22,7 @@ from experiments import study as studies
 from experiments.intervals import mean_over_games
 from experiments.netease import PAPER, belief_data, small
 from experiments.netease.belief_data import Examples, counting, filtering, log_loss
-from plyzero.agents.batching import in_batches, take
+from plyzero.agents.batching import in_batches, join, take
 from plyzero.agents.yuxi import belief
 
 _TRAINING, _TUNING, _TEST = 0, 2, 1
@@ -82,7 +82,7 @@ def _examples(board: str, games: int, seed: int, hide: float = 0, new: bool = Fa
 def fit(chosen: Size, file: Path) -> None:
     """The enemy's own deck is hidden half of the time, so the belief learns when to trust a fit."""
     parts = [_examples(board, games, _TRAINING, 0.5) for board, games in chosen.games.items()]
-    data = jax.tree.map(lambda *arrays: np.concatenate(arrays), *parts)
+    data = join(parts)
     variables = belief.fresh_variables(belief.BelievingYuxi.of(Yuxi("3x3")), jax.random.key(0))
     optimizer = optax.adamw(optax.cosine_decay_schedule(1e-2, chosen.updates))
 

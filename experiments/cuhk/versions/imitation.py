@@ -10,7 +10,7 @@ import optax
 from jax import Array
 
 from envs_jax.xiangqi.tables import SLOTS
-from plyzero.agents.batching import size_of, take
+from plyzero.agents.batching import join, size_of, take
 from plyzero.agents.xiangqi.cuhk import boards as inputs
 from plyzero.agents.xiangqi.cuhk.boards import Board
 from plyzero.agents.xiangqi.cuhk.networks import PIECE_SELECTOR, SELECTORS, Selector, Trained
@@ -42,7 +42,7 @@ class Imitator:
         kinds, losses = SLOTS.kind[moves.action], []
         for number in range(SELECTORS):
             own = moves if number == PIECE_SELECTOR else take(moves, kinds == number)
-            queue = jax.tree.map(lambda *parts: np.concatenate(parts), *self._waiting[number], own)
+            queue = join([*self._waiting[number], own])
             used = size_of(queue) // self._batch * self._batch
             self._waiting[number] = [take(queue, slice(used, None))]
             for first in range(0, used, self._batch):

@@ -7,7 +7,7 @@ import numpy as np
 
 import envs_jax
 from experiments.cuhk.versions.imitation import Imitator, Moves
-from plyzero.agents.batching import size_of, take
+from plyzero.agents.batching import join, size_of, take
 from plyzero.agents.xiangqi.cuhk import selection
 from plyzero.agents.xiangqi.cuhk.boards import Board
 from plyzero.agents.xiangqi.cuhk.networks import Trained
@@ -64,7 +64,7 @@ def play(
         boards, playing = take(boards, goes_on), playing[goes_on]
         if not len(playing):
             break
-    boards, actions, game = jax.tree.map(lambda *parts: np.concatenate(parts), *made)
+    boards, actions, game = join(made)
     rewards = (red_reward[game] * (1 - 2 * boards.current_player)).astype(np.float32)
     return Moves(boards, actions, rewards), float(1 + np.mean(red_reward * (1 - 2 * seat))) / 2
 

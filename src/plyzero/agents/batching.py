@@ -1,15 +1,23 @@
 """Running compiled code on any number of games, without compiling for each number."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
+
+T = TypeVar("T")
 
 
 def take(tree: Any, index: Any) -> Any:
     """Picks games from a batch."""
     return jax.tree.map(lambda x: x[index], tree)
+
+
+def join(batches: Sequence[T]) -> T:
+    """Puts batches end to end, on the host."""
+    joined: T = jax.tree.map(lambda *parts: np.concatenate(parts), *batches)
+    return joined
 
 
 def size_of(tree: Any) -> int:
@@ -31,7 +39,7 @@ def in_batches(function: Callable[..., Any], size: int, *arguments: Any) -> Any:
     count = size_of(arguments)
     padded = np.minimum(np.arange(-(-count // size) * size), count - 1).reshape(-1, size)
     results = jax.device_get([function(*take(arguments, index)) for index in padded])
-    return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *results)
+    return take(join(results), slice(count))
 
 
 def batch_size(on_cpu: int) -> int:

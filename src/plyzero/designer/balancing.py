@@ -106,10 +106,8 @@ def _set_up(request: Request) -> tuple[list[_Board], list[str]]:
             )
         game = Yuxi(name, die=request.die)
         env = game.with_decks(editions.refit(listed, source, cards), cards)
-        before = old and game.with_decks(editions.refit(listed, source, old), old)
-        boards.append(
-            _Board(env, before or None, load_agent(request.agent, env, sims=request.sims))
-        )
+        before = game.with_decks(editions.refit(listed, source, old), old) if old else None
+        boards.append(_Board(env, before, load_agent(request.agent, env, sims=request.sims)))
         for was, now in zip(listed, env.decks, strict=True):
             kept = [name_key(cards[n].name) for n in now.cards]
             named = [source[n].name for n in was.cards]

@@ -42,10 +42,6 @@ class Deals(NamedTuple):
         return self._replace(piles=piles)
 
 
-def join(parts: Sequence[Deals]) -> Deals:
-    return Deals(*map(np.concatenate, zip(*parts, strict=True)))
-
-
 def at_random(env: Yuxi, count: int, seed: Sequence[int]) -> Deals:
     """Random decks. The players take turns to start."""
     rng = np.random.default_rng(seed)

@@ -10,12 +10,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from plyzero.agents.batching import take
+from plyzero.agents.batching import join, take
 from plyzero.designer import deals, estimates
 from plyzero.designer.deals import Deals
 from plyzero.designer.estimates import Estimate
 from plyzero.designer.faults import Fault, faults
-from plyzero.designer.games import Mark, Outcomes, Table
+from plyzero.designer.games import Mark, Table
 from plyzero.designer.survey import SECOND_LOOK, Plan, Played, Survey
 
 RISK = 0.05
@@ -88,7 +88,7 @@ def look(table: Table, accused: Sequence[Suspect], games: int, seed: Sequence[in
     if not accused:
         return
     arms = [_deals(table, suspect, games, seed) for suspect in accused]
-    outcomes = table.play(deals.join([dealt for pair in arms for dealt in pair]))
+    outcomes = table.play(join([dealt for pair in arms for dealt in pair]))
     blocks = (take(outcomes, slice(n, n + games)) for n in range(0, len(outcomes.score), games))
     for suspect, pair in zip(accused, arms, strict=True):
         found, *control = (next(blocks) for _ in pair)
@@ -99,7 +99,7 @@ def look(table: Table, accused: Sequence[Suspect], games: int, seed: Sequence[in
 
 def broken_invariants(table: Table, survey: Survey) -> list[Flag]:
     """One flag if any game broke an invariant, which needs no second look."""
-    played = _joined([*survey.seats.values(), survey.field, survey.anywhere, survey.home])
+    played = join([*survey.seats.values(), survey.field, survey.anywhere, survey.home])
     if not (broken := played.outcomes.have(Mark.BROKEN)).any():
         return []
     shown = _example(table, played, int(broken.argmax()), Mark.BROKEN)
@@ -119,7 +119,7 @@ def _deals(table: Table, suspect: Suspect, games: int, seed: Sequence[int]) -> l
 
 
 def _flag(table: Table, suspect: Suspect) -> Flag:
-    fault, played = suspect.fault, _joined(suspect.played)
+    fault, played = suspect.fault, join(suspect.played)
     telling = fault.example(played.outcomes) if fault.example else fault.side * suspect.values
     shown = _example(table, played, int(np.nan_to_num(telling, nan=-1e9).argmax()), fault.since)
     name, figure = table.env.cards[suspect.card].name, suspect.figure(0.025)
@@ -132,8 +132,3 @@ def _example(
     first, moves, last = table.replay(*played, game, since)
     picture = table.env.render(first if since is Mark.BROKEN else last, 0)
     return table.env.dump(first), tuple(moves), picture
-
-
-def _joined(parts: Sequence[Played]) -> Played:
-    dealt, outcomes = zip(*parts, strict=True)
-    return Played(deals.join(dealt), Outcomes(*map(np.concatenate, zip(*outcomes, strict=True))))

@@ -15,7 +15,7 @@ from jax.sharding import PartitionSpec
 from envs_jax.yuxi import Yuxi, grid, rules
 from envs_jax.yuxi.state import YuxiState
 from envs_jax.yuxi.table import NO_CARD
-from plyzero.agents.batching import batch_size, take
+from plyzero.agents.batching import batch_size, join, take
 from plyzero.agents.searching import NetworkAgent
 from plyzero.designer.deals import Deals
 from plyzero.search import SearchConfig
@@ -80,7 +80,8 @@ class Table:
             config = dataclasses.replace(config, privileged=True)
         devices, lanes = jax.local_device_count(), batch_size(64)
         program = _program(self.agent.network, config, lanes)
-        size, parts = lanes * _GAMES_A_LANE, []
+        size = lanes * _GAMES_A_LANE
+        parts: list[Outcomes] = []
         sign = np.int32(rules.DIE_RULES[die or self.env.rules.die])
         for first in range(0, deals.size, size * devices):
             numbers = first + np.arange(size * devices).reshape(size, devices).T.ravel()
@@ -89,7 +90,7 @@ class Table:
             found = jax.device_get(program((self.env, self.agent.variables, sign), given))
             parts.append(take(found, np.argsort(numbers)[: wanted.sum()]))
             self.on_games(int(wanted.sum()))
-        return Outcomes(*map(np.concatenate, zip(*parts, strict=True)))
+        return join(parts)
 
     def replay(
         self, deals: Deals, outcomes: Outcomes, game: int, since: Mark

@@ -8,6 +8,7 @@ import numpy as np
 
 from envs_jax.yuxi import Yuxi
 from envs_jax.yuxi.rules import DIE_RULES
+from plyzero.agents.batching import join
 from plyzero.designer import deals
 from plyzero.designer.deals import Deals
 from plyzero.designer.games import Outcomes, Table
@@ -123,6 +124,6 @@ def survey(table: Table, plan: Plan, seed: int) -> Survey:
         env,
         seats={die: play(seats, die) for die in DIE_RULES},
         field=play(deals.round_robin(env, plan.rounds(env), (seed, FIELD))),
-        anywhere=play(deals.join([anywhere.with_top(card) for card in cards])),
-        home=play(deals.join([deals.at_home(env, c, plan.home, (seed, HOME)) for c in cards])),
+        anywhere=play(join([anywhere.with_top(card) for card in cards])),
+        home=play(join([deals.at_home(env, c, plan.home, (seed, HOME)) for c in cards])),
     )
