@@ -12,6 +12,7 @@ from jax.typing import ArrayLike
 
 from envs_jax import svg
 from envs_jax.core import Actions, Env, Observation, State, absorb
+from envs_jax.extras import needs_extra
 from envs_jax.inputs import InputError, suggest
 
 
@@ -61,10 +62,8 @@ class PgxGame(Env[PgxState]):
                 f"{name!r} is not one of Pgx's two-player games without chance or hidden "
                 f"information; {suggest(name, _GAMES)}"
             )
-        try:
+        with needs_extra("pgx", f"pgx:{name}"):
             import pgx
-        except ModuleNotFoundError:
-            raise InputError(f"pgx:{name} needs the extra: pip install 'plyzero[pgx]'") from None
         self._game, self._facts = pgx.make(name), _GAMES[name]
         self._template = jax.eval_shape(self._game.init, jax.random.key(0))
         self.family, self.version = f"pgx:{name}", 1 + int(self._game.version.removeprefix("v"))

@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-LAYERS = ["networks", "search", "store", "training", "agents", "arena", "api"]
-LAYERS += ["designer", "benchmarks", "cli"]
+LAYERS = ["networks", "search", "store", "training", "agents", "arena", "launch", "api"]
+LAYERS += ["sweep", "designer", "benchmarks", "cli"]
 
 
 def imports(folder):

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from plyzero.runtime import prepare
     from plyzero.search import Gumbel, Puct, Selection
     from plyzero.store import Run
-    from plyzero.training import Batch, DivergenceError, TrainConfig, preset
+    from plyzero.sweep import sweep
+    from plyzero.training import Batch, DivergenceError, HostError, TrainConfig, connect, preset
 
 __all__ = [
     "Agent",
@@ -21,6 +22,7 @@ __all__ = [
     "BenchResult",
     "DivergenceError",
     "Gumbel",
+    "HostError",
     "MatchError",
     "MatchResult",
     "NetworkConfig",
@@ -31,18 +33,20 @@ __all__ = [
     "Selection",
     "TrainConfig",
     "bench",
+    "connect",
     "load_agent",
     "make_agent",
     "match",
     "prepare",
     "preset",
+    "sweep",
     "train",
 ]
 
 
 def __getattr__(name: str) -> Any:
     """Imports on first use, so that a command that only reads files does not wait for Flax."""
-    if name in ("tactics", "xiangqi", "yuxi"):
+    if name in ("sweep", "tactics", "xiangqi", "yuxi"):
         return importlib.import_module(f"plyzero.{name}")
     if name in __all__:
         for package in (

@@ -23,6 +23,9 @@ class Range:
     high: float = math.inf
 
 
+Seed = typing.Annotated[int, Range(0, 2**32 - 1)]
+
+
 def parse_value(text: str) -> Any:
     """Reads a number, a truth value or plain text."""
     text = text.strip()
@@ -41,7 +44,7 @@ def parse_pairs(pairs: Iterable[str]) -> dict[str, Any]:
         key, equals, value = pair.partition("=")
         if not equals or not key.strip():
             raise InputError(f"{pair!r} should be KEY=VALUE")
-        values[_spelling(key)] = parse_value(value)
+        values[spelling(key)] = parse_value(value)
     return values
 
 
@@ -57,7 +60,7 @@ def override(options: T, changes: Mapping[str, Any], source: PathLike, prefix: s
     """Returns a dataclass with checked changes, which may be nested or have dotted keys."""
     hints = typing.get_type_hints(type(options), include_extras=True)
     for key, value in changes.items():
-        name, dot, rest = _spelling(key).partition(".")
+        name, dot, rest = spelling(key).partition(".")
         current = getattr(options, name, None)
         if name not in hints or (dot and not dataclasses.is_dataclass(current)):
             known = [prefix + option for option in _names(options)]
@@ -100,7 +103,8 @@ def checked(value: Any, hint: Any, place: str) -> Any:
     raise InputError(f"{place} must be {_KINDS[hint]}, not {value!r}")
 
 
-def _spelling(key: str) -> str:
+def spelling(key: str) -> str:
+    """An option's name, however it was typed."""
     return key.strip().lower().replace("-", "_")
 
 

@@ -51,6 +51,11 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """Whether Python, NumPy or a device ran out of memory."""
+    return isinstance(error, MemoryError) or "out of memory" in str(error).lower()
+
+
 def prepare() -> None:
     """Sets JAX up as the `plyzero` command does. Call it before JAX first computes anything.
 

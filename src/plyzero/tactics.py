@@ -14,7 +14,7 @@ from plyzero.agents import Agent, make_agent
 from plyzero.agents.specs import AgentLike
 from plyzero.arena.games import Game, play_games
 from plyzero.arena.problems import MapResult, MapValue, ProblemsResult
-from plyzero.options import Range, checked
+from plyzero.options import Range, Seed, checked
 from plyzero.terminal import progress_bar
 
 __all__ = ["MapResult", "MapValue", "ProblemsResult", "problems", "solve"]
@@ -57,7 +57,7 @@ def problems(
       progress: Whether to show a progress bar on standard error, if that is a terminal.
     """
     games = checked(games, Annotated[int, Range(1, MAX_GAMES)], "games")
-    key = jax.random.key(checked(seed, Annotated[int, Range(0, 2**32 - 1)], "seed"))
+    key = jax.random.key(checked(seed, Seed, "seed"))
     found = _read(SHIPPED_PROBLEMS if maps is None else maps)
     # No player of this game is tied to a shape, so each is made once, and before the long work.
     red, blue, hurried = (make_agent(spec, found[0].env) for spec in (agent, "solver", _HURRIED))

@@ -14,7 +14,7 @@ from plyzero.agents import AgentError, make_agent
 from plyzero.agents.specs import AgentLike
 from plyzero.arena import statistics
 from plyzero.arena.games import Game, draw_starts, play_games
-from plyzero.options import Range, checked
+from plyzero.options import Range, Seed, checked
 from plyzero.terminal import progress_bar
 
 MAX_GAMES = 1_000_000
@@ -115,7 +115,7 @@ def match(
       progress: Whether to show a progress bar on standard error, if that is a terminal.
     """
     games = checked(games, Annotated[int, Range(1, MAX_GAMES)], "games")
-    key = jax.random.key(checked(seed, Annotated[int, Range(0, 2**32 - 1)], "seed"))
+    key = jax.random.key(checked(seed, Seed, "seed"))
     options = game_options(map, env)
     played = make_game(game, options)
     if isinstance(game, str) and "split" not in options:

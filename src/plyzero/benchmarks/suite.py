@@ -13,7 +13,7 @@ from plyzero.arena.matches import make_game
 from plyzero.benchmarks import learning, searching, stepping
 from plyzero.benchmarks.report import BenchResult, Row
 from plyzero.benchmarks.timing import Case, mean_and_interval, rates
-from plyzero.options import Range, checked
+from plyzero.options import Range, Seed, checked
 from plyzero.terminal import progress_bar
 from plyzero.training.config import ConfigLike, TrainConfig, configure, preset
 from plyzero.training.trainer import Trainer
@@ -60,7 +60,7 @@ def bench(
     measures = list(dict.fromkeys(checked(m, Measure, "a measure") for m in measures))
     sizes = [checked(size, Annotated[int, Range(1, 2**20)], "a batch") for size in batches or ()]
     rounds = checked(rounds, Annotated[int, Range(2, 1000)], "rounds")
-    seed = checked(seed, Annotated[int, Range(0, 2**32 - 1)], "seed")
+    seed = checked(seed, Seed, "seed")
     subjects = []
     for game in [games] if isinstance(games, str | Env) else games:
         env = make_game(game, {})

@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
+import jax
 import tyro
 
 from envs_jax.inputs import InputError, suggest
@@ -16,6 +17,8 @@ from plyzero import runtime
 _COMMANDS = {
     "train": "Train an agent by self-play, or resume a run.",
     "match": "Play two agents against each other.",
+    "compare": "Rate runs and agents in a round robin, and plot Elo against training time.",
+    "sweep": "Search for the best training options.",
     "bench": "Measure speed and memory, beside the peers that are installed.",
     "tactics": "Score an agent on problems, or solve maps exactly.",
     "xiangqi": "Count moves, convert records, make datasets, or run as an engine.",
@@ -40,11 +43,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
     except (RuntimeError, MemoryError) as error:
-        from plyzero import AgentError, DivergenceError
+        from plyzero import AgentError, DivergenceError, HostError
 
-        if isinstance(error, AgentError | DivergenceError):
+        if isinstance(error, AgentError | DivergenceError | HostError):
             return _fail(str(error), 1)
-        if isinstance(error, MemoryError) or "out of memory" in str(error).lower():
+        if runtime.is_out_of_memory(error):
             return _fail("out of memory; use fewer games or simulations, or a smaller replay", 1)
         raise
 
@@ -74,5 +77,7 @@ def _run(arguments: list[str]) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    print(f"plyzero: {message}", file=sys.stderr)
+    print(f"plyzero: {message}", file=sys.stderr, flush=True)
+    if jax.distributed.is_initialized() and status < 128:
+        os._exit(status)  # A usual exit would wait for processes that are waiting for this one.
     return status

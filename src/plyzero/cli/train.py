@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import tyro
 
 import plyzero
+from envs_jax import InputError
 from plyzero.cli.arguments import File, Folder, Pairs, Whole
 from plyzero.options import parse_pairs
 
@@ -23,6 +24,10 @@ def command(
     dataset: File = None,
     resume: Folder = None,
     dry_run: bool = False,
+    tensorboard: bool = False,
+    coordinator: Annotated[str | None, tyro.conf.arg(metavar="HOST:PORT")] = None,
+    processes: Whole = None,
+    process: Whole = None,
 ) -> None:
     """Trains an agent by self-play or from recorded games. Ctrl-C saves a checkpoint.
 
@@ -41,7 +46,16 @@ def command(
       dataset: A file of recorded games to learn from, in place of self-play.
       resume: A run folder to go on with, for --minutes or --steps more.
       dry_run: Check the game, compile, and print the memory and speed to expect.
+      tensorboard: Copy the log to the run's tensorboard folder.
+      coordinator: To train on several hosts, the address of process 0; or auto, under Slurm or on
+        a TPU pod.
+      processes: With an address, how many processes there are.
+      process: With an address, this one's number, from 0.
     """
+    if coordinator is not None:
+        plyzero.connect(coordinator, processes, process)
+    elif (processes, process) != (None, None):
+        raise InputError("--processes and --process go with --coordinator")
     changes = [change for change in (config, parse_pairs(set)) if change]
     options: dict[str, Any] = {
         "map": map,
@@ -54,6 +68,7 @@ def command(
         "init_from": init_from,
         "dataset": dataset,
         "resume": resume,
+        "tensorboard": tensorboard,
     }
     if dry_run:
         print(plyzero.train(game, dry_run=True, **options))

@@ -17,7 +17,7 @@ from plyzero.designer import flags, page, tables
 from plyzero.designer.games import Table
 from plyzero.designer.survey import Plan, survey
 from plyzero.designer.tables import Findings, Row
-from plyzero.options import Range, checked
+from plyzero.options import Range, Seed, checked
 from plyzero.store import runs
 from plyzero.store.atomic import write_atomically
 from plyzero.terminal import progress_bar
@@ -55,7 +55,7 @@ def balance(
 ) -> tuple[Path, dict[str, list[Row]]]:
     """Returns the page, and the rows of the CSV files. The folder is whole after each board."""
     scale = checked(request.scale, Annotated[float, Range(0.001, 100)], "scale")
-    seed = checked(request.seed, Annotated[int, Range(0, 2**32 - 1)], "seed")
+    seed = checked(request.seed, Seed, "seed")
     folder = runs.fresh_path(out, "balance", "choose a new folder")
     boards, notes = _set_up(request)
     (folder / "snapshots").mkdir(parents=True)

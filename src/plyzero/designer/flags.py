@@ -11,9 +11,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from plyzero.agents.batching import join, take
-from plyzero.designer import deals, estimates
+from plyzero.arena import estimates
+from plyzero.arena.estimates import Estimate
+from plyzero.designer import deals
 from plyzero.designer.deals import Deals
-from plyzero.designer.estimates import Estimate
 from plyzero.designer.faults import Fault, faults
 from plyzero.designer.games import Mark, Table
 from plyzero.designer.survey import SECOND_LOOK, Plan, Played, Survey

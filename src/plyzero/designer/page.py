@@ -4,8 +4,8 @@ import html
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from plyzero.arena.estimates import Estimate
 from plyzero.designer import flags, heat_map
-from plyzero.designer.estimates import Estimate
 from plyzero.designer.tables import Findings, Row
 
 _HOLDERS = {"first": "the first player", "second": "the second player", "none": "neither player"}

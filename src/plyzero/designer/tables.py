@@ -1,8 +1,6 @@
 """A board's findings as rows, which the page shows and the CSV files hold."""
 
-import csv
 import dataclasses
-import io
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,11 +8,12 @@ import numpy as np
 
 from envs_jax.yuxi import editions, text
 from envs_jax.yuxi.cards import name_key
-from plyzero.designer import estimates
-from plyzero.designer.estimates import Estimate
+from plyzero.arena import estimates
+from plyzero.arena.estimates import Estimate
 from plyzero.designer.flags import Flag
 from plyzero.designer.games import Mark
 from plyzero.designer.survey import Survey, lead
+from plyzero.store.tables import csv_bytes
 
 Row = dict[str, Any]
 # Only the flags can have no row to name the columns.
@@ -65,18 +64,8 @@ def flat(row: Row) -> Row:
 
 
 def to_csv(rows: Sequence[Row]) -> bytes:
-    """Writes flat rows. The byte order mark tells a spreadsheet that they are UTF-8."""
-
-    def inert(value: Any) -> Any:
-        """A spreadsheet would run a name that starts like a formula."""
-        return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@")) else value
-
-    file = io.StringIO()
-    columns = list(dict.fromkeys(name for row in rows for name in row))
-    writer = csv.DictWriter(file, columns or _FLAG_COLUMNS)
-    writer.writeheader()
-    writer.writerows({name: inert(value) for name, value in row.items()} for row in rows)
-    return file.getvalue().encode("utf-8-sig")
+    """Writes flat rows."""
+    return csv_bytes(rows, _FLAG_COLUMNS)
 
 
 def _seats(survey: Survey) -> list[Row]:

@@ -1,7 +1,9 @@
 """Writing files so that a crash leaves the old content or the new, never a mixture."""
 
+import json
 import os
 from pathlib import Path
+from typing import Any
 
 from envs_jax.inputs import PathLike
 
@@ -18,3 +20,8 @@ def write_atomically(path: PathLike, data: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_json(path: PathLike, content: Any) -> None:
+    """The same, for JSON that a person may want to read."""
+    write_atomically(path, f"{json.dumps(content, indent=2)}\n".encode())

@@ -7,18 +7,20 @@ import itertools
 import json
 import re
 import shutil
-import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import filelock
+import numpy as np
 
 from envs_jax.inputs import InputError, PathLike, read_bytes
 from plyzero.store import agents, tensors
-from plyzero.store.atomic import write_atomically
+from plyzero.store.atomic import write_atomically, write_json
 
 FORMAT_VERSION = 1
+# That of a checkpoint in parts. One in a single file is still written as 1.
+_PARTS_VERSION = 2
 _MANIFEST_KEYS = ("game", "family", "family_version", "env", "files", "seed", "config", "plugins")
 
 
@@ -60,6 +62,13 @@ class RunFolder(Run):
     def dataset_file(self) -> Path:
         return self.path / "dataset.jsonl.gz"
 
+    @property
+    def checkpoint_file(self) -> Path:
+        return self.path / "checkpoint.safetensors"
+
+    def part_file(self, step: int, part: int, parts: int) -> Path:
+        return self.path / "checkpoint-parts" / f"step-{step:07d}-{part}-of-{parts}.safetensors"
+
     def history_file(self, step: int) -> Path:
         return self.path / "history" / f"step-{step:07d}.safetensors"
 
@@ -93,8 +102,7 @@ class RunFolder(Run):
             else:
                 options[name] = value
         header = {"format": "plyzero-run", "format_version": FORMAT_VERSION}
-        text = json.dumps({**header, "env": options, "files": files, **fields}, indent=2)
-        write_atomically(self.path / "run.json", f"{text}\n".encode())
+        write_json(self.path / "run.json", {**header, "env": options, "files": files, **fields})
 
     def game_options(self) -> dict[str, Any]:
         """The options that make this run's game again."""
@@ -102,18 +110,29 @@ class RunFolder(Run):
         files = {k: self.path / "game" / Path(name).name for k, name in manifest["files"].items()}
         return {**manifest["env"], **files}
 
-    def save_checkpoint(self, state: Any, progress: dict[str, Any]) -> None:
-        path = self.path / "checkpoint.safetensors"
-        tensors.save(path, "checkpoint", FORMAT_VERSION, state, {"progress": progress})
+    def save_checkpoint(self, state: Any, progress: dict[str, Any], parts: int = 0) -> None:
+        """Writes the whole state, or what its `parts` leave out. Then removes older parts."""
+        header = {"progress": progress} | ({"parts": parts} if parts else {})
+        version = _PARTS_VERSION if parts else FORMAT_VERSION
+        tensors.save(self.checkpoint_file, "checkpoint", version, state, header)
+        kept = {self.part_file(progress["step"], part, parts) for part in range(parts)}
+        for file in set(self.path.glob("checkpoint-parts/*")) - kept:
+            file.unlink()
 
-    def load_checkpoint(self, template: Any) -> tuple[Any, dict[str, Any]]:
-        path = self.path / "checkpoint.safetensors"
-        arrays, header = tensors.load(path, "checkpoint", FORMAT_VERSION)
-        return tensors.fill(template, arrays, path), header["progress"]
+    def save_part(self, step: int, part: int, parts: int, arrays: Any) -> None:
+        file = self.part_file(step, part, parts)
+        file.parent.mkdir(exist_ok=True)
+        tensors.save(file, "checkpoint", _PARTS_VERSION, arrays, {})
+
+    def read_checkpoint(
+        self, file: Path, keep: Callable[[str, np.ndarray], np.ndarray]
+    ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        """Reads the main file or a part, as `tensors.load` does."""
+        return tensors.load(file, "checkpoint", _PARTS_VERSION, keep)
 
     def checkpoint_step(self) -> int:
         """The steps that the run has made, as far as a crash would keep them."""
-        _, header = tensors.load(self.path / "checkpoint.safetensors", "checkpoint", FORMAT_VERSION)
+        _, header = self.read_checkpoint(self.checkpoint_file, lambda name, array: np.empty(0))
         step: int = header["progress"]["step"]
         return step
 
@@ -128,18 +147,23 @@ class RunFolder(Run):
         )
         write_atomically(self.path / "metrics.jsonl", kept.encode())
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keeps a second trainer out. The lock goes with the process, however that ends."""
-        lock = filelock.FileLock(self.path / ".lock")
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
-            raise InputError(f"{self.path}: another process is training this run") from None
-        try:
-            yield
-        finally:
-            lock.release()
+    def locked(self) -> contextlib.AbstractContextManager[None]:
+        """Keeps a second trainer out."""
+        return exclusive(self.path, "another process is training this run")
+
+
+@contextlib.contextmanager
+def exclusive(folder: Path, refusal: str) -> Iterator[None]:
+    """Locks a folder. The lock goes with the process, however that ends."""
+    lock = filelock.FileLock(folder / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"{folder}: {refusal}") from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def fresh_path(
@@ -159,14 +183,18 @@ def fresh_path(
     return path
 
 
+def draft_of(path: Path, token: int) -> RunFolder:
+    """A hidden folder beside a run's place."""
+    return RunFolder(path.resolve().with_name(f".{path.resolve().name}.{token:08x}"))
+
+
 @contextlib.contextmanager
-def creating(path: Path) -> Iterator[RunFolder]:
-    """Builds a run beside its place and then moves it in, so that it is whole or not there."""
+def creating(path: Path, draft: RunFolder) -> Iterator[None]:
+    """Has a run built in its draft and then moves it in, so that it is whole or not there."""
     target = path.resolve()
-    draft = RunFolder(target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}"))
     (draft.path / "history").mkdir(parents=True)
     try:
-        yield draft
+        yield
         if fresh_path(path, "").exists():
             # An empty folder may be somebody's working directory, so it is filled and not replaced.
             for entry in sorted(draft.path.iterdir(), key=lambda entry: entry.name == "run.json"):

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -54,23 +55,35 @@ def save(path: PathLike, kind: str, version: int, tree: Any, header: dict[str, A
         name: np.asarray(leaf, order="C") for name, leaf in flatten(_without_keys(tree)).items()
     }
     text = json.dumps({"format": f"plyzero-{kind}", "format_version": version, **header})
-    metadata = {"plyzero": text, "crc32": _checksum(text, arrays)}
+    metadata = {"plyzero": text, "crc32": _checksum(text, map(arrays.__getitem__, sorted(arrays)))}
     write_atomically(path, safetensors.numpy.save(arrays, metadata))
 
 
-def load(path: PathLike, kind: str, version: int) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    """Reads the arrays and the header, and verifies them."""
+def load(
+    path: PathLike,
+    kind: str,
+    version: int,
+    keep: Callable[[str, np.ndarray], np.ndarray] = lambda name, array: array,
+) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """Reads the arrays and the header, and verifies them. `keep` may cut each as it is read."""
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file")
+    arrays = {}
+
+    def read(file: Any) -> Iterator[np.ndarray]:
+        for name in sorted(file.keys()):
+            yield (whole := file.get_tensor(name))
+            arrays[name] = keep(name, whole)
+
     try:
         with safetensors.safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            checksum = _checksum(metadata.get("plyzero", ""), read(file))
         header = json.loads(metadata.get("plyzero", "null"))
     except (safetensors.SafetensorError, OSError, TypeError, ValueError) as error:
         raise InputError(f"{path}: damaged, or not a plyzero {kind} ({error})") from None
     check_format(header, kind, version, path)
-    if metadata.get("crc32") != _checksum(metadata["plyzero"], arrays):
+    if metadata.get("crc32") != checksum:
         raise InputError(f"{path}: damaged: its checksum does not match")
     return arrays, header
 
@@ -84,10 +97,11 @@ def _without_keys(tree: Any) -> Any:
     return jax.tree.map(lambda leaf: jax.random.key_data(leaf) if _is_key(leaf) else leaf, tree)
 
 
-def _checksum(header: str, arrays: dict[str, np.ndarray]) -> str:
+def _checksum(header: str, arrays: Iterable[np.ndarray]) -> str:
+    """The arrays come in the order of their names."""
     total = zlib.crc32(header.encode())
-    for name in sorted(arrays):
-        total = zlib.crc32(arrays[name].reshape(-1).view(np.uint8).data, total)
+    for array in arrays:
+        total = zlib.crc32(array.reshape(-1).view(np.uint8).data, total)
     return f"{total:08x}"
 
 

@@ -9,6 +9,7 @@ from plyzero.training.config import (
     preset,
 )
 from plyzero.training.dry_run import Forecast
+from plyzero.training.hosts import HostError, connect
 from plyzero.training.learner import Batch
 from plyzero.training.loop import DivergenceError
 
@@ -18,8 +19,10 @@ __all__ = [
     "DivergenceError",
     "EvaluationConfig",
     "Forecast",
+    "HostError",
     "LearnerConfig",
     "SelfPlayConfig",
     "TrainConfig",
+    "connect",
     "preset",
 ]

@@ -1,7 +1,6 @@
 """What a person sees of a run: a progress bar, and learning curves."""
 
 import contextlib
-import io
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -11,6 +10,7 @@ from rich.live import Live
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 from rich.text import Text
 
+from plyzero import figures
 from plyzero.training.loop import Budget, Metrics
 
 _SECONDS_BETWEEN_LINES = 15
@@ -66,12 +66,10 @@ def progress_display(budget: Budget, shown: bool) -> Iterator[Callable[[Metrics]
 
 def learning_curves(log: list[Metrics]) -> bytes:
     """Draws the log as a PNG."""
-    from matplotlib.figure import Figure  # Slow to import, and needed only here.
-
     names = list(dict.fromkeys(name for entry in log for name in entry))
     panels = {title: s for title, s in _PANELS.items() if any(n.startswith(s) for n in names)}
     rows = max(-(-len(panels) // 3), 1)
-    figure = Figure(figsize=(13, 3.5 * rows), layout="constrained")
+    figure = figures.new(13, 3.5 * rows)
     for number, (title, starts) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(rows, 3, number)
         for name in (name for name in names if name.startswith(starts)):
@@ -81,13 +79,11 @@ def learning_curves(log: list[Metrics]) -> bytes:
         axes.grid(alpha=0.3)
         if len(axes.lines) > 1:
             axes.legend(fontsize="small")
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=90)
-    return picture.getvalue()
+    return figures.png(figure)
 
 
 def _draw(axes: Any, steps: tuple[int, ...], values: tuple[Any, ...], label: str) -> None:
-    label = label.replace("$", r"\$")  # A dollar sign would start a formula.
+    label = figures.plain(label)
     if isinstance(values[0], dict):
         score, low, high = ([v[key] for v in values] for key in ("score", "low", "high"))
         (line,) = axes.plot(steps, score, marker=".", label=label)

@@ -17,6 +17,7 @@ from plyzero.search.decisive import Decisive
 from plyzero.store.agents import save_agent
 from plyzero.store.atomic import write_atomically
 from plyzero.store.runs import RunFolder
+from plyzero.training import checkpoints, hosts
 from plyzero.training.trainer import BrokenInvariant, Trainer, TrainState
 
 Metrics = dict[str, Any]
@@ -54,7 +55,8 @@ def start(trainer: Trainer, folder: RunFolder, state: TrainState) -> None:
     """Writes a new run's first checkpoint."""
     progress = {"step": 0, "seconds": 0.0, **dict.fromkeys(_TOTALS, 0)}
     _save(trainer, folder, state, progress)
-    _save_agent(trainer, folder.history_file(0), state, progress)
+    if hosts.leads():
+        _save_agent(trainer, folder.history_file(0), state, progress)
 
 
 def run(
@@ -64,17 +66,35 @@ def run(
     evaluate: Evaluation,
     on_step: Callable[[Metrics], None],
 ) -> None:
-    """Trains from the folder's checkpoint until the budget is spent or a signal comes."""
-    stored, progress = folder.load_checkpoint(trainer.template)
-    state = trainer.place(stored)
-    del stored
-    folder.rewind_log(progress["step"])
+    """Trains from the folder's checkpoint until the budget is spent or a signal comes.
+
+    Every process calls it, and the first alone evaluates, logs and calls `on_step`. Whatever one
+    process can see and another cannot, a clock or a signal, is put to them all.
+    """
+    state, progress = checkpoints.load(trainer, folder)
+    if hosts.leads():
+        folder.rewind_log(progress["step"])
     first_step, earlier_seconds, saved_at = progress["step"], progress["seconds"], time.monotonic()
     saved_step = first_step
 
+    def report(metrics: Metrics, evaluates: bool) -> None:
+        try:
+            if evaluates:
+                earlier = max((n for n in folder.history_steps() if n < step), default=step)
+                _save_agent(trainer, folder.history_file(step), state, progress)
+                metrics |= trainer.validate(state)
+                for figures in evaluate(*map(folder.history_file, (step, earlier))):
+                    metrics |= figures
+                    if signals:
+                        break
+        finally:
+            folder.log(progress | metrics)
+        on_step(progress | metrics)
+
     with _deferred_signals() as signals:
-        finished = False
-        while not finished and not signals:
+        finished = failed = stopped_by = 0
+        failure: BaseException | None = None
+        while not (finished or failed or stopped_by):
             state, metrics = _step(trainer, folder, state)
             step = progress["step"] + 1
             if bad := [name for name, value in metrics.items() if not math.isfinite(value)]:
@@ -87,33 +107,28 @@ def run(
                 "seconds": earlier_seconds + time.monotonic() - budget.began,
                 **{name: progress[name] + metrics.pop(name) for name in _TOTALS},
             }
-            finished = budget.used(step - first_step) >= 1
-            evaluates = (finished or step % trainer.config.evaluation.every == 0) and not signals
-            try:
+            (finished,) = hosts.greatest(budget.used(step - first_step) >= 1)
+            if hosts.leads():
+                evaluates = finished or step % trainer.config.evaluation.every == 0
                 try:
-                    if evaluates:
-                        earlier = max((n for n in folder.history_steps() if n < step), default=step)
-                        _save_agent(trainer, folder.history_file(step), state, progress)
-                        metrics |= trainer.validate(state)
-                        for figures in evaluate(*map(folder.history_file, (step, earlier))):
-                            metrics |= figures
-                            if signals:
-                                break
-                finally:
-                    folder.log(progress | metrics)
-                on_step(progress | metrics)
-            except BaseException:
-                # The step itself is sound, whatever an opponent or a callback did.
-                _save(trainer, folder, state, progress)
-                raise
-            if time.monotonic() - saved_at >= trainer.config.checkpoint_seconds:
+                    report(metrics, bool(evaluates) and not signals)
+                except BaseException as error:
+                    failure = error  # The step itself is sound, so it is saved first.
+            failed, stopped_by, due = hosts.greatest(
+                failure is not None,
+                signals[0] if signals else 0,
+                time.monotonic() - saved_at >= trainer.config.checkpoint_seconds,
+            )
+            if finished or failed or stopped_by or due:
                 _save(trainer, folder, state, progress)
                 saved_at, saved_step = time.monotonic(), step
-        if saved_step != progress["step"]:
-            _save(trainer, folder, state, progress)
-    if signals:
+                # A signal that came during the save costs no further step.
+                (stopped_by,) = hosts.greatest(signals[0] if signals else 0)
+    if failed:
+        raise failure or hosts.HostError(f"process 0 failed; go on with --resume {folder}")
+    if stopped_by:
         message = f"stopped and saved at step {progress['step']}; go on with --resume {folder}"
-        raise Interrupted(message, signals[0])
+        raise Interrupted(message, stopped_by)
 
 
 def _step(trainer: Trainer, folder: RunFolder, state: TrainState) -> tuple[TrainState, Metrics]:
@@ -121,7 +136,8 @@ def _step(trainer: Trainer, folder: RunFolder, state: TrainState) -> tuple[Train
         return trainer.step(state)
     except BrokenInvariant as broken:
         file = folder.path / "broken_invariant.txt"
-        write_atomically(file, broken.snapshot.encode())
+        if hosts.leads():
+            write_atomically(file, broken.snapshot.encode())
         raise DivergenceError(
             f"{file}: action {broken.action} from this position breaks the invariant "
             f"{broken.rule!r}; the last checkpoint is kept"
@@ -129,8 +145,10 @@ def _step(trainer: Trainer, folder: RunFolder, state: TrainState) -> tuple[Train
 
 
 def _save(trainer: Trainer, folder: RunFolder, state: TrainState, progress: Metrics) -> None:
-    folder.save_checkpoint(state, progress)
-    _save_agent(trainer, folder.agent_file, state, progress)
+    # In this order the agent is never older than the checkpoint.
+    if hosts.leads():
+        _save_agent(trainer, folder.agent_file, state, progress)
+    checkpoints.save(folder, state, progress)
 
 
 def _save_agent(trainer: Trainer, path: Path, state: TrainState, progress: Metrics) -> None:
@@ -153,7 +171,7 @@ def _deferred_signals() -> Iterator[list[int]]:
     received: list[int] = []
     first_at = 0.0
 
-    def note(number: int, frame: object) -> None:
+    def note(number: int) -> None:
         # `timeout` and job schedulers signal both a process and its group, an instant apart.
         nonlocal first_at
         if received and number == signal.SIGINT and time.monotonic() - first_at > 0.2:
@@ -161,11 +179,18 @@ def _deferred_signals() -> Iterator[list[int]]:
         first_at = first_at or time.monotonic()
         received.append(number)
 
+    with on_stop_signals(note):
+        yield received
+
+
+@contextlib.contextmanager
+def on_stop_signals(handle: Callable[[int], None]) -> Iterator[None]:
+    """Hands Ctrl-C and SIGTERM to a function, which only the main thread can do."""
     in_main_thread = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
-    handlers = {number: signal.signal(number, note) for number in numbers}
+    handlers = {number: signal.signal(number, lambda n, _: handle(n)) for number in numbers}
     try:
-        yield received
+        yield
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)

@@ -65,12 +65,15 @@ class SupervisedTrainer(Trainer):
 
     def _collect(self, state: TrainState) -> tuple[TrainState, dict[str, float]]:
         began, count = time.perf_counter(), self.positions_per_step
-        seed, first = tuple(np.asarray(state.key).tolist()), int(state.step) * count
+        step = int(state.step)
+        seed, first = tuple(np.asarray(state.key).tolist()), step * count
         numbers = self._games.shuffled(seed, first, count)
         slots = slot_count(self.env, self.config.search.slots)
-        samples = _samples(self.env, slots, self.updates_per_step, self._games.positions(numbers))
-        state = self.place(state._replace(step=state.step + 1, replay=samples))
-        return state, {
+        rows = numbers.reshape(self.updates_per_step, jax.process_count(), -1)
+        own = self._games.positions(rows[:, jax.process_index()].ravel())
+        samples = _samples(self.env, slots, self.updates_per_step, own)
+        fresh = self.place(TrainState._make([np.int32(step + 1), None, None, None, samples]))
+        return state._replace(step=fresh.step, replay=fresh.replay), {
             "games": int(np.sum(self._games.decision[numbers] == 0)),
             "evaluations": 0,
             "epochs": (first + count) / len(self._games),

@@ -17,7 +17,7 @@ import optax
 from jax import Array
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
-from envs_jax import Env
+from envs_jax import Env, InputError
 from plyzero.networks import ResNet
 from plyzero.networks.interface import Variables, initialize
 from plyzero.search import Selection
@@ -72,12 +72,17 @@ class TrainState(NamedTuple):
 
 # How each field of the state lies over the devices.
 _SPECS: Any = TrainState._make([_EVERYWHERE, _EVERYWHERE, _EVERYWHERE, _BY_GAME, _BY_COLUMN])
+#: The fields that are shared out, and along which axis.
+GAME_AXES = {field: spec.index(AXIS) for field, spec in _SPECS._asdict().items() if AXIS in spec}
 
 
 def make_mesh(devices: Sequence[Any] | None, *batches: int) -> Mesh:
     """A mesh of these devices. The default is all, or as many CPU cores as share the batches."""
     if devices is None:
-        devices = jax.devices()
+        # In this order each process holds one unbroken stretch of the games.
+        devices = sorted(jax.devices(), key=lambda device: (device.process_index, device.id))
+        if len(devices) != jax.local_device_count() * jax.process_count():
+            raise InputError("every process must have the same number of devices")
         if jax.default_backend() == "cpu" and jax.process_count() == 1:
             devices = devices[: math.gcd(len(devices), *batches)]
     return Mesh(np.array(devices), (AXIS,), axis_types=(AxisType.Auto,))
@@ -106,7 +111,7 @@ class Trainer:
         share, self._blocks = config.learner.batch // self.mesh.size, 1
         if jax.default_backend() == "cpu" and not (plugins.network or plugins.losses):
             self._blocks = share // _CPU_BLOCK if share % _CPU_BLOCK == 0 else 1
-        self.placed_env = jax.device_put(env, NamedSharding(self.mesh, _EVERYWHERE))
+        self.placed_env = _spread(NamedSharding(self.mesh, _EVERYWHERE), env)
         self._shardings = jax.tree.map(functools.partial(NamedSharding, self.mesh), _SPECS)
         #: (env, state) -> (state, figures). Each reuses the memory of the state that it is given.
         self.self_play, self.learn = self._jitted(self._self_play), self._jitted(self._learn)
@@ -115,9 +120,9 @@ class Trainer:
         """The state before the first step, with fresh weights or the given ones."""
         key = jax.random.key(seed)
         variables = variables or self._fresh_weights(key)
-        empty = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), self._games_and_replay)
         weights = jax.jit(self._first_weights)(variables)
-        state = self.place(TrainState(jnp.int32(0), jax.random.key_data(key), weights, *empty))
+        state = TrainState(jnp.int32(0), jax.random.key_data(key), weights, *self._games_and_replay)
+        state = self.place(jax.tree.map(_filled, self.own_share(state)))
         self.template = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), state)
         return state
 
@@ -136,10 +141,23 @@ class Trainer:
         """`self_play` and `learn`, which compile side by side from when they are first wanted."""
         return self._compile(self.self_play, self.learn)
 
+    def own_share(self, shapes: TrainState) -> TrainState:
+        """Cuts the shapes of the games and the replay down to what this process holds."""
+
+        def cut(axis: int, x: Any) -> Any:
+            size = x.shape[axis] // jax.process_count()
+            return jax.ShapeDtypeStruct((*x.shape[:axis], size, *x.shape[axis + 1 :]), x.dtype)
+
+        return shapes._replace(
+            **{
+                field: jax.tree.map(functools.partial(cut, axis), getattr(shapes, field))
+                for field, axis in GAME_AXES.items()
+            }
+        )
+
     def place(self, state: TrainState) -> TrainState:
-        """Spreads a stored state over the devices."""
-        placed: TrainState = jax.device_put(state, self._shardings)
-        return placed
+        """Spreads this process's share of a state over its devices. A field may be None."""
+        return TrainState._make(map(_spread, self._shardings, state))
 
     def step(self, state: TrainState) -> tuple[TrainState, dict[str, float]]:
         """Gets new positions and learns. `state` cannot be used afterwards."""
@@ -275,6 +293,14 @@ class Trainer:
             figures["replay_age"] = jax.lax.pmean(age.mean(), AXIS)
         figures["weight_norm"] = optax.tree.norm(weights.variables)
         return state._replace(weights=weights), figures
+
+
+def _filled(x: Any) -> Any:
+    return np.zeros(x.shape, x.dtype) if isinstance(x, jax.ShapeDtypeStruct) else x
+
+
+def _spread(sharding: NamedSharding, tree: Any) -> Any:
+    return jax.tree.map(functools.partial(jax.make_array_from_process_local_data, sharding), tree)
 
 
 def _device_key(state: TrainState, stream: int, count: Array) -> Array:

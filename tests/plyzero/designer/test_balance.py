@@ -10,7 +10,8 @@ import plyzero
 from envs_jax import InputError
 from envs_jax.yuxi import Yuxi, invariants
 from plyzero.agents.batching import take
-from plyzero.designer import deals, estimates, flags, survey, tables
+from plyzero.arena import estimates
+from plyzero.designer import deals, flags, survey, tables
 from plyzero.designer.games import Mark, Table
 
 ODD = '=1+1 <script>"&'

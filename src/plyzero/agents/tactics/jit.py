@@ -6,17 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from envs_jax.inputs import InputError
+from envs_jax.extras import needs_extra
 from envs_jax.tactics import units
 
-try:
+with needs_extra("tactics", "the tactics solver, like m-uct and monte-carlo,"):
     import numba
     from numba.core import cgutils
     from numba.extending import intrinsic, register_jitable
-except ImportError:
-    raise InputError(
-        "the tactics solver, m-uct and monte-carlo need numba: pip install 'plyzero[tactics]'"
-    ) from None
 
 # Without numba's runtime nothing can allocate, and no call pays for counting references.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}

@@ -1,0 +1,23 @@
+"""What every plot needs of Matplotlib, which is slow to import and so imported late."""
+
+import io
+from typing import Any
+
+
+def new(width: float, height: float) -> Any:
+    """An empty figure, in inches."""
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def png(figure: Any) -> bytes:
+    """Draws it."""
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=90)
+    return picture.getvalue()
+
+
+def plain(label: str) -> str:
+    """Keeps a user's text as text, where a dollar sign would start a formula."""
+    return label.replace("$", r"\$")

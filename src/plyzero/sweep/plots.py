@@ -1,0 +1,79 @@
+"""A sweep's two pictures, as PNG."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from plyzero import figures
+from plyzero.sweep.plan import Interval
+from plyzero.sweep.trials import Outcome
+
+_NAMED_CURVES = 5
+
+
+def curves(
+    searched: Mapping[int, Outcome], final: Mapping[int | None, Outcome], opponent: str
+) -> bytes:
+    """Score against work. A line is the mean over the seeds, and its band their range."""
+    figure = figures.new(12, 4.5)
+    left, right = figure.subplots(1, 2, sharey=True)
+    complete = [n for n, found in searched.items() if found.state == "complete"]
+    named = sorted(complete, key=lambda n: -searched[n].means()[-1])[:_NAMED_CURVES]
+    shown = dict.fromkeys([*named, *final])
+    colours = {number: "black" if number is None else f"C{n % 7}" for n, number in enumerate(shown)}
+    for number in [*(n for n in searched if n not in named), *named]:
+        _curve(left, searched[number], colours[number] if number in named else None, number)
+    for finalist, found in final.items():
+        _curve(right, found, colours[finalist], finalist)
+    left.set(title="The search (grey: the rest; dotted: stopped early)")
+    left.set_ylabel(figures.plain(f"score against {opponent}"))
+    right.set(title="The finalists, on fresh seeds")
+    for axes in left, right:
+        axes.set_xlabel("work (band: the range over seeds)")
+        axes.grid(alpha=0.3)
+        if axes.get_legend_handles_labels()[0]:
+            axes.legend(fontsize="small")
+    return figures.png(figure)
+
+
+def _curve(axes: Any, outcome: Outcome, colour: str | None, number: int | None) -> None:
+    if not (runs := list(outcome.checks.values())):
+        return
+    work = [check["work"] for check in runs[0]]
+    scores = np.array([[check["score"] for check in run] for run in runs if len(run) == len(work)])
+    label = ("the base" if number is None else f"trial {number}") if colour else None
+    style = "-" if outcome.state == "complete" else ":"
+    axes.plot(work, scores.mean(axis=0), style, marker=".", color=colour or "0.7", label=label)
+    if colour:
+        axes.fill_between(work, scores.min(axis=0), scores.max(axis=0), color=colour, alpha=0.15)
+
+
+def importance(
+    shares: Mapping[str, float], rows: Sequence[Mapping[str, Any]], space: Mapping[str, Any]
+) -> bytes:
+    """Each option's importance, and then every trial's score against it."""
+    lines = -(-(len(space) + 1) // 3)
+    figure = figures.new(13, 3.4 * lines)
+    bars = figure.add_subplot(lines, 3, 1, title="Importance (PED-ANOVA)")
+    bars.barh(list(shares)[::-1], list(shares.values())[::-1])
+    if not shares:
+        bars.text(0.5, 0.5, "needs three scored trials", ha="center", transform=bars.transAxes)
+        bars.set_axis_off()
+    for place, name in enumerate(dict.fromkeys([*shares, *space]), 2):
+        axes, values = figure.add_subplot(lines, 3, place, title=name, ylabel="score"), space[name]
+        if isinstance(values, Interval):
+            axes.set_xscale("log" if values.log else "linear")
+        else:
+            labels = [figures.plain(str(label).replace(" ", "\n")) for label in values]
+            axes.set_xticks(range(len(values)), labels, fontsize="small")
+            axes.set_xlim(-0.5, len(values) - 0.5)
+        for state, marker, colour in ("complete", "o", "C0"), ("pruned", "x", "0.5"):
+            if own := [row for row in rows if row["state"] == state]:
+                at = [row[name] for row in own]
+                at = at if isinstance(values, Interval) else list(map(list(values).index, at))
+                axes.plot(at, [row["score"] for row in own], marker, color=colour, label=state)
+        axes.grid(alpha=0.3)
+        if place == 2 and axes.lines:
+            axes.legend(fontsize="small")
+    return figures.png(figure)

@@ -1,0 +1,121 @@
+"""What a sweep leaves for people: its tables, its plots and the best setting."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tomli_w
+
+from plyzero.arena import estimates
+from plyzero.store.atomic import write_atomically
+from plyzero.store.tables import csv_bytes
+from plyzero.sweep import plots
+from plyzero.sweep.folder import SweepFolder
+from plyzero.sweep.plan import Plan
+from plyzero.sweep.study import Study
+from plyzero.sweep.trials import Outcome, Score
+from plyzero.training.config import TrainConfig, configure
+
+Row = dict[str, Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class SweepResult:
+    """`trials` and `finalists` are the rows of the two CSV files, the finalists best first."""
+
+    path: Path
+    trials: list[Row] = dataclasses.field(repr=False)
+    finalists: list[Row] = dataclasses.field(repr=False)
+    #: The winner's options, which are also in `best.toml`. None if no finalist finished.
+    best: TrainConfig | None = dataclasses.field(repr=False)
+
+    def __str__(self) -> str:
+        states = [row["state"] for row in self.trials]
+        counts = ", ".join(f"{states.count(state)} {state}" for state in dict.fromkeys(states))
+        lines = [f"{len(states)} trials: {counts}. See {self.path / 'trials.csv'}."]
+        if self.best is not None:
+            lines.append("On fresh seeds, with 95% intervals:")
+            for row in self.finalists:
+                name = "the base" if row["trial"] == "base" else f"trial {row['trial']}"
+                found = row["cause"] or _percent(row, "")
+                test = (
+                    f"; on held-out starts {_percent(row, 'test_')}" if "test_score" in row else ""
+                )
+                lines.append(f"  {name:10} {found}{test}")
+            lines.append(f"The best options are in {self.path / 'best.toml'}.")
+        return "\n".join(lines)
+
+
+def write_results(
+    plan: Plan,
+    folder: SweepFolder,
+    study: Study,
+    base: dict[str, Any],
+    finalists: Sequence[int | None],
+) -> SweepResult:
+    """Sums up a sweep as far as it has come."""
+    settings = {trial.number: trial.params for trial in study.trials}
+    searched = {number: folder.trial(number).outcome() for number in settings}
+    trials = [_row(number, settings[number], found) for number, found in searched.items()]
+    final = {number: folder.finalist(number).outcome() for number in finalists}
+    rows = [_row(n, {} if n is None else settings[n], found) for n, found in final.items()]
+    rows.sort(key=lambda row: (row["state"] != "complete", -row.get("score", 0)))
+    write_atomically(folder.path / "trials.csv", csv_bytes(trials, ["trial"]))
+    write_atomically(folder.path / "final.csv", csv_bytes(rows, ["trial"]))
+    opponent = plan.options.judge.opponent
+    write_atomically(folder.path / "curves.png", plots.curves(searched, final, opponent))
+    picture = plots.importance(study.importance(), trials, plan.space)
+    write_atomically(folder.path / "importance.png", picture)
+    best = None
+    if rows and all(row["state"] != "running" for row in rows) and rows[0]["state"] == "complete":
+        winner = rows[0]["trial"]
+        changes = {} if winner == "base" else plan.changes(settings[winner])
+        best = configure(TrainConfig(), base, changes)
+        write_atomically(folder.path / "best.toml", _toml(best, winner).encode())
+    return SweepResult(folder.path, trials, rows, best)
+
+
+def _row(number: int | None, setting: Row, outcome: Outcome) -> Row:
+    """The score is the mean over the seeds at the furthest check that they have all reached."""
+    row = {"trial": "base" if number is None else number, "state": outcome.state, **setting}
+    if runs := list(outcome.checks.values()):
+        last = [run[-1] for run in runs if len(run) == len(runs[0])]
+        row |= _scores(last, "") | {"seeds": len(last)}
+        row |= {"work": last[0]["work"], "steps": last[0]["step"]}
+        row["seconds"] = round(float(np.mean([score["seconds"] for score in last])))
+    if outcome.tests:
+        row |= _scores(list(outcome.tests.values()), "test_")
+    return row | {"cause": outcome.cause}
+
+
+def _scores(scores: list[Score], prefix: str) -> Row:
+    """One seed has only its match's interval. Several have a t interval, and never a narrower
+    one than their games alone would give."""
+    values = np.array([score["score"] for score in scores])
+    mean = values.mean()
+    low, high = (
+        mean + np.mean([score[end] - score["score"] for score in scores]) / np.sqrt(len(scores))  # type: ignore[literal-required]
+        for end in ("low", "high")
+    )
+    if len(scores) > 1:
+        over_seeds = estimates.mean(values)
+        low, high = max(min(low, over_seeds.low), 0), min(max(high, over_seeds.high), 1)
+    figures = {"score": mean, "score_low": low, "score_high": high}
+    by_seed = {f"{prefix}by_seed": " ".join(f"{value:.4f}" for value in values)}
+    return {prefix + name: round(float(value), 4) for name, value in figures.items()} | by_seed
+
+
+def _percent(row: Row, prefix: str) -> str:
+    score, low, high = (row[f"{prefix}score{end}"] for end in ("", "_low", "_high"))
+    return f"{score:.1%} ({low:.1%} to {high:.1%})"
+
+
+def _toml(config: TrainConfig, winner: int | str) -> str:
+    """Every option is written, so that the file means the same whatever the preset."""
+    options = dataclasses.asdict(
+        config, dict_factory=lambda f: {k: v for k, v in f if v is not None}
+    )
+    name = "The base" if winner == "base" else f"Trial {winner}"
+    return f"# {name} won the sweep. Use it with plyzero train --config.\n{tomli_w.dumps(options)}"

@@ -1,0 +1,161 @@
+"""Optuna's side of a sweep: drawing settings, pruning, and the journal that remembers them.
+
+Only the sweep writes the journal, and each change is one line, so a kill leaves no half trial.
+"""
+
+import itertools
+import math
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import optuna
+from optuna import distributions
+from optuna.storages.journal import JournalFileBackend, JournalStorage
+from optuna.trial import FrozenTrial, TrialState
+
+from envs_jax import InputError
+from plyzero.sweep.plan import Interval, Plan
+from plyzero.sweep.trials import Outcome
+
+_STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
+# Trials that finish before any is pruned, and before TPE follows the scores.
+_FIRST_TRIALS = 4
+# How often TPE may offer a setting that was tried before, until chance takes over.
+_REPEATS = 5
+
+optuna.logging.set_verbosity(optuna.logging.WARNING)
+
+
+class _NoLock:
+    """The folder's lock does this job. Optuna's would outlast a process that is killed."""
+
+    def acquire(self) -> bool:
+        return True
+
+    def release(self) -> None:
+        pass
+
+
+class Study:
+    """The trials of the search, numbered from 0."""
+
+    def __init__(self, plan: Plan, journal: Path) -> None:
+        self._plan = plan
+        self._space = {name: _distribution(values) for name, values in plan.space.items()}
+        if journal.exists():  # A power cut may have left half a line.
+            with journal.open("rb+") as file:
+                file.truncate(file.read().rfind(b"\n") + 1)
+        try:
+            self._storage = JournalStorage(JournalFileBackend(str(journal), _NoLock()))  # type: ignore[arg-type]
+        except (ValueError, KeyError) as error:
+            raise InputError(f"{journal}: damaged: {error}") from None
+        self._study = optuna.create_study(
+            storage=self._storage, study_name="plyzero", direction="maximize", load_if_exists=True
+        )
+        self._id = self._storage.get_study_id_from_name("plyzero")
+        self._pruner = optuna.pruners.MedianPruner(_FIRST_TRIALS)
+
+    @property
+    def trials(self) -> list[FrozenTrial]:
+        return self._study.get_trials(deepcopy=False)
+
+    def unfinished(self) -> list[int]:
+        return [trial.number for trial in self.trials if trial.state == TrialState.RUNNING]
+
+    def add(self) -> int:
+        """Starts a trial of a setting that has not been tried, and returns its number."""
+        started = optuna.trial.create_trial(
+            state=TrialState.RUNNING, params=self._next_setting(), distributions=self._space
+        )
+        self._study.add_trial(started)
+        return len(self.trials) - 1
+
+    def report(self, number: int, outcome: Outcome) -> bool:
+        """Takes in a trial's new scores, and says whether it is below the median with them."""
+        means, known = outcome.means(), len(self.trials[number].intermediate_values)
+        key = self._storage.get_trial_id_from_study_id_trial_number(self._id, number)
+        for step in range(known, len(means)):
+            self._storage.set_trial_intermediate_value(key, step, means[step])
+        last = self._plan.options.seeds * self._plan.options.judge.checks
+        return 0 < len(means) < last and self._pruner.prune(self._study, self.trials[number])
+
+    def finish(self, number: int, outcome: Outcome) -> None:
+        self.report(number, outcome)
+        score = outcome.means()[-1] if outcome.state == "complete" else None
+        self._study.tell(number, score, _STATES[outcome.state])
+
+    def best(self, count: int) -> list[int]:
+        """The complete trials with the highest scores."""
+        complete = [trial for trial in self.trials if trial.value is not None]
+        complete = [trial for trial in complete if trial.state == TrialState.COMPLETE]
+        return [t.number for t in sorted(complete, key=lambda t: -(t.value or 0))[:count]]
+
+    def importance(self) -> dict[str, float]:
+        """How much each option sets the best third apart, by PED-ANOVA. It needs three trials."""
+        scored = [t for t in self.trials if t.state in (TrialState.COMPLETE, TrialState.PRUNED)]
+        if len(scored) < 3:
+            return {}
+        ranks = {number: -rank for rank, number in enumerate(self.best(len(scored)))}
+        study = _scratch(
+            [
+                optuna.trial.create_trial(
+                    params=t.params,
+                    distributions=self._space,
+                    value=ranks.get(t.number, -len(scored)),
+                )
+                for t in scored
+            ]
+        )
+        with warnings.catch_warnings(action="ignore"):
+            evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=1 / 3)
+            return optuna.importance.get_param_importances(study, evaluator=evaluator)
+
+    def _next_setting(self) -> dict[str, Any]:
+        options, trials = self._plan.options, self.trials
+        if options.method == "grid":
+            grid = itertools.product(*self._plan.space.values())  # type: ignore[call-overload]
+            return dict(
+                zip(self._space, next(itertools.islice(grid, len(trials), None)), strict=True)
+            )
+        tried = [trial.params for trial in trials]
+        for attempt in itertools.count():
+            # Each draw has its own seed, so a sweep that resumes draws as if it had not stopped.
+            seed = hash((options.seed, len(trials), attempt)) % 2**32
+            if options.method == "tpe" and attempt < _REPEATS:
+                first = min(max(self._plan.settings // 3, _FIRST_TRIALS), 10)
+                sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=first)
+                study = _scratch(trials, sampler)
+            else:
+                study = _scratch([], optuna.samplers.RandomSampler(seed))
+            setting = {
+                name: _rounded(self._space[name], value)
+                for name, value in study.ask(self._space).params.items()
+            }
+            if setting not in tried:
+                break
+        return setting
+
+
+def _scratch(trials: Sequence[FrozenTrial], sampler: Any = None) -> optuna.Study:
+    study = optuna.create_study(direction="maximize", sampler=sampler)
+    study.add_trials(trials)
+    return study
+
+
+def _rounded(distribution: Any, value: Any) -> Any:
+    """Three digits are all that a sweep can tell apart, and read better in a file of options."""
+    if not isinstance(distribution, distributions.FloatDistribution):
+        return value
+    width = distribution.high - distribution.low
+    digits = 3 + max(int(math.log10(max(abs(value), width) / width)), 0)
+    return min(max(float(f"{value:.{digits}g}"), distribution.low), distribution.high)
+
+
+def _distribution(values: Interval | dict[Any, Any]) -> distributions.BaseDistribution:
+    if isinstance(values, dict):
+        return distributions.CategoricalDistribution(list(values))
+    if isinstance(values.low, int):
+        return distributions.IntDistribution(values.low, int(values.high), values.log)
+    return distributions.FloatDistribution(values.low, values.high, values.log)

@@ -1,0 +1,185 @@
+"""Where trials run: in processes here, one a device, or in Slurm jobs."""
+
+import inspect
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Protocol
+
+import submitit
+
+from envs_jax.inputs import InputError, PathLike, suggest
+from plyzero import runtime
+from plyzero.options import spelling
+from plyzero.sweep.trials import TrialFolder, read_json
+
+_WORKER = [sys.executable, "-m", "plyzero.sweep.worker"]
+# A run repeats only on the same number of devices, so a trial has one on any machine.
+_ONE_DEVICE = {"JAX_NUM_CPU_DEVICES": "1"}
+_SLURM_WORKERS = 8
+_SECONDS_BETWEEN_QUESTIONS = 20
+
+
+class Job(Protocol):
+    """A worker at work on one trial."""
+
+    def ending(self) -> str | None:
+        """How it ended, or None while it runs."""
+
+    def stop(self) -> None:
+        """Asks it to save and leave."""
+
+    def wait(self) -> None:
+        """Gives it the time to."""
+
+
+class Workers(Protocol):
+    """Starts jobs, in slots numbered below `count`."""
+
+    count: int
+
+    def start(self, trial: TrialFolder, slot: int) -> Job: ...
+
+
+def survey(order: Mapping[str, Any], file: PathLike) -> dict[str, Any]:
+    """Has a process check the game and the opponent, and say what it found to run on."""
+    with tempfile.TemporaryDirectory() as folder:
+        letter = Path(folder, "order.json")
+        letter.write_text(json.dumps(order), encoding="utf-8")
+        done = subprocess.run([*_WORKER, "survey", letter], env=os.environ | _ONE_DEVICE)
+        if done.returncode:
+            raise InputError(f"{file}: the check of the game {_ending(done.returncode)}")
+        answer: dict[str, Any] = read_json(letter)
+    if "error" in answer:
+        raise InputError(f"{file}: {answer['error']}")
+    return answer
+
+
+class LocalWorkers:
+    """Processes that each see one accelerator, or have one core if there is none to spare."""
+
+    def __init__(self, count: int | None, platform: str, devices: int) -> None:
+        self._platform, self._devices = platform, runtime.cores() if platform == "cpu" else devices
+        self.count = count or self._devices
+        if platform != "cpu" and self.count > devices:
+            raise InputError(f"{self.count} workers need a {platform} each; there are {devices}")
+
+    def environment(self, slot: int) -> dict[str, str]:
+        """The variables that give a slot its own device."""
+        if self._platform == "gpu":
+            visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+            return {"CUDA_VISIBLE_DEVICES": visible.split(",")[slot] if visible else str(slot)}
+        if self._platform == "tpu":
+            bounds = dict.fromkeys(("TPU_CHIPS_PER_PROCESS_BOUNDS", "TPU_PROCESS_BOUNDS"), "1,1,1")
+            return bounds | {"TPU_VISIBLE_CHIPS": str(slot)}
+        return _ONE_DEVICE
+
+    def start(self, trial: TrialFolder, slot: int) -> Job:
+        with trial.log_file.open("ab") as log:
+            process = subprocess.Popen(
+                [*_WORKER, "local", trial.path],
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                env=os.environ | self.environment(slot),
+                start_new_session=True,  # Ctrl-C goes to the sweep, which passes it on once.
+            )
+        fills_the_machine = self._platform == "cpu" and self.count == self._devices
+        if fills_the_machine and hasattr(os, "sched_setaffinity"):
+            os.sched_setaffinity(process.pid, [sorted(os.sched_getaffinity(0))[slot]])
+        return _Process(process)
+
+
+class _Process:
+    def __init__(self, process: "subprocess.Popen[bytes]") -> None:
+        self._process = process
+
+    def ending(self) -> str | None:
+        if (status := self._process.poll()) is None:
+            return None
+        self.wait()
+        return _ending(status)
+
+    def stop(self) -> None:
+        self._process.terminate()
+
+    def wait(self) -> None:
+        self._process.wait()
+        self._process.communicate()
+
+
+def _ending(status: int) -> str:
+    if status == -signal.SIGKILL:
+        return "was killed, as happens when memory runs out"
+    return f"died of signal {-status}" if status < 0 else f"left with status {status}"
+
+
+class SlurmWorkers:
+    """One job a trial. The sweep, not Slurm, starts again a job that was cut short."""
+
+    def __init__(self, count: int | None, options: Mapping[str, Any], file: PathLike) -> None:
+        self.count = count or _SLURM_WORKERS
+        self._options = {spelling(key): value for key, value in options.items()}
+        known = inspect.signature(submitit.slurm.slurm._make_sbatch_string).parameters
+        known_names = set(known) - {"command", "folder", "map_count", "nodes", "ntasks_per_node"}
+        for key in self._options.keys() - known_names:
+            hint = suggest(key, sorted(known_names))
+            raise InputError(f"{file}, [slurm]: unknown option {key!r}; {hint}")
+        if not shutil.which("sbatch"):
+            raise InputError(f"{file}: [slurm] needs sbatch, which is not on this machine")
+
+    @property
+    def platform(self) -> str:
+        """What the jobs ask for. The machine that submits them may have none of it."""
+        asked = " ".join([*self._options, str(self._options.get("gres"))])
+        return "gpu" if "gpu" in asked else "cpu"
+
+    def start(self, trial: TrialFolder, slot: int) -> Job:
+        logs, note = trial.path / "slurm", trial.path / "slurm" / "latest"
+        if note.exists() and _queued(number := note.read_text(encoding="utf-8")):
+            return _SlurmJob(number, logs)  # It outlived a sweep that was killed.
+        executor = submitit.SlurmExecutor(logs, max_num_timeout=0)
+        more = {"no_requeue": True, **self._options.get("additional_parameters", {})}
+        defaults = {"job_name": "plyzero", "time": 60, "stderr_to_stdout": True}
+        executor.update_parameters(**defaults | self._options | {"additional_parameters": more})
+        command = [*_WORKER, "job", str(trial.path.resolve())]
+        try:
+            job = executor.submit(submitit.helpers.CommandFunction(command, env=_ONE_DEVICE))
+        except submitit.core.utils.FailedJobError as error:
+            raise InputError(f"Slurm refused the job: {' '.join(str(error).split())}") from None
+        note.write_text(job.job_id, encoding="utf-8")
+        return _SlurmJob(job.job_id, logs)
+
+
+class _SlurmJob:
+    """It asks `squeue`, since submitit's own way needs an accounting database."""
+
+    def __init__(self, number: str, logs: Path) -> None:
+        self._number, self._logs, self._asked_at = number, logs, time.monotonic()
+
+    def ending(self) -> str | None:
+        # submitit leaves this file as a job ends. Until then the controller is seldom asked.
+        ended = (self._logs / f"{self._number}_0_result.pkl").exists()
+        if time.monotonic() - self._asked_at < (1 if ended else _SECONDS_BETWEEN_QUESTIONS):
+            return None
+        self._asked_at = time.monotonic()
+        return None if _queued(self._number) else f"ended early as Slurm job {self._number}"
+
+    def stop(self) -> None:
+        subprocess.run(["scancel", self._number], capture_output=True)
+
+    def wait(self) -> None:
+        """Slurm gives it that time."""
+
+
+def _queued(number: str) -> bool:
+    """A controller that does not answer is taken to have the job still."""
+    asked = subprocess.run(["squeue", "-h", "-o%i", f"-j{number}"], capture_output=True, text=True)
+    return "Invalid job id" not in asked.stderr if asked.returncode else bool(asked.stdout.strip())

@@ -1,0 +1,85 @@
+"""One run over several processes: joining them, and deciding things together."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Annotated
+
+import jax
+import numpy as np
+from jax.experimental import multihost_utils
+
+from envs_jax.inputs import InputError, PathLike
+from plyzero.options import Range, checked
+
+# JAX ends every process this long after one falls silent. It is all that frees a process that
+# waits on an accelerator for a peer that is gone.
+_SILENCE_SECONDS = 60
+
+
+class HostError(RuntimeError):
+    """Another process of the run failed or died. The last checkpoint is kept."""
+
+
+def connect(coordinator: str, processes: int | None = None, process: int | None = None) -> None:
+    """Joins this process to the others of one run. Call it before JAX first computes anything.
+
+    Args:
+      coordinator: `HOST:PORT` of process 0, which listens on just that address. With `auto`, JAX
+        finds all three from Slurm, Open MPI or a TPU pod.
+      processes: How many there are.
+      process: This one's number, from 0.
+    """
+    if coordinator.strip().lower() == "auto":
+        if (processes, process) != (None, None):
+            raise InputError("the coordinator auto finds the processes itself, so leave them out")
+        try:
+            jax.distributed.initialize(heartbeat_timeout_seconds=_SILENCE_SECONDS)
+        except ValueError:
+            raise InputError("found no cluster; give the coordinator as HOST:PORT") from None
+        return
+    host, _, port = coordinator.rpartition(":")
+    if not (host and port.isdecimal() and 0 < int(port) < 2**16):
+        raise InputError(f"the coordinator should be HOST:PORT or auto, not {coordinator!r}")
+    if processes is None or process is None:
+        raise InputError("with a coordinator, give the number of processes and this one's too")
+    checked(processes, Annotated[int, Range(1)], "processes")
+    checked(process, Annotated[int, Range(0, processes - 1)], "process")
+    jax.distributed.initialize(
+        coordinator,
+        processes,
+        process,
+        cluster_detection_method="deactivate",
+        coordinator_bind_address=coordinator,
+        heartbeat_timeout_seconds=_SILENCE_SECONDS,
+    )
+
+
+def leads() -> bool:
+    """Whether this is the process that logs, evaluates and writes the agent."""
+    return jax.process_index() == 0
+
+
+def greatest(*numbers: int) -> list[int]:
+    """The greatest of each number over all processes, which must all ask at the same point."""
+    if jax.process_count() == 1:
+        return [int(number) for number in numbers]
+    everyone = multihost_utils.process_allgather(np.array(numbers, np.int32))
+    return [int(number) for number in everyone.max(axis=0)]
+
+
+def meet() -> None:
+    """Waits until every process has come this far."""
+    greatest(0)
+
+
+@contextlib.contextmanager
+def together(run: PathLike) -> Iterator[None]:
+    """Names the likely cause when an exchange between the processes breaks."""
+    try:
+        yield
+    except (jax.errors.JaxRuntimeError, ValueError) as error:
+        if not any(word in str(error).lower() for word in ("gloo", "nccl", "unavailable")):
+            raise
+        raise HostError(
+            f"lost another process of this run; start them all again with --resume {run}"
+        ) from error

@@ -1,0 +1,37 @@
+"""A copy of a run's log for TensorBoard."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from envs_jax.extras import needs_extra
+from plyzero.store.runs import RunFolder
+from plyzero.training.loop import Metrics
+
+
+def writer_class() -> Any:
+    """Raises InputError if the extra is missing."""
+    with needs_extra("tensorboard", "logging to TensorBoard"):
+        from tensorboardX import SummaryWriter
+    return SummaryWriter
+
+
+@contextlib.contextmanager
+def mirror(folder: RunFolder) -> Iterator[Callable[[Metrics], None]]:
+    """Writes the log so far afresh, so that no step is there twice, and yields a way to add."""
+    for earlier in folder.path.glob("tensorboard/events.out.tfevents.*"):
+        earlier.unlink()
+    with writer_class()(str(folder.path / "tensorboard"), flush_secs=10) as writer:
+
+        def add(entry: Metrics) -> None:
+            for name, value in entry.items():
+                figure = value["score"] if isinstance(value, dict) else value
+                group = name.partition("_")[0]
+                tag = name.replace("_", "/", 1) if group in ("score", "loss") else name
+                writer.add_scalar(tag, figure, entry["step"])
+
+        kept = folder.checkpoint_step()
+        for entry in folder.metrics():
+            if entry["step"] <= kept:
+                add(entry)
+        yield add
