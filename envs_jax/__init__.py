@@ -3,7 +3,7 @@
 from envs_jax.checker import ContractError, check
 from envs_jax.core import Actions, Env, Observation, State, absorb
 from envs_jax.inputs import InputError
-from envs_jax.registry import make, names
+from envs_jax.registry import make, names, to_pettingzoo
 
 __all__ = [
     "Actions",
@@ -16,4 +16,5 @@ __all__ = [
     "check",
     "make",
     "names",
+    "to_pettingzoo",
 ]

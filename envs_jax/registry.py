@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from envs_jax.core import Env
+from envs_jax.extras import needs_extra
 from envs_jax.inputs import InputError, suggest
 
 # Name: (the class, its fixed positional arguments). A game is imported when it is first made.
@@ -46,6 +47,15 @@ def make(name: str, **options: Any) -> Env[Any]:
         name, list(inspect.signature(game).parameters.values())[len(arguments) :], options
     )
     return game(*arguments, **options)
+
+
+def to_pettingzoo(game: str | Env[Any], *, render_mode: str | None = None, **options: Any) -> Any:
+    """Wraps a game, or what `make(game, **options)` makes, as a PettingZoo `AECEnv`."""
+    with needs_extra("pettingzoo", "the PettingZoo adapter"):
+        from envs_jax.pettingzoo_adapter import PettingZooGame
+    if options and not isinstance(game, str):
+        raise InputError("options go with a game's name, not with a game already made")
+    return PettingZooGame(make(game, **options) if isinstance(game, str) else game, render_mode)
 
 
 def is_built_in(name: str) -> bool:

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from plyzero.api import train
     from plyzero.arena import MatchError, MatchResult, match
     from plyzero.benchmarks import BenchResult, bench
+    from plyzero.comparing import Comparison, compare
     from plyzero.networks import NetworkConfig, Prediction, ResNet
     from plyzero.runtime import prepare
     from plyzero.search import Gumbel, Puct, Selection
@@ -20,6 +21,7 @@ __all__ = [
     "AgentError",
     "Batch",
     "BenchResult",
+    "Comparison",
     "DivergenceError",
     "Gumbel",
     "HostError",
@@ -33,6 +35,7 @@ __all__ = [
     "Selection",
     "TrainConfig",
     "bench",
+    "compare",
     "connect",
     "load_agent",
     "make_agent",
@@ -44,24 +47,17 @@ __all__ = [
 ]
 
 
+# Where the public names live, the quickest to import first.
+_HOMES = "runtime networks search store training agents arena api comparing benchmarks"
+
+
 def __getattr__(name: str) -> Any:
     """Imports on first use, so that a command that only reads files does not wait for Flax."""
     if name in ("sweep", "tactics", "xiangqi", "yuxi"):
         return importlib.import_module(f"plyzero.{name}")
-    if name in __all__:
-        for package in (
-            "runtime",
-            "networks",
-            "search",
-            "store",
-            "training",
-            "agents",
-            "arena",
-            "api",
-            "benchmarks",
-        ):
-            if name in vars(module := importlib.import_module(f"plyzero.{package}")):
-                return vars(module)[name]
+    for home in _HOMES.split() if name in __all__ else ():
+        if name in vars(module := importlib.import_module(f"plyzero.{home}")):
+            return vars(module)[name]
     raise AttributeError(f"module 'plyzero' has no attribute {name!r}")
 
 

@@ -12,7 +12,7 @@ import optax
 import envs_jax
 from envs_jax import Env
 from envs_jax.inputs import InputError, PathLike
-from plyzero.arena.matches import game_options
+from plyzero.arena.matches import check_own_game, game_options
 from plyzero.arena.tracking import Tracker
 from plyzero.launch import Recipe, reopen
 from plyzero.options import Range, Seed, checked
@@ -111,7 +111,7 @@ def train(  # type: ignore[misc]
         if dry_run:
             envs_jax.check(recipe.env)
             return forecast(trainer, seed or 0, recipe.variables)
-        recipe.check_own_game()
+        check_own_game(recipe.env)
         with hosts.together(folder):
             recipe.create(folder.path, seed or 0)
 

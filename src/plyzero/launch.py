@@ -60,11 +60,6 @@ class Recipe:
         """The weights to start from, if there are any."""
         return self._start and self._start.fit(self.env, self.trainer.network)[1]
 
-    def check_own_game(self) -> None:
-        """Holds a user's game to the contract. Ours are held to it by the tests."""
-        if not type(self.env).__module__.startswith("envs_jax."):
-            envs_jax.check(self.env)
-
     def create(self, path: Path, seed: int) -> None:
         """Makes the run's folder, with its first checkpoint. Every process calls it."""
         trainer = self.trainer

@@ -64,7 +64,7 @@ def make_agent(spec: AgentLike, env: Env[Any]) -> Agent:
     if isinstance(spec, Agent):
         return spec
     text = os.fspath(spec).strip()
-    name, options = _split(text) if isinstance(spec, str) else (text, {})
+    name, options = split(spec)
     players = _COMMON | _BY_FAMILY.get(env.family, {})
     if (player := players.get(name.lower())) is not None:
         agent = _build(import_named(player) if isinstance(player, str) else player, name, options)
@@ -81,8 +81,16 @@ def make_agent(spec: AgentLike, env: Env[Any]) -> Agent:
     return agent
 
 
-def _split(spec: str) -> tuple[str, dict[str, Any]]:
+def is_player(name: str, env: Env[Any]) -> bool:
+    """Whether a name is one of ours, and so not that of a folder."""
+    return name.lower() in (*_COMMON, *_BY_FAMILY.get(env.family, {}), pretrained.NAME)
+
+
+def split(spec: PathLike) -> tuple[str, dict[str, Any]]:
     """Options start at the first `:key=`, so a path may hold colons and a value commas."""
+    if not isinstance(spec, str):
+        return os.fspath(spec), {}
+    spec = spec.strip()
     start = re.search(r":(?=\s*[\w-]+\s*=)", spec)
     if start is None:
         name, colon, rest = spec.partition(":")

@@ -88,6 +88,21 @@ def make_game(game: str | Env[Any], options: Mapping[str, Any]) -> Env[Any]:
     return game
 
 
+def check_own_game(env: Env[Any]) -> None:
+    """Holds a user's game to the contract. Ours are held to it by the tests."""
+    if not type(env).__module__.startswith("envs_jax."):
+        envs_jax.check(env)
+
+
+def held_out(game: str | Env[Any], options: Mapping[str, Any]) -> Env[Any]:
+    """Makes and checks the game that a name means in a match. One already made passes through."""
+    env = make_game(game, options)
+    if not isinstance(game, str):
+        return env
+    check_own_game(env)
+    return env if "split" in options else env.with_split("test")
+
+
 def match(
     game: str | Env[Any],
     agent: AgentLike,
@@ -116,10 +131,7 @@ def match(
     """
     games = checked(games, Annotated[int, Range(1, MAX_GAMES)], "games")
     key = jax.random.key(checked(seed, Seed, "seed"))
-    options = game_options(map, env)
-    played = make_game(game, options)
-    if isinstance(game, str) and "split" not in options:
-        played = played.with_split("test")
+    played = held_out(game, game_options(map, env))
     moves = played.opening_moves if opening_moves is None else opening_moves
     moves = checked(moves, Annotated[int, Range(0, 1000)], "opening_moves")
     agents = make_agent(agent, played), make_agent(opponent, played)

@@ -13,6 +13,7 @@ from envs_jax import Env
 from plyzero.agents import Agent
 from plyzero.agents.batching import take
 from plyzero.arena.games import Game, draw_starts, play_games
+from plyzero.terminal import progress_bar
 
 _ELO = 400 / math.log(10)
 #: Each player is credited with this many drawn games, spread over all the others, so that a clean
@@ -22,7 +23,12 @@ _RESAMPLES = 1000
 
 
 def round_robin(
-    env: Env[Any], agents: Sequence[Agent], openings: int, seed: int, opening_moves: int
+    env: Env[Any],
+    agents: Sequence[Agent],
+    openings: int,
+    seed: int,
+    opening_moves: int,
+    progress: bool = False,
 ) -> np.ndarray:
     """Each two agents play the same openings from both seats, and all games go on at once.
 
@@ -39,10 +45,13 @@ def round_robin(
         first, second = meetings[meeting[game.pair]]
         points[opening[game.pair], first, second] += game.score
         points[opening[game.pair], second, first] += 1 - game.score
+        bar.advance(task)
 
     pairs, seats = np.divmod(np.arange(2 * len(opening)), 2)
     try:
-        play_games(env, agents, starts, pairs, seats, key, count, meetings[meeting])
+        with progress_bar(progress) as bar:
+            task = bar.add_task("Playing", total=len(pairs))
+            play_games(env, agents, starts, pairs, seats, key, count, meetings[meeting])
     finally:
         for agent in agents:
             agent.close()

@@ -20,7 +20,7 @@ import envs_jax
 from envs_jax import InputError
 from plyzero import runtime
 from plyzero.agents import AgentError, load_agent, make_agent
-from plyzero.arena import match
+from plyzero.arena.matches import check_own_game, match
 from plyzero.launch import Recipe
 from plyzero.store.agents import read_agent
 from plyzero.store.runs import RunFolder
@@ -40,7 +40,7 @@ class _Pruned(Exception):
 def survey(order: dict[str, Any]) -> dict[str, Any]:
     """Makes the game and the opponent. Returns the base's options, and what is here to run on."""
     recipe = _recipe(order)
-    recipe.check_own_game()
+    check_own_game(recipe.env)
     make_agent(order["judge"]["opponent"], recipe.env).close()
     recipe.variables  # noqa: B018
     config = recipe.trainer.config
