@@ -1,0 +1,130 @@
+import pytest
+
+import envs_jax
+import plyzero
+from envs_jax import InputError
+from plyzero.sweep.plan import Interval, read_plan
+from plyzero.sweep.study import Study
+from plyzero.sweep.trials import Outcome
+from plyzero.sweep.work import work_per_step
+from plyzero.sweep.workers import LocalWorkers
+from plyzero.training.config import configure
+from tests.conftest import ROOT
+from tests.plyzero.sweep.sweeps import STEP, rows, write
+from tests.toy import TINY, Pile
+
+RATE = "learner.learning_rate"
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"space": {"learner.learning_rat": [0.1]}}, "did you mean '.*learning_rate'"),
+        ({"space": {"lerner": {"batch": [16]}}}, "did you mean '.*learner"),
+        ({"config": {"search": {"simms": 4}}}, "did you mean '.*sims'"),
+        ({"judge": {"oponent": "random"}}, "did you mean '.*opponent'"),
+        ({"sede": 1}, "did you mean 'seed'"),
+        ({"method": "tep"}, "tpe"),
+        ({"slurm": {"partion": "a"}}, "did you mean 'partition'"),
+        ({"space": {"search.sims": [4, -1]}}, "sims"),
+        ({"space": {"search.sims": 4}}, "should be a list"),
+        ({"space": {"evaluation.games": [4]}}, "does not change what is learned"),
+        ({"space": {RATE: {"low": 0.1, "high": 1}}}, "a grid needs a list"),
+        ({"space": {RATE: {"low": 0, "high": 1, "log": True}}}, "above 0 with log"),
+        ({"space": {}}, "at least one option"),
+        ({"method": "tpe"}, "settings is missing"),
+        ({"work": None}, "work is missing"),
+        ({"space": {f"selfplay.{n}": list(range(1, 200)) for n in ("games", "chunk")}}, "limit"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_runs(tmp_path, changes, message):
+    with pytest.raises(InputError, match=rf"sweep\.toml.*{message}"):
+        plyzero.sweep(write(tmp_path, **changes), out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_from_another_editor_means_the_same(tmp_path, encoding):
+    clean = write(tmp_path)
+    text = clean.read_text().replace("method", "Method").replace('"grid"', '"Grid"')
+    (tmp_path / "other.toml").write_text(text, encoding, newline="\r\n")
+    assert read_plan(tmp_path / "other.toml") == read_plan(clean)
+
+
+def test_work_counts_search_learning_and_the_size_of_the_network():
+    base = configure(plyzero.TrainConfig(), TINY)
+
+    def work(**changes):
+        return work_per_step(Pile(), configure(base, changes), base, False)
+
+    assert work() == STEP
+    assert work(search={"sims": 9}) == STEP + 32 * 5
+    assert work(learner={"reuse": 4}) == STEP + 3 * 64
+    assert 2.5 * STEP < work(network={"channels": 16}) < 4 * STEP
+
+
+def outcome(*scores, state="complete"):
+    return Outcome(state, checks={"0": [{"score": score} for score in scores]})
+
+
+def settle(study, count, score):
+    for _ in range(count):
+        number = study.add()
+        found = score(study.trials[number].params)
+        study.finish(number, outcome(found, found))
+
+
+@pytest.mark.parametrize("method", ["grid", "random", "tpe"])
+def test_no_setting_is_tried_twice_and_a_reopened_study_draws_the_same(tmp_path, method):
+    space = {"search.sims": [2, 4, 8], "learner.augment": [True, False]}
+    plan = read_plan(write(tmp_path, method=method, settings=6, space=space))
+    straight = Study(plan, tmp_path / "straight")
+    settle(straight, 6, lambda setting: setting["search.sims"] / 10)
+    for _ in range(3):
+        settle(again := Study(plan, tmp_path / "again"), 2, lambda s: s["search.sims"] / 10)
+        with (tmp_path / "again").open("a") as journal:
+            journal.write('{"op_code": 4, "cut sho')
+    tried = [trial.params for trial in straight.trials]
+    assert [trial.params for trial in again.trials] == tried
+    assert len({tuple(setting.values()) for setting in tried}) == 6
+
+
+def test_tpe_follows_the_scores_and_importance_finds_the_option_that_made_them(tmp_path):
+    space = {name: {"low": 0, "high": 1} for name in (RATE, "learner.weight_decay")}
+    plan = read_plan(write(tmp_path, method="tpe", settings=40, space=space))
+    assert plan.space[RATE] == Interval(0.0, 1.0)
+    settle(study := Study(plan, tmp_path / "log"), 40, lambda setting: 1 - abs(setting[RATE] - 0.8))
+    late = sorted(abs(trial.params[RATE] - 0.8) for trial in study.trials[20:])
+    assert late[10] < 0.15  # Chance would give 0.3.
+    assert study.importance()[RATE] > 0.6
+
+
+def test_a_trial_is_pruned_only_below_the_median_and_before_its_end(tmp_path):
+    space = {"search.sims": list(range(1, 9))}
+    study = Study(read_plan(write(tmp_path, space=space)), tmp_path / "log")
+    assert not study.report(study.add(), outcome(0.0, state="running"))
+    settle(study, 4, lambda setting: 0.5)
+    assert study.report(study.add(), outcome(0.4, state="running"))
+    assert not study.report(study.add(), outcome(0.6, state="running"))
+    assert not study.report(study.add(), outcome(0.4, 0.4, state="running"))
+
+
+def test_each_worker_sees_one_gpu(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,6")
+    workers = LocalWorkers(None, "gpu", 2)
+    assert [workers.environment(n)["CUDA_VISIBLE_DEVICES"] for n in range(workers.count)] == [
+        "4",
+        "6",
+    ]
+    with pytest.raises(InputError, match="3 workers need a gpu each"):
+        LocalWorkers(3, "gpu", 2)
+
+
+@pytest.mark.parametrize("family", ["tactics", "xiangqi", "yuxi"])
+def test_the_cpu_preset_is_the_winner_of_the_committed_sweep(family):
+    folder = ROOT / "experiments/sweeps"
+    assert envs_jax.make(read_plan(folder / f"{family}.toml").options.game).family == family
+    best = configure(plyzero.TrainConfig(), folder / "results" / family / "best.toml")
+    assert plyzero.preset(family, "cpu") == best
+    assert len(rows(folder / "results" / family / "trials.csv")) >= 12
+    assert {row["seeds"] for row in rows(folder / "results" / family / "final.csv")} == {"3"}
