@@ -5,7 +5,7 @@ from envs_jax.tactics import notation, units
 from envs_jax.tactics.maps import Unit
 from envs_jax.tactics.rules import TacticsState
 
-_CELL, _MARGIN, _FOOTER = 44, 20, 26
+CELL, _MARGIN, _FOOTER = 44, 20, 26
 _TERRAIN_COLOURS = ("#3b3b40", "#dfe8bd", "#9cc7e8", "#8fbf83", "#c4a98a", "#e6e0d4", "#b9b4c7")
 # Marks, so that terrain does not rest on colour alone: paths from the cell's top left corner.
 _TERRAIN_MARKS = {
@@ -34,13 +34,18 @@ def render(state: TacticsState) -> svg.Svg:
     return svg.document(max(_corner(width + 1) + 6, 220), _corner(height + 1) + _FOOTER, parts)
 
 
+def centre(x: int, y: int) -> tuple[float, float]:
+    """Where a cell lies in the picture."""
+    return _corner(x) + CELL / 2, _corner(y) + CELL / 2
+
+
 def _corner(coordinate: int) -> int:
-    return _MARGIN + (coordinate - 1) * _CELL
+    return _MARGIN + (coordinate - 1) * CELL
 
 
 def _terrain(code: int, x: int, y: int) -> list[str]:
     colour = _TERRAIN_COLOURS[code]
-    parts = [svg.element("rect", x=x, y=y, width=_CELL, height=_CELL, fill=colour, stroke="white")]
+    parts = [svg.element("rect", x=x, y=y, width=CELL, height=CELL, fill=colour, stroke="white")]
     if code in _TERRAIN_MARKS:
         path = f"M{x} {y}{_TERRAIN_MARKS[code]}"
         parts.append(svg.element("path", d=path, fill="none", stroke="black", opacity=0.3))
@@ -48,7 +53,7 @@ def _terrain(code: int, x: int, y: int) -> list[str]:
 
 
 def _unit(unit: Unit, selected: bool) -> list[str]:
-    x, y, colour = _corner(unit.x) + _CELL / 2, _corner(unit.y) + _CELL / 2, _TEAMS[unit.team][1]
+    (x, y), colour = centre(unit.x, unit.y), _TEAMS[unit.team][1]
     fill, ink = ("white", colour) if unit.acted else (colour, "white")
     rim = "#ffc400" if selected else colour
     return [

@@ -7,7 +7,7 @@ from envs_jax.xiangqi.board import KING, PIECE_NAMES, POINT_NAMES, SIDE_NAMES, M
 from envs_jax.xiangqi.fen import Position
 from envs_jax.xiangqi.points import FILES, RANKS
 
-_GAP, _MARGIN = 48, 50
+GAP, _MARGIN = 48, 50
 _INK, _WOOD, _DISC, _LAST_MOVE, _CHECK = "#5b4326", "#f0d9a8", "#fdf6e3", "#2f7fc1", "#ff7a00"
 _SIDE_COLOURS = ("#c0261c", "#1d1d1d")
 # Outlines round the origin, by kind: a crown, a shield, an elephant's head, a horse's head, a
@@ -34,28 +34,25 @@ def draw(
 
     `circles` go on top. Each is a cell, a colour and a share from 0 to 1, which it shows as text.
     """
-
-    def centre(cell: int) -> tuple[int, int]:
-        rank, file = divmod(RANKS * FILES - 1 - cell if viewer else cell, FILES)
-        return _x(file), _y(rank)
-
     width, height = _x(FILES - 1) + _MARGIN, _y(0) + _MARGIN
     parts = [svg.element("rect", width=width, height=height, fill=_WOOD), _grid()]
     for file in range(FILES):
-        parts.append(svg.text(POINT_NAMES[file][0], centre(file)[0], height - 9, 13, fill=_INK))
+        parts.append(
+            svg.text(POINT_NAMES[file][0], centre(file, viewer)[0], height - 9, 13, fill=_INK)
+        )
     for rank in range(RANKS):
-        parts.append(svg.text(rank, 13, centre(FILES * rank)[1] + 5, 13, fill=_INK))
+        parts.append(svg.text(rank, 13, centre(FILES * rank, viewer)[1] + 5, 13, fill=_INK))
     rings = dict.fromkeys(last_move or (), _LAST_MOVE)
     if in_check(position.board, position.player):
         rings[position.board.index(-KING if position.player else KING)] = _CHECK
     for cell, piece in enumerate(position.board):
-        x, y = centre(cell)
+        x, y = centre(cell, viewer)
         if cell in rings:
             parts.append(svg.element("circle", cx=x, cy=y, r=24 if piece else 7, fill=rings[cell]))
         if piece:
             parts.append(svg.element("g", _piece(piece, cell), transform=f"translate({x} {y})"))
     for cell, colour, share in circles:
-        x, y = centre(cell)
+        x, y = centre(cell, viewer)
         ring = {"fill": "none", "stroke": colour, "stroke_width": 1 + 8 * share}
         parts.append(svg.element("circle", "", cx=x, cy=y, r=22, **ring))
         parts.append(svg.element("rect", x=x - 15, y=y + 12, width=30, height=14, fill=colour))
@@ -63,12 +60,18 @@ def draw(
     return svg.document(width, height, parts)
 
 
+def centre(cell: int, viewer: int) -> tuple[int, int]:
+    """Where a point lies in the picture."""
+    rank, file = divmod(RANKS * FILES - 1 - cell if viewer else cell, FILES)
+    return _x(file), _y(rank)
+
+
 def _x(file: int) -> int:
-    return _MARGIN + _GAP * file
+    return _MARGIN + GAP * file
 
 
 def _y(rank: int) -> int:
-    return _MARGIN + _GAP * (RANKS - 1 - rank)
+    return _MARGIN + GAP * (RANKS - 1 - rank)
 
 
 def _grid() -> str:

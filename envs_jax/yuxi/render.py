@@ -26,12 +26,14 @@ def draw(
 ) -> svg.Svg:
     """Draws the board, the viewer's cards and what is public. `state` holds NumPy arrays."""
     page = _Page(max(rules.board.columns, 4))
-    page.paragraph(_status(rules, state), 14, font_weight="bold")
-    page.paragraph(_summary(rules, state, scores, 1 - viewer), 13, fill=_CAMP_COLOURS[1 - viewer])
+    mover = f"Player {state.current_player} has"
+    page.paragraph(status(rules, state, mover), 14, font_weight="bold")
+    summaries = [summary(state, scores, player, f"Player {player}") for player in (0, 1)]
+    page.paragraph(summaries[1 - viewer], 13, fill=_CAMP_COLOURS[1 - viewer])
     cells = [Cells(*values) for values in np.vstack([state.units, state.attributes]).T.tolist()]
     tiles = [_cell(cards, *pair) for pair in zip(cell_names(rules.board), cells, strict=True)]
     page.tiles(tiles, rules.board.columns)
-    page.paragraph(_summary(rules, state, scores, viewer), 13, fill=_CAMP_COLOURS[viewer])
+    page.paragraph(summaries[viewer], 13, fill=_CAMP_COLOURS[viewer])
 
     chosen = state.chosen if state.current_player == viewer else None
     held = [
@@ -56,21 +58,23 @@ def draw(
     return page.finish()
 
 
-def _status(rules: Rules, state: YuxiState) -> str:
+def status(rules: Rules, state: YuxiState, mover_has: str) -> str:
+    """The round, and what is left of the turn."""
     if state.terminated:
         return "Game over" + (f": the die shows {state.die_roll}" if state.die_roll else "")
     plays = f"{int(not state.main_played)} main and {QUICK_PLAYS - state.quick_played} quick"
     passed = " The last turn was a pass." if state.last_turn_passed else ""
     return (
         f"Round {state.turn // 2 + 1} of {rules.board.round_limit}. "
-        f"Player {state.current_player} has {plays} plays left.{passed}"
+        f"{mover_has} {plays} plays left.{passed}"
     )
 
 
-def _summary(rules: Rules, state: YuxiState, scores: Sequence[int], player: int) -> str:
+def summary(state: YuxiState, scores: Sequence[int], player: int, name: str) -> str:
+    """What is public about one player."""
     die = f" + {state.die_roll or 'die'}" if state.die_sign == 1 - 2 * player else ""
     hand, deck = piles.size(state.hands[player]), piles.size(state.decks[player])
-    return f"Player {player}: score {scores[player]}{die}, {hand} in hand, {deck} in deck"
+    return f"{name}: score {scores[player]}{die}, {hand} in hand, {deck} in deck"
 
 
 class _Tile:

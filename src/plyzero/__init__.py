@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from plyzero.networks import NetworkConfig, Prediction, ResNet
     from plyzero.runtime import prepare
     from plyzero.search import Gumbel, Puct, Selection
+    from plyzero.serve import play
     from plyzero.store import Run
     from plyzero.sweep import sweep
     from plyzero.training import Batch, DivergenceError, HostError, TrainConfig, connect, preset
@@ -40,6 +41,7 @@ __all__ = [
     "load_agent",
     "make_agent",
     "match",
+    "play",
     "prepare",
     "preset",
     "sweep",
@@ -48,7 +50,7 @@ __all__ = [
 
 
 # Where the public names live, the quickest to import first.
-_HOMES = "runtime networks search store training agents arena api comparing benchmarks"
+_HOMES = "runtime serve networks search store training agents arena api comparing benchmarks"
 
 
 def __getattr__(name: str) -> Any:

@@ -12,7 +12,7 @@ from envs_jax.inputs import InputError, PathLike
 from envs_jax.registry import is_built_in
 from plyzero import figures
 from plyzero.agents import Agent, make_agent
-from plyzero.agents.specs import AgentLike, is_player, split
+from plyzero.agents.specs import AgentLike, player_names, split
 from plyzero.arena import ratings
 from plyzero.arena.matches import game_options, held_out
 from plyzero.options import Range, Seed, checked
@@ -152,7 +152,7 @@ def _entrants(agent: AgentLike, env: Env[Any], points: int) -> Iterator[_Entrant
         return
     text, name = os.fspath(agent).strip(), split(agent)[0]
     run = runs.RunFolder(name)
-    if is_player(name, env) or not run.path.is_dir():
+    if name.lower() in player_names(env.family) or not run.path.is_dir():
         yield _Entrant(text, agent)
         return
     last = read_agent(run).header["progress"]

@@ -16,7 +16,7 @@ GAME = "tests.toy:Pile"
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    config = [TINY, {"selfplay.games": 64, "learner.replay": 2000, "evaluation.every": 2}]
+    config = [TINY, {"selfplay.games": 64, "learner.replay": 2000, "evaluation.every": 20}]
     out = tmp_path_factory.mktemp("runs") / "$x^$"
     return plyzero.train(GAME, config=config, steps=40, out=out, progress=False, tensorboard=True)
 

@@ -75,15 +75,15 @@ def make_agent(spec: AgentLike, env: Env[Any]) -> Agent:
     else:
         raise InputError(
             f"{name!r} is neither a run folder nor an agent for {env.family}; "
-            f"{suggest(name, [*players, pretrained.NAME])}"
+            f"{suggest(name, player_names(env.family))}"
         )
     agent.name = text
     return agent
 
 
-def is_player(name: str, env: Env[Any]) -> bool:
-    """Whether a name is one of ours, and so not that of a folder."""
-    return name.lower() in (*_COMMON, *_BY_FAMILY.get(env.family, {}), pretrained.NAME)
+def player_names(family: str) -> list[str]:
+    """The names that mean a player of this family of games, and so never a folder."""
+    return [*_COMMON, *_BY_FAMILY.get(family, {}), pretrained.NAME]
 
 
 def split(spec: PathLike) -> tuple[str, dict[str, Any]]:

@@ -19,6 +19,7 @@ _COMMANDS = {
     "match": "Play two agents against each other.",
     "compare": "Rate runs and agents in a round robin, and plot Elo against training time.",
     "sweep": "Search for the best training options.",
+    "play": "Play the agents in a browser.",
     "bench": "Measure speed and memory, beside the peers that are installed.",
     "tactics": "Score an agent on problems, or solve maps exactly.",
     "xiangqi": "Count moves, convert records, make datasets, or run as an engine.",

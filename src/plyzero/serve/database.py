@@ -1,0 +1,157 @@
+"""The games that people play, in one SQLite file."""
+
+import contextlib
+import dataclasses
+import hashlib
+import json
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from envs_jax.inputs import InputError, PathLike
+from plyzero.store.tensors import check_format
+
+FORMAT_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"plyz")
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE games (
+    player TEXT NOT NULL, id TEXT NOT NULL, began TEXT NOT NULL, name TEXT NOT NULL,
+    game TEXT NOT NULL, board TEXT NOT NULL, opponent TEXT NOT NULL, edition TEXT NOT NULL,
+    seat INTEGER NOT NULL, rules TEXT NOT NULL, start TEXT NOT NULL, luck INTEGER NOT NULL,
+    moves TEXT NOT NULL, revision INTEGER NOT NULL, assisted INTEGER NOT NULL,
+    resigned INTEGER NOT NULL, score REAL,
+    PRIMARY KEY (player, id)
+);
+CREATE TABLE files (digest TEXT PRIMARY KEY, content BLOB NOT NULL);
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+
+@dataclasses.dataclass(frozen=True)
+class Game:
+    """One row. `start` and `luck`, and some `moves`, are secret until the game ends."""
+
+    player: str  # a digest of the browser's cookie
+    id: str
+    began: str  # in UTC, as ISO 8601
+    name: str
+    game: str  # the family
+    board: str
+    opponent: str
+    edition: str  # which of the opponent's versions, and on what budget
+    seat: int  # the person's; player 0 starts
+    rules: str  # JSON, from which the game's table makes the environment
+    start: str  # as `Env.dump` writes it
+    luck: int  # the seed of the die
+    moves: tuple[str, ...] = ()
+    revision: int = 0  # how many moves, undos and resignations the person has made
+    assisted: bool = False  # by undo or analysis
+    resigned: bool = False
+    score: float | None = None  # the person's, once the game is over
+
+    @property
+    def over(self) -> bool:
+        return self.score is not None
+
+
+_COLUMNS = [field.name for field in dataclasses.fields(Game)]
+_PLACES = ", ".join(f":{name}" for name in _COLUMNS)
+
+
+class Database:
+    """Any thread may call it. A change is on the disk when its call returns."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path, self._lock = Path(path).expanduser(), threading.Lock()
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._connection = sqlite3.connect(self.path, check_same_thread=False)
+            if not self._connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+                self._connection.executescript(_SCHEMA)
+            kind, version = (
+                self._connection.execute(f"PRAGMA {name}").fetchone()[0]
+                for name in ("application_id", "user_version")
+            )
+        except sqlite3.Error as error:
+            raise InputError(f"{path}: cannot be opened as a game database: {error}") from None
+        header = {"format": "plyzero-game database", "format_version": version}
+        check_format(kind == _APPLICATION_ID and header, "game database", FORMAT_VERSION, path)
+        self._connection.row_factory = sqlite3.Row
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+
+    def add(self, game: Game) -> bool:
+        """Says whether the game was new."""
+        with self._writing():
+            added = f"INSERT OR IGNORE INTO games VALUES ({_PLACES})"
+            return self._connection.execute(added, _row(game)).rowcount == 1
+
+    def get(self, player: str, id: str) -> Game | None:
+        with self._lock:
+            return self._get(player, id)
+
+    def change(self, game: Game, edit: Callable[[Game], Game]) -> Game:
+        """Edits the game as it is now, which may be later than `game`, and returns the result."""
+        with self._writing():
+            edited = edit(self._get(game.player, game.id) or game)
+            replaced = f"UPDATE games SET ({', '.join(_COLUMNS)}) = ({_PLACES})"
+            self._connection.execute(
+                f"{replaced} WHERE player = :player AND id = :id", _row(edited)
+            )
+            return edited
+
+    def games_of(self, player: str, most: int) -> list[Game]:
+        """The unfinished games first, and the latest first."""
+        query = "SELECT * FROM games WHERE player = ? ORDER BY score IS NULL DESC, rowid DESC"
+        return [_game(row) for row in self._select(f"{query} LIMIT ?", player, most)]
+
+    def tallies(self) -> list[sqlite3.Row]:
+        """Each agent's wins, draws and losses on each board."""
+        return self._select("""
+            SELECT game, board, opponent, edition, assisted, count(score) AS games,
+                sum(score = 0) AS wins, sum(score = 0.5) AS draws, sum(score = 1) AS losses,
+                count(*) - count(score) AS unfinished,
+                avg(iif(score IS NULL, NULL, json_array_length(moves))) AS mean_length
+            FROM games GROUP BY 1, 2, 3, 4, 5 HAVING count(score) > 0
+        """)
+
+    def keep_file(self, content: bytes) -> str:
+        """Stores a file that games depend on, once, and returns the name to read it by."""
+        digest = hashlib.sha256(content).hexdigest()
+        with self._writing():
+            self._connection.execute("INSERT OR IGNORE INTO files VALUES (?, ?)", (digest, content))
+        return digest
+
+    def read_file(self, digest: str) -> bytes:
+        return bytes(self._select("SELECT content FROM files WHERE digest = ?", digest)[0][0])
+
+    def _get(self, player: str, id: str) -> Game | None:
+        query = "SELECT * FROM games WHERE player = ? AND id = ?"
+        row = self._connection.execute(query, (player, id)).fetchone()
+        return None if row is None else _game(row)
+
+    def _select(self, query: str, *values: Any) -> list[sqlite3.Row]:
+        with self._lock:
+            return self._connection.execute(query, values).fetchall()
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        with self._lock, self._connection:
+            self._connection.execute("BEGIN IMMEDIATE")
+            yield
+
+
+def _row(game: Game) -> dict[str, Any]:
+    return vars(game) | {"moves": json.dumps(game.moves)}
+
+
+def _game(row: sqlite3.Row) -> Game:
+    flags = {name: bool(row[name]) for name in ("assisted", "resigned")}
+    return Game(**dict(row) | flags | {"moves": tuple(json.loads(row["moves"]))})

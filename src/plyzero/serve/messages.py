@@ -1,0 +1,48 @@
+"""What the page may send. It chooses from the menu by name, and so can name no path or command."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Name = Annotated[str, Field(max_length=300)]
+Count = Annotated[int, Field(ge=0, le=10**6)]
+
+
+class Refusal(Exception):
+    """A request that changes nothing, with its HTTP status."""
+
+    def __init__(self, status: int, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
+
+
+class _Message(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class NewGame(_Message):
+    game: Name
+    board: Name
+    opponent: Name = "pretrained"
+    side: Annotated[int, Field(ge=0, le=1)] = 0
+    name: Annotated[str, Field(max_length=40, pattern=r"^\P{Cc}*$")] = ""
+    # For Yuxi. Without a deck the person gets a random one.
+    deck: Name | None = None
+    die: Literal["first", "second", "none"] = "first"
+    exchange: bool = False
+
+
+class Act(_Message):
+    """`revision` is that of the game as the page saw it, so a repeated request is stale."""
+
+    revision: Count
+
+
+class Move(Act):
+    move: Name
+
+
+class Question(_Message):
+    """Asks about the position after this many moves. The default is the latest."""
+
+    at: Count | None = None

@@ -1,0 +1,92 @@
+"""The positions of a stored game, worked out from its moves."""
+
+import collections
+import dataclasses
+import functools
+import json
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import jax
+
+from envs_jax import Env
+from plyzero.serve.database import Database, Game
+from plyzero.serve.tables.base import Table
+
+# Games whose positions are kept. Any other is replayed when it is next wanted.
+_REMEMBERED = 500
+
+
+@dataclasses.dataclass(frozen=True)
+class Position:
+    """A state on the host, and the move that led to it."""
+
+    env: Env[Any]
+    state: Any
+    move: str = ""
+
+    @property
+    def mover(self) -> int:
+        return int(self.state.current_player)
+
+    @property
+    def legal(self) -> dict[str, tuple[int, ...]]:
+        """The decisions of each whole move."""
+        # Not `cached_property`, which in Python 3.11 has one lock for all positions.
+        if "_legal" not in vars(self):
+            vars(self)["_legal"] = self.env.whole_moves(self.state)
+        legal: dict[str, tuple[int, ...]] = vars(self)["_legal"]
+        return legal
+
+    def advanced(self, decisions: Sequence[int], luck: int = 0) -> Any:
+        """The state after some decisions. Only the last of a game rolls a die."""
+        state = functools.reduce(lambda s, d: _step(self.env, s, d, luck), decisions, self.state)
+        return jax.device_get(state)
+
+
+class Positions:
+    """Its methods may compile, so they belong on a worker's thread."""
+
+    def __init__(self, tables: Mapping[str, Table], database: Database) -> None:
+        self._tables, self._database, self._lock = tables, database, threading.Lock()
+        self._envs: dict[tuple[str, str], Env[Any]] = {}
+        self._lines: collections.OrderedDict[tuple[str, str], list[Position]]
+        self._lines = collections.OrderedDict()
+
+    def env(self, family: str, rules: str) -> Env[Any]:
+        if (family, rules) not in self._envs:
+            made = self._tables[family].make(json.loads(rules), self._database)
+            self._envs.setdefault((family, rules), made)
+        return self._envs[family, rules]
+
+    def line(self, game: Game) -> list[Position]:
+        """The start, and the position after each move."""
+        env, key = self.env(game.game, game.rules), (game.player, game.id)
+        with self._lock:
+            known = self._lines.get(key)
+        known = known or [Position(env, jax.device_get(env.load(game.start)))]
+        line = known[:1]
+        for number, move in enumerate(game.moves, 1):
+            if number < len(known) and known[number].move == move:
+                line.append(known[number])
+            else:
+                known = []
+                line.append(Position(env, line[-1].advanced(line[-1].legal[move], game.luck), move))
+        with self._lock:
+            self._lines[key] = known or line
+            self._lines.move_to_end(key)
+            if len(self._lines) > _REMEMBERED:
+                self._lines.popitem(last=False)
+        return line
+
+    def latest(self, game: Game) -> Position:
+        """The present position, with its legal moves worked out."""
+        position = self.line(game)[-1]
+        position.legal  # noqa: B018
+        return position
+
+
+@jax.jit
+def _step(env: Env[Any], state: Any, action: int, luck: int) -> Any:
+    return env.step(state, action, jax.random.key(luck))

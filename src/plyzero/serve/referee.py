@@ -1,0 +1,226 @@
+"""The course of people's games: starting, moving, taking back, and the agents' replies."""
+
+import asyncio
+import contextlib
+import datetime
+import json
+import logging
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from envs_jax import InputError
+from plyzero.agents import AgentError
+from plyzero.serve import views
+from plyzero.serve.catalog import Catalog
+from plyzero.serve.database import Database, Game
+from plyzero.serve.messages import NewGame, Refusal
+from plyzero.serve.players import Players
+from plyzero.serve.positions import Positions
+
+MAX_UNFINISHED = 100
+# A page that waits for a move asks again after this long. It is also how long a stop may take.
+_WAIT_SECONDS = 2
+_log = logging.getLogger("plyzero.play")
+
+
+@dataclass
+class _Reply:
+    """An agent's turn in progress."""
+
+    task: "asyncio.Task[None]"
+    moved: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Referee:
+    """The database is the one truth. Each change is made only if the game is still as it was."""
+
+    def __init__(self, catalog: Catalog, database: Database) -> None:
+        self.catalog, self.database = catalog, database
+        self._positions, self._players = Positions(catalog.tables, database), Players(catalog)
+        self._replies: dict[tuple[str, str], _Reply] = {}
+
+    async def find(self, player: str, id: str) -> Game:
+        if (game := await asyncio.to_thread(self.database.get, player, id)) is None:
+            raise Refusal(404, "you have no such game")
+        return game
+
+    async def begin(self, player: str, id: str, choice: NewGame) -> Game:
+        self.catalog.check(choice)
+        own = await asyncio.to_thread(self.database.games_of, player, MAX_UNFINISHED)
+        if sum(not game.over for game in own) == MAX_UNFINISHED:
+            raise Refusal(409, f"you have {MAX_UNFINISHED} unfinished games; finish or resign one")
+        game = await asyncio.to_thread(self._new_game, player, id, choice)
+        if not await asyncio.to_thread(self.database.add, game):
+            raise Refusal(409, "you already have a game of that name")
+        return game
+
+    async def move(self, game: Game, revision: int, move: str) -> Game:
+        _check_open(game, revision)
+        position = await asyncio.to_thread(self._positions.latest, game)
+        if position.mover != game.seat:
+            raise Refusal(409, "it is not your turn")
+        if (move := position.env.normalize_move(move)) not in position.legal:
+            raise Refusal(422, "that is not a legal move")
+        after = await asyncio.to_thread(self._after, game, move)
+        return await self._act(game, lambda now: replace(now, moves=after.moves, score=after.score))
+
+    async def undo(self, game: Game, revision: int) -> Game:
+        """Takes back the person's last move, and whatever the agent has played since."""
+        _check_open(game, revision)
+        line = await asyncio.to_thread(self._positions.line, game)
+        if not (own := [n for n, position in enumerate(line[:-1]) if position.mover == game.seat]):
+            raise Refusal(409, "you have no move to take back")
+        return await self._act(
+            game, lambda now: replace(now, moves=now.moves[: own[-1]], assisted=True)
+        )
+
+    async def resign(self, game: Game, revision: int) -> Game:
+        _check_open(game, revision)
+        return await self._act(game, lambda now: replace(now, resigned=True, score=0.0))
+
+    async def analyse(self, game: Game, at: int | None) -> dict[str, Any]:
+        line = await asyncio.to_thread(self._positions.line, game)
+        position = views.position_at(self.catalog.tables[game.game], game, line, at)
+        if not views.may_analyse(game, position):
+            raise Refusal(409, "that position has no move that you may see")
+        await asyncio.to_thread(getattr, position, "legal")
+        mark = self.database.change
+        await asyncio.to_thread(
+            mark, game, lambda now: now if now.over else replace(now, assisted=True)
+        )
+        return await self._players.analyse(game, position) | {"mover": position.mover}
+
+    async def record(self, game: Game) -> tuple[str, str]:
+        table = self.catalog.tables[game.game]
+        return await asyncio.to_thread(
+            lambda: views.record(table, game, self._positions.line(game))
+        )
+
+    async def view(
+        self, game: Game, at: int | None = None, after: int | None = None
+    ) -> dict[str, Any]:
+        """Shows a game, and sets its agent going if it is to move, as after a restart.
+
+        Given the number of moves that the page has seen, it waits a while for another.
+        """
+        table, key = self.catalog.tables[game.game], (game.player, game.id)
+
+        def show() -> dict[str, Any]:
+            return views.view(table, game, self._positions.line(game), at) | {"trouble": None}
+
+        shown = await asyncio.to_thread(show)
+        if shown["turn"] in (None, game.seat):
+            return shown
+        if not self._players.offers(game):
+            return shown | {"trouble": f"The server was started without {game.opponent}."}
+        reply = self._replies.get(key)
+        if reply is not None and reply.task.done():  # Only a failure stays here, and is told once.
+            del self._replies[key]
+            return shown | {"trouble": f"{game.opponent} failed; the server's log says why."}
+        if reply is None:
+            reply = self._replies[key] = _Reply(asyncio.create_task(self._reply(*key)))
+        if after != len(shown["moves"]):
+            return shown
+        moved = reply.moved
+        if await self.find(*key) == game:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(moved.wait(), _WAIT_SECONDS)
+        return await self.view(await self.find(*key), at)
+
+    async def warm_up(self) -> None:
+        """Compiles the first choice of each game, so that its first player need not wait."""
+        for family, table in self.catalog.tables.items():
+            board, opponent = next(iter(table.boards)), next(iter(self.catalog.opponents[family]))
+            choice = NewGame(game=family, board=board, opponent=opponent)
+            game = await asyncio.to_thread(self._new_game, "", family, choice)
+            try:
+                position = await asyncio.to_thread(self._positions.latest, game)
+                await self.view(game)
+                await asyncio.to_thread(
+                    self._after, game, await self._players.choose(game, position)
+                )
+            except Exception as error:
+                _report(game, error)
+        _log.info("The agents are ready.")
+
+    def close(self) -> None:
+        for reply in self._replies.values():
+            reply.task.cancel()
+        self._players.close()
+
+    def _new_game(self, player: str, id: str, choice: NewGame) -> Game:
+        table = self.catalog.tables[choice.game]
+        rules = json.dumps(table.rules(choice, self.database))
+        return Game(
+            player=player,
+            id=id,
+            began=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+            name=choice.name.strip(),
+            game=choice.game,
+            board=choice.board,
+            opponent=choice.opponent,
+            edition=self.catalog.opponents[choice.game][choice.opponent].edition,
+            seat=choice.side,
+            rules=rules,
+            start=table.start(
+                self._positions.env(choice.game, rules), choice, secrets.randbits(31)
+            ),
+            luck=secrets.randbits(31),
+        )
+
+    def _after(self, game: Game, move: str) -> Game:
+        after = replace(game, moves=(*game.moves, move))
+        state = self._positions.line(after)[-1].state
+        if not state.terminated:
+            return after
+        return replace(after, score=float(1 + np.sign(state.rewards[game.seat])) / 2)
+
+    async def _act(self, game: Game, edit: Callable[[Game], Game]) -> Game:
+        def checked(now: Game) -> Game:
+            _check_open(now, game.revision)
+            return replace(edit(now), revision=now.revision + 1)
+
+        return await asyncio.to_thread(self.database.change, game, checked)
+
+    async def _reply(self, player: str, id: str) -> None:
+        reply, game = self._replies[player, id], await self.find(player, id)
+        try:
+            while not game.over:
+                position = await asyncio.to_thread(self._positions.latest, game)
+                if position.mover == game.seat:
+                    break
+                move = await self._players.choose(game, position)
+                game = await asyncio.to_thread(self._answer, game, move)
+                reply.moved.set()
+                reply.moved = asyncio.Event()
+            del self._replies[player, id]
+        except Exception as error:
+            _report(game, error)
+        finally:
+            reply.moved.set()
+
+    def _answer(self, game: Game, move: str) -> Game:
+        """Stores the agent's move, unless the person has meanwhile taken theirs back or resigned."""
+        after = self._after(game, move)
+
+        def edit(now: Game) -> Game:
+            unchanged = (now.revision, now.moves) == (game.revision, game.moves)
+            return replace(now, moves=after.moves, score=after.score) if unchanged else now
+
+        return self.database.change(game, edit)
+
+
+def _check_open(game: Game, revision: int) -> None:
+    if game.over:
+        raise Refusal(409, "the game is over")
+    if revision != game.revision:
+        raise Refusal(409, "the game has moved on since")
+
+
+def _report(game: Game, error: Exception) -> None:
+    known = isinstance(error, InputError | AgentError)
+    _log.error("%s failed: %s", game.opponent, error, exc_info=not known)

@@ -1,0 +1,1 @@
+"""How each game is set up, shown and clicked. The rest of the server, and the page, know none."""

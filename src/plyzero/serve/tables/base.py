@@ -1,0 +1,111 @@
+"""What the server needs of a game, beyond its environment."""
+
+import abc
+import dataclasses
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from envs_jax import Env
+from plyzero.serve.database import Database, Game
+from plyzero.serve.messages import NewGame
+
+Rules = dict[str, Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class Way:
+    """How a move is made: the spots to click in turn, and a note to show on the last."""
+
+    text: str
+    clicks: Sequence[str]
+    note: str = ""
+
+
+@dataclasses.dataclass(frozen=True)
+class Picture:
+    """A board as SVG. Each spot is a box on it: left, top, width and height, in per cent."""
+
+    svg: str
+    spots: dict[str, list[float]]
+
+    @classmethod
+    def of(cls, svg: str, centres: dict[str, tuple[float, float]], side: float) -> "Picture":
+        width, height = map(float, re.findall(r'viewBox="0 0 (\S+) (\S+)"', svg)[0])
+        boxes = {
+            name: [(x - side / 2) / width, (y - side / 2) / height, side / width, side / height]
+            for name, (x, y) in centres.items()
+        }
+        return cls(svg, {name: [round(100 * v, 2) for v in box] for name, box in boxes.items()})
+
+
+@dataclasses.dataclass(frozen=True)
+class Tile:
+    """A cell, a card or a button. `style` is a list of the page's classes."""
+
+    spot: str | None
+    title: str = ""
+    corner: str = ""
+    label: str = ""
+    text: str = ""
+    style: str = ""
+
+
+@dataclasses.dataclass(frozen=True)
+class Section:
+    """Tiles in so many columns, or in as many as fit."""
+
+    heading: str
+    tiles: Sequence[Tile] = ()
+    columns: int | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Scene:
+    """All that one player sees of a position."""
+
+    picture: Picture | None = None
+    sections: Sequence[Section] = ()
+    notes: Sequence[str] = ()
+
+
+class Table(abc.ABC):
+    """One family of games."""
+
+    family: str
+    title: str
+    sides: tuple[str, str]
+    #: How to move, for the page.
+    hint: str
+    #: The players to offer, beside `pretrained`.
+    players: Sequence[str]
+    #: The names of the boards, each with those of its decks.
+    boards: dict[str, list[str]]
+
+    @abc.abstractmethod
+    def rules(self, choice: NewGame, database: Database) -> Rules:
+        """All that `make` needs, even after the files that the server was started with are gone."""
+
+    @abc.abstractmethod
+    def make(self, rules: Rules, database: Database) -> Env[Any]:
+        """Makes the environment."""
+
+    @abc.abstractmethod
+    def start(self, env: Any, choice: NewGame, seed: int) -> str:
+        """Draws a first position, as text."""
+
+    @abc.abstractmethod
+    def scene(self, env: Any, state: Any, seat: int, revealed: bool) -> Scene:
+        """Shows a position. It may hold secrets only if they are `revealed`."""
+
+    @abc.abstractmethod
+    def ways(self, state: Any, moves: Iterable[str]) -> list[Way]:
+        """Says how each legal move is clicked. No way is the start of another."""
+
+    @abc.abstractmethod
+    def record(self, game: Game, names: Sequence[str]) -> tuple[str, str]:
+        """The suffix and the text of a file. `game` has already lost the moves that are secret."""
+
+    def is_secret(self, move: str) -> bool:
+        """Whether the other player does not learn of this move."""
+        return False

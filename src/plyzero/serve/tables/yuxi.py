@@ -1,0 +1,161 @@
+"""Yuxi: click a card, and then a cell, or a card of the deck to exchange it for."""
+
+import dataclasses
+import itertools
+import json
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from envs_jax.inputs import PathLike
+from envs_jax.yuxi import Yuxi, files, notation, render, snapshot
+from envs_jax.yuxi.cards import Card, Weather
+from envs_jax.yuxi.state import EXCHANGE_DEPTH, Cells
+from envs_jax.yuxi.table import NO_CARD
+from envs_jax.yuxi.text import describe
+from plyzero.serve.database import Database, Game
+from plyzero.serve.messages import NewGame
+from plyzero.serve.tables.base import Rules, Scene, Section, Table, Tile, Way
+
+RECORD_VERSION = 1
+_COUNTERS = ("armor", "money", "cd", "charge", "rest")
+
+
+class YuxiTable(Table):
+    family, title, sides = "yuxi", "Yuxi", ("First", "Second")
+    hint = "Click a card, and then a cell. A turn has one main play and two quick ones."
+    players = ("online", "uct", "greedy", "random")
+
+    def __init__(self, cards: PathLike | None, decks: PathLike | None) -> None:
+        paths = {"cards": cards or files.SHIPPED_CARDS, "decks": decks or files.SHIPPED_DECKS}
+        read = files.read_cards(cards)
+        self.boards = {
+            board: [deck.name for deck in files.read_decks(decks, read, board)]
+            for board in files.deck_boards(paths["decks"], read)
+        }
+        self._files = {name: Path(path).expanduser().read_bytes() for name, path in paths.items()}
+
+    def rules(self, choice: NewGame, database: Database) -> Rules:
+        kept = {name: database.keep_file(content) for name, content in self._files.items()}
+        return {"board": choice.board, "die": choice.die, "exchange": choice.exchange, **kept}
+
+    def make(self, rules: Rules, database: Database) -> Yuxi:
+        with tempfile.TemporaryDirectory() as folder:
+            paths = {name: Path(folder, f"{name}.toml") for name in ("cards", "decks")}
+            for name, path in paths.items():
+                path.write_bytes(database.read_file(rules[name]))
+            return Yuxi(**rules | paths)
+
+    def start(self, env: Yuxi, choice: NewGame, seed: int) -> str:
+        luck, names = np.random.default_rng(seed), [deck.name for deck in env.decks]
+        decks = luck.integers(len(names), size=2, dtype=np.int32)
+        if choice.deck is not None:
+            decks[choice.side] = names.index(choice.deck)
+        deals = (_deal(env, decks, int(luck.integers(2**31))) for _ in itertools.count())
+        return env.dump(next(deal for deal in deals if deal.starter == 0))
+
+    def scene(self, env: Yuxi, state: Any, seat: int, revealed: bool) -> Scene:
+        hands, decks = (
+            [[env.cards[card] for card in pile if card != NO_CARD] for pile in piles]
+            for piles in (state.hands, state.decks)
+        )
+        scores, enemy = _scores(env, state).tolist(), 1 - seat
+        columns = np.vstack([state.units, state.attributes]).T.tolist()
+        board = [
+            _cell(env, name, Cells(*values), seat)
+            for name, values in zip(notation.cell_names(env.board), columns, strict=True)
+        ]
+        hand = [_card(card, f"hand {card.name}", "own") for card in hands[seat]]
+        sections = [
+            Section(render.summary(state, scores, enemy, "The agent")),
+            Section("", board, env.board.columns),
+            Section(
+                render.summary(state, scores, seat, "You"),
+                [*hand, Tile("end", "End turn", style="button")],
+            ),
+        ]
+        if env.rules.exchange:
+            top = enumerate(decks[seat][:EXCHANGE_DEPTH], 1)
+            heading = "The top of your deck. As a turn begins, you may swap a hand card for one."
+            sections.append(Section(heading, [_card(card, f"deck {n}", "") for n, card in top]))
+        if revealed:
+            theirs = [_card(card, None, "enemy") for card in hands[enemy]]
+            heading = f"The agent's hand, from {env.decks[state.deck_numbers[enemy]].name}"
+            sections.append(Section(heading, theirs))
+        graves = [[env.cards[card] for card in grave] for grave in snapshot.graves(state)]
+        mover = "You have" if state.current_player == seat else "The agent has"
+        notes = [
+            render.status(env.rules, state, mover),
+            _pile(f"Your deck, {env.decks[state.deck_numbers[seat]].name}", decks[seat]),
+            _pile("Your grave", graves[seat]),
+            _pile("The agent's grave", graves[enemy]),
+        ]
+        return Scene(sections=sections, notes=notes)
+
+    def ways(self, state: Any, moves: Iterable[str]) -> list[Way]:
+        return [_way(move) for move in moves]
+
+    def record(self, game: Game, names: Sequence[str]) -> tuple[str, str]:
+        rules = json.loads(game.rules)
+        content = {
+            "format": "plyzero-yuxi-record",
+            "format_version": RECORD_VERSION,
+            "game": f"yuxi-{rules['board']}",
+            "env": {"die": rules["die"], "exchange": rules["exchange"]},
+            "players": names,
+            "start": json.loads(game.start) if game.over else None,
+            "moves": game.moves,
+            "first_player_score": None if game.score is None else abs(game.seat - game.score),
+        }
+        return "json", json.dumps(content, indent=1, ensure_ascii=False)
+
+    def is_secret(self, move: str) -> bool:
+        return move != "end" and "@" not in move
+
+
+def _way(move: str) -> Way:
+    if move == "end":
+        return Way(move, ["end"])
+    if "@" in move:
+        card, _, cell = move.rpartition("@")
+        return Way(move, [f"hand {card}", cell])
+    card, _, depth = move.removeprefix("swap ").rpartition(" ")
+    return Way(move, [f"hand {card}", f"deck {depth}"], "swap")
+
+
+def _card(card: Card, spot: str | None, style: str) -> Tile:
+    label = ", ".join(word.name.lower() for word in (card.kind, *card.titles))
+    return Tile(spot, card.name, f"{card.points}" * card.is_unit, label, describe(card), style)
+
+
+def _cell(env: Yuxi, name: str, cell: Cells, seat: int) -> Tile:
+    weather = [Weather(cell.weather).name.lower()] if cell.weather else []
+    if not cell.occupied:
+        return Tile(name, label=", ".join([name, *weather]), style=" ".join(["cell", *weather]))
+    style = " ".join(["cell", "own" if cell.camp == seat else "enemy", *weather])
+    tile = _card(env.cards[cell.card], name, style)
+    counters = [f"{key} {getattr(cell, key)}" for key in _COUNTERS if getattr(cell, key)]
+    label, text = ", ".join([name, *weather, *counters]), f"{tile.label.capitalize()}. {tile.text}"
+    return dataclasses.replace(tile, corner=str(cell.points), label=label, text=text)
+
+
+def _pile(label: str, cards: Sequence[Card]) -> str:
+    """In the order of the alphabet, which says nothing about that of a deck."""
+    counts = sorted(Counter(card.name for card in cards).items())
+    names = [name + f" ×{count}" * (count > 1) for name, count in counts]
+    return f"{label}: {', '.join(names) or 'empty'}."
+
+
+@jax.jit
+def _deal(env: Yuxi, decks: Any, seed: int) -> Any:
+    return env.init_with_decks(decks, jax.random.key(seed))
+
+
+@jax.jit
+def _scores(env: Yuxi, state: Any) -> jax.Array:
+    return env.scores(state)

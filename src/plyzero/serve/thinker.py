@@ -1,0 +1,70 @@
+"""One agent at work for many games, whose positions it takes in batches."""
+
+import asyncio
+import collections
+import concurrent.futures
+import secrets
+from typing import Any, Literal
+
+import jax
+import numpy as np
+
+from envs_jax import Env
+from envs_jax.inputs import PathLike
+from plyzero.agents import Agent, make_agent
+from plyzero.agents.batching import take
+from plyzero.agents.searching import SearchingAgent
+
+# The one size that a search is compiled for. On a CPU it costs a lone player little.
+_BATCH = 8
+Task = Literal["act", "analyse"]
+
+
+class Thinker:
+    """It has a thread of its own, so that a slow agent, or one that compiles, delays no other."""
+
+    def __init__(self, spec: PathLike, env: Env[Any]) -> None:
+        self._spec, self._env = spec, env
+        self._agent: Agent | None = None
+        self._thread = concurrent.futures.ThreadPoolExecutor(1)
+        self._waiting: dict[Task, collections.deque[Any]] = {
+            "act": collections.deque(),
+            "analyse": collections.deque(),
+        }
+
+    async def ask(self, task: Task, state: Any) -> Any:
+        """What the agent's method of that name returns, for one game."""
+        answer: concurrent.futures.Future[Any] = concurrent.futures.Future()
+        self._waiting[task].append((state, answer))
+        self._thread.submit(self._answer, task)
+        return await asyncio.wrap_future(answer)
+
+    async def agent(self) -> Agent:
+        return await asyncio.wrap_future(self._thread.submit(self._made))
+
+    def close(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)
+        if self._agent is not None:
+            self._agent.close()
+
+    def _made(self) -> Agent:
+        self._agent = self._agent or make_agent(self._spec, self._env)
+        return self._agent
+
+    def _answer(self, task: Task) -> None:
+        waiting = self._waiting[task]
+        batch = [waiting.popleft() for _ in range(min(len(waiting), _BATCH))]
+        if not (batch := [job for job in batch if job[1].set_running_or_notify_cancel()]):
+            return
+        states, answers = zip(*batch, strict=True)
+        try:
+            if isinstance(agent := self._made(), SearchingAgent):
+                states += states[-1:] * (_BATCH - len(states))
+            stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *states)
+            found = getattr(agent, task)(self._env, stacked, jax.random.key(secrets.randbits(31)))
+        except Exception as error:
+            for answer in answers:
+                answer.set_exception(error)
+        else:
+            for number, answer in enumerate(answers):
+                answer.set_result(take(found, number))
