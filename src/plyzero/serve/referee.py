@@ -204,7 +204,7 @@ class Referee:
             reply.moved.set()
 
     def _answer(self, game: Game, move: str) -> Game:
-        """Stores the agent's move, unless the person has meanwhile taken theirs back or resigned."""
+        """Stores the agent's move, unless the person has meanwhile undone or resigned."""
         after = self._after(game, move)
 
         def edit(now: Game) -> Game:

@@ -1,0 +1,249 @@
+import asyncio
+import dataclasses
+import json
+import re
+import shutil
+import sqlite3
+import threading
+
+import jax
+import numpy as np
+import pytest
+
+import envs_jax
+from envs_jax import InputError
+from envs_jax.tactics import read_record
+from envs_jax.xiangqi import records
+from plyzero.agents.simple import RandomAgent
+from plyzero.serve.catalog import Catalog
+from plyzero.serve.database import Database
+from plyzero.serve.thinker import Thinker
+from tests.conftest import ROOT
+from tests.envs_jax.tactics import boards
+from tests.plyzero.serve.visitors import server
+from tests.toy import Pile
+
+XIANGQI = "xiangqi", "standard"
+
+
+@pytest.fixture(scope="module")
+def catalog(tmp_path_factory):
+    (folder := tmp_path_factory.mktemp("maps")).joinpath("duel.TBSMAP").write_text(boards.DUEL)
+    own = f"{ROOT}/tests/stored/agent-v1-yuxi.safetensors:sims=8"
+    return Catalog([own, "engine:command=/nowhere/secret-engine"], [folder])
+
+
+@pytest.fixture
+def visitor(catalog, tmp_path):
+    with server(catalog, tmp_path / "games") as make:
+        yield make
+
+
+def stored(person, view):
+    (row,) = person.database._select("SELECT player FROM games WHERE id = ?", view["id"])
+    return person.database.get(row["player"], view["id"])
+
+
+def test_a_bad_request_gets_a_4xx_and_changes_nothing(visitor):
+    person = visitor()
+    game = person.move(person.begin(*XIANGQI))
+    path, legal = f"games/{game['id']}", game["legal"][0]["text"]
+    new = {"game": "xiangqi", "board": "standard"}
+    as_json = {"headers": {"content-type": "application/json"}}
+    before = person.database.path.read_bytes()
+    for status, method, where, options in [
+        (409, "POST", f"{path}/move", {"json": {"revision": 0, "move": legal}}),
+        (409, "POST", f"{path}/undo", {"json": {"revision": 0}}),
+        (409, "POST", f"{path}/resign", {"json": {"revision": 2}}),
+        (409, "PUT", path, {"json": new}),
+        (422, "POST", f"{path}/move", {"json": {"revision": 1, "move": "a0a9"}}),
+        (422, "POST", f"{path}/move", {"json": {"revision": "1", "move": legal}}),
+        (422, "POST", f"{path}/move", {"json": {"revision": 1}}),
+        (422, "POST", f"{path}/move", {"json": [1]}),
+        (422, "POST", f"{path}/move", {"content": b'{"revision": 1, "mo', **as_json}),
+        (422, "POST", f"{path}/move", {"content": b'{"revision": NaN, "move": ""}', **as_json}),
+        (422, "POST", f"{path}/move", {"content": rb'{"revision":1,"move":"\ud800"}', **as_json}),
+        (400, "POST", f"{path}/move", {"content": b"\xff\xfe\xfd", **as_json}),
+        (413, "POST", f"{path}/move", {"json": {"revision": 1, "move": legal + " " * 5000}}),
+        (411, "POST", f"{path}/move", {"content": iter([b"{}"]), **as_json}),
+        (404, "POST", f"{path}/analysis", {"json": {"at": 3}}),
+        (404, "GET", f"{path}?at={10**30}", {}),
+        (422, "GET", f"{path}?at=-1", {}),
+        (422, "PUT", "games/a.b", {"json": new}),
+        (422, "PUT", "games/new", {"json": new | {"opponent": "tests/stored/run-v1"}}),
+        (422, "PUT", "games/new", {"json": new | {"opponent": "engine:command=true"}}),
+        (422, "PUT", "games/new", {"json": {"game": "tactics", "board": "../duel.tbsmap"}}),
+        (422, "PUT", "games/new", {"json": new | {"game": "tests.toy:Pile"}}),
+        (422, "PUT", "games/new", {"json": new | {"deck": "any"}}),
+        (422, "PUT", "games/new", {"json": new | {"side": 2}}),
+        (422, "PUT", "games/new", {"json": new | {"name": "x" * 41}}),
+        (422, "PUT", "games/new", {"json": new | {"name": "a\nb"}}),
+        (401, "GET", path, {"headers": {"cookie": ""}}),
+        (400, "GET", path, {"headers": {"host": "another.example"}}),
+    ]:
+        assert person.send(method, where, **options).status_code == status, (where, options)
+    assert person.database.path.read_bytes() == before
+    assert person.ask(path) == game
+
+
+def test_nobody_reaches_another_players_game(visitor):
+    owner, other = visitor(), visitor()
+    game = owner.begin(*XIANGQI)
+    path, move = f"games/{game['id']}", {"revision": 0, "move": "h2e2"}
+    for route, body in [("/move", move), ("/resign", {"revision": 0}), ("/analysis", {})]:
+        assert other.send("POST", path + route, json=body).status_code == 404
+    assert {other.send("GET", path + route).status_code for route in ("", "/record")} == {404}
+    assert other.ask("games") == [] and owner.ask(path) == game
+    assert owner.cookie.partition("=")[2].encode() not in owner.database.path.read_bytes()
+
+
+def test_a_restart_loses_no_move_and_the_agent_finishes_its_turn(catalog, tmp_path):
+    with server(catalog, tmp_path / "games") as visitor:
+        person = visitor()
+        game = person.begin("tactics", "duel", side=1)
+        moved = person.move(person.begin(*XIANGQI))
+        row = stored(person, moved)
+        person.database.change(row, lambda now: dataclasses.replace(now, moves=now.moves[:1]))
+    with server(Catalog(), tmp_path / "games") as visitor:  # The map's file is no longer named.
+        again = visitor(person.cookie)
+        assert game["moves"] and again.ask(f"games/{game['id']}") == game
+        answered = again.wait(again.ask(f"games/{moved['id']}"))
+        assert answered["moves"][0] == moved["moves"][0] and len(answered["moves"]) == 2
+
+
+def test_results_start_empty_and_count_aided_games_apart(visitor):
+    person = visitor()
+    assert person.ask("results") == []
+    start = person.begin(*XIANGQI)
+    undone = person.act(person.move(start), "undo")
+    assert (undone["moves"], undone["scene"], undone["may_undo"]) == ([], start["scene"], False)
+    person.act(undone, "resign")
+    for moves in 1, 2:
+        game = person.begin(*XIANGQI)
+        for _ in range(moves):
+            game = person.move(game)
+        over = person.act(game, "resign")
+    person.begin(*XIANGQI)
+    assert person.send("POST", f"games/{over['id']}/undo", json={"revision": 3}).status_code == 409
+    plain, aided = sorted(person.ask("results"), key=lambda row: row["assisted"])
+    assert (plain["wins"], plain["unfinished"], plain["mean_length"], aided["games"]) == (
+        2,
+        1,
+        3,
+        1,
+    )
+    assert (plain["win_rate"], plain["win_rate_low"]) == (1, pytest.approx(0.025**0.5))
+
+
+def test_downloads_are_records_that_our_readers_accept(visitor, tmp_path):
+    person, name = visitor(), 'A "b" ]; 李'
+    game = person.act(person.move(person.begin(*XIANGQI, side=1, name=name)), "resign")
+    (tmp_path / "a.pgn").write_bytes(person.send("GET", f"games/{game['id']}/record").content)
+    (record,) = records.read(tmp_path / "a.pgn")
+    assert (record.result, record.tags["Black"]) == ("1-0", name)
+    assert list(record.moves) == [move["text"] for move in game["moves"]]
+
+    game = person.begin("tactics", "duel", name=name)
+    notes = {}
+    while game["score"] is None:
+        way = max(game["legal"], key=lambda way: "x" in way["text"])
+        notes[len(game["moves"])] = way["note"]
+        game = person.act(game, "move", move=way["text"])
+    text = person.send("GET", f"games/{game['id']}/record").text
+    (tmp_path / "a.sgf").write_text(text, "utf-8")
+    assert list(read_record(tmp_path / "a.sgf").moves) == [move["text"] for move in game["moves"]]
+    blows = re.findall(r"ACTION\[.*,(\d+),(\d+)\]", text)
+    shown = {n: tuple(re.findall(r"\d+", note)) for n, note in notes.items() if "deal" in note}
+    assert shown and all(blows[n] == promised for n, promised in shown.items())
+
+
+@pytest.mark.slow
+def test_hidden_cards_stay_on_the_server_until_the_end(visitor, monkeypatch):
+    def swap_if_possible(self, env, states, key):
+        masks = np.asarray(jax.vmap(env.legal_action_mask)(states))
+        return (masks * (1 + (np.arange(masks.shape[1]) >= 8))).argmax(axis=1)
+
+    monkeypatch.setattr(RandomAgent, "act", swap_if_possible)
+    person, env = visitor(), envs_jax.make("yuxi-3x3", exchange=True)
+    while True:  # With the same deck on both sides there would be little to hide.
+        person.heard.clear()
+        game = person.begin("yuxi", "3x3", side=1, exchange=True, deck=env.decks[0].name)
+        start = json.loads(stored(person, game).start)
+        if start["deck_names"][0] != env.decks[0].name:
+            break
+    path = f"games/{game['id']}"
+    found = person.ask(f"{path}/analysis", {})
+    assert {row["move"] for row in found["moves"]} <= {way["text"] for way in game["legal"]}
+    assert 0 < sum(row["share"] for row in found["moves"]) < 1.001 and abs(found["value"]) <= 1
+    assert person.send("POST", f"{path}/analysis", json={"at": 0}).status_code == 409
+    game = person.act(game, "move", move="end")
+    for at in range(len(game["moves"]) + 1):
+        person.ask(f"{path}?at={at}")
+    assert game["assisted"] and person.ask(f"{path}/record")["start"] is None
+
+    swaps = [move for move in stored(person, game).moves if move.startswith("swap ")]
+    played = {move["text"].partition("@")[0] for move in game["moves"]}
+    theirs, mine = ({*start["hands"][p], *start["decks"][p]} for p in (0, 1))
+    heard = " ".join(person.heard)
+    assert swaps and (secret := theirs - mine - played)
+    assert not [
+        name for name in secret if re.search(rf'(["@:,] ?|hand |swap ){name}[",@. ]', heard)
+    ]
+    assert len(game["moves"]) == len(stored(person, game).moves) - len(swaps)
+    assert "hand, from" not in heard and "luck" not in heard
+
+    game = person.act(game, "resign")
+    record = person.ask(f"{path}/record")
+    state = env.load(json.dumps(record["start"]))
+    for move in record["moves"]:
+        state = env.play(state, move)
+    hand = [tile["title"] for tile in game["scene"]["sections"][-1]["tiles"]]
+    assert hand == json.loads(env.dump(state))["hands"][0]
+    assert person.ask(f"{path}/analysis", {"at": 0})["mover"] == 0
+
+
+def test_the_page_learns_no_path_or_command_even_of_an_agent_that_fails(visitor, caplog):
+    person = visitor()
+    menu = {entry["game"]: entry["opponents"] for entry in person.ask("menu")}
+    assert menu["yuxi"][:2] == ["agent-v1-yuxi.safetensors:sims=8", "pretrained"]
+    assert "cuhk-018.2" in menu["xiangqi"] and "m-uct:sims=200" in menu["tactics"]
+    assert "failed" in person.begin(*XIANGQI, side=1, opponent="engine")["trouble"]
+    assert not re.search("secret-engine|tests/stored", " ".join(person.heard))
+    assert "secret-engine" in caplog.text
+
+
+def test_waiting_positions_are_searched_together():
+    sizes, go = [], threading.Event()
+
+    class Echo(RandomAgent):
+        def act(self, env, states, key):
+            go.wait()
+            sizes.append(len(states.stones))
+            return states.stones
+
+    async def twenty():
+        asked = [asyncio.create_task(thinker.ask("act", Pile().position(n))) for n in range(20)]
+        await asyncio.sleep(0)
+        go.set()
+        return await asyncio.gather(*asked)
+
+    thinker = Thinker(Echo(), Pile())
+    assert asyncio.run(twenty()) == list(range(20))
+    assert len(sizes) <= 4 and max(sizes) == 8
+
+
+def test_what_cannot_be_served_is_named(tmp_path):
+    (tmp_path / "notes").write_text("Not a database, but long enough to be read as one. " * 9)
+    with pytest.raises(InputError, match="notes: cannot be opened as a game database"):
+        Database(tmp_path / "notes")
+    sqlite3.connect(tmp_path / "other").executescript("CREATE TABLE mine (x)").connection.close()
+    with pytest.raises(InputError, match="not a plyzero game database"):
+        Database(tmp_path / "other")
+    later = shutil.copy(ROOT / "tests/stored/games-v1.sqlite", tmp_path)
+    sqlite3.connect(later).executescript("PRAGMA user_version = 2").connection.close()
+    with pytest.raises(InputError, match="format 2 is unknown to this release"):
+        Database(later)
+    with pytest.raises(InputError, match="did you mean 'greedy'"):
+        Catalog(["gredy"])
+    with pytest.raises(InputError, match=r"holds no \.tbsmap file"):
+        Catalog(maps=[tmp_path])
