@@ -1,6 +1,4 @@
 import re
-import subprocess
-import sys
 
 import pytest
 
@@ -17,26 +15,3 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "name",
-    [
-        "games",
-        "performance",
-        "search",
-        "tactics",
-        "tactics-players",
-        "tactics-problems",
-        "training",
-        "xiangqi",
-        "yuxi",
-    ],
-)
-def test_examples_run(name, tmp_path):
-    text = (ROOT / "docs" / f"{name}.md").read_text("utf-8")
-    examples = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
-    assert examples
-    (tmp_path / "examples.py").write_text("\n".join(examples), "utf-8")
-    subprocess.run([sys.executable, "examples.py"], cwd=tmp_path, check=True)

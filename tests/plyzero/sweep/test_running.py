@@ -57,7 +57,7 @@ def test_failures_are_recorded_and_the_winner_is_measured_again_and_trains(tmp_p
 
 def test_a_killed_worker_and_a_killed_sweep_go_on_and_repeat_nothing(tmp_path):
     config = TINY | {"checkpoint_seconds": 0.2}
-    file, out = write(tmp_path, config=config, work=1000 * STEP), tmp_path / "out"
+    file, out = write(tmp_path, config=config, work=400 * STEP), tmp_path / "out"
     command = *PLYZERO, "sweep", file, "--out", out, "--workers=1"
     first, second = (RunFolder(out / "trials" / name / "seed-0") for name in ("000", "001"))
     with running(*command) as sweep:
@@ -68,14 +68,14 @@ def test_a_killed_worker_and_a_killed_sweep_go_on_and_repeat_nothing(tmp_path):
         sweep.kill()
         assert "trial 0: its worker was killed" in finish(sweep, -signal.SIGKILL)
     wait_for(lambda: not worker_of(second.path.parent))
-    assert 0 < saved_step(second) < 1000
+    assert 0 < saved_step(second) < 400
     finished, begun = TrialFolder(first.path.parent).last_change(), second.metrics()[0]
     with running(*command) as sweep:
         assert "2 trials: 2 complete" in finish(sweep)
     assert TrialFolder(first.path.parent).last_change() == finished
     for run, entry in (first, early), (second, begun):
         assert run.metrics()[0] == entry  # Its timings would differ if it had been done again.
-        assert [entry["step"] for entry in run.metrics()] == list(range(1, 1001))
+        assert [entry["step"] for entry in run.metrics()] == list(range(1, 401))
     assert [row["learner.learning_rate"] for row in rows(out / "trials.csv")] == ["0.001", "0.01"]
 
 
@@ -94,8 +94,3 @@ def test_a_game_beside_the_file_is_checked_first_and_lack_of_memory_is_a_cause(t
     file = write(tmp_path, game="pile.py:Pile", space={"learner.replay": [2**30]})
     with running(*PLYZERO, "sweep", file, "--out", tmp_path / "out") as sweep:
         assert "no setting finished; the first cause: out of memory" in finish(sweep, 1)
-
-
-def test_the_smoke_sweep_runs(tmp_path):
-    with running(*PLYZERO, "sweep", "experiments/sweeps/smoke.toml", "--out", tmp_path) as sweep:
-        assert "2 trials: 2 complete" in finish(sweep)

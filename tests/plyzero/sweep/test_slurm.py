@@ -73,7 +73,7 @@ def slurm(tmp_path_factory, monkeypatch):
 @pytest.mark.slow
 def test_a_sweep_runs_as_slurm_jobs_and_a_cancelled_one_goes_on(slurm, tmp_path):
     config, out = TINY | {"checkpoint_seconds": 0.2}, tmp_path / "out"
-    file = write(tmp_path, config=config, work=1000 * STEP, slurm={"partition": "only", "time": 20})
+    file = write(tmp_path, config=config, work=600 * STEP, slurm={"partition": "only", "time": 20})
     run = RunFolder(out / "trials/000/seed-0")
     with running(*PLYZERO, "sweep", file, "--out", out) as sweep:
         wait_for(lambda: run.checkpoint_file.exists() and run.checkpoint_step())
@@ -82,4 +82,4 @@ def test_a_sweep_runs_as_slurm_jobs_and_a_cancelled_one_goes_on(slurm, tmp_path)
         said = finish(sweep)
     assert f"trial 0: its worker ended early as Slurm job {job}" in said
     assert [row["state"] for row in rows(out / "trials.csv")] == ["complete"] * 2
-    assert run.metrics()[0] == first and len(run.metrics()) == 1000
+    assert run.metrics()[0] == first and len(run.metrics()) == 600

@@ -1,0 +1,168 @@
+"""Follows each page of the manual from top to bottom, on shortened budgets."""
+
+import io
+import re
+import shutil
+import subprocess
+import sys
+from unittest import mock
+
+import nbclient
+import nbformat
+import pytest
+import uvicorn
+
+import plyzero
+from envs_jax.xiangqi import records
+from plyzero import launch
+from plyzero.cli import main
+from plyzero.sweep.plan import read_plan
+from plyzero.training.config import configure
+from tests.conftest import ROOT
+from tests.envs_jax.tactics import boards
+from tests.test_docs import PAGES
+from tests.toy import TINY
+
+START = "rnbakabnr/9/1c5c1/p1p1p1p1p/9/9/P1P1P1P1P/1C5C1/9/RNBAKABNR w - - 0 1"
+SMALL = TINY | {"evaluation": {"games": 0}, "dataset": {"updates": 2, "validation": 16}}
+SHORTER = {
+    r"--minutes \d+": "--steps 1",
+    r"minutes=\d+": "steps=1",
+    r"(--games |games=)\d+": r"\g<1>2",
+    r'(sims=|"sims": )\d+': r"\g<1>4",
+    r"movetime=\d+": "nodes=2",
+}
+# What each command gets at its end, where the last of two like flags counts.
+BUDGETS = {
+    "match": "--games 2",
+    "bench": "--measures steps --batches 8 --rounds 2 --no-peers",
+    "play": "--port 0",
+    "tactics problems": "--games 1 --maps maps",
+    "yuxi balance": "--scale 0.002 --out runs/report",
+    "yuxi adapt": "--set selfplay.games=8 --set selfplay.chunk=4 --set evaluation.games=0",
+}
+
+
+def blocks(page, *kinds):
+    return re.findall(rf"```({'|'.join(kinds)})\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+def shortened(code):
+    for long, short in SHORTER.items():
+        code = re.sub(long, short, code)
+    return code
+
+
+def words(line):
+    """The arguments of a command, as a shell would hand them over."""
+    listed = subprocess.check_output(["bash", "-c", f"printf '%s\\0' {line}"], text=True)
+    return listed.split("\0")[:-1]
+
+
+def commands(script):
+    """Installing is tested apart, and so are the scripts in experiments/."""
+    demo = re.search(r"\ndemo:.*\n\t\$\(BIN\)/(.*)", (ROOT / "Makefile").read_text())[1]
+    script = re.sub(r"(?m)^make demo\b", demo, script.replace("\\\n", " "))
+    lines = [re.sub(r" +[#>] .*", "", line) for line in script.splitlines()]
+    return [line for line in lines if line.startswith(("plyzero ", "cp "))]
+
+
+def follow(line):
+    if line.startswith("cp "):
+        subprocess.run(line, shell=True, check=True)
+        return
+    arguments = words(shortened(line))[1:]
+    for command, budget in BUDGETS.items():
+        arguments += budget.split() * line.startswith(f"plyzero {command}")
+    if arguments[:2] == ["yuxi", "balance"]:
+        shutil.rmtree("runs/report", ignore_errors=True)
+    sys.stdin = io.TextIOWrapper(io.BytesIO(b"ucci\nquit\n"))
+    assert main(arguments) == 0, line
+
+
+@pytest.fixture
+def reader(tmp_path, monkeypatch):
+    """A folder with the files that the manual takes a reader to have."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "stdin", sys.stdin)
+    monkeypatch.setattr(launch, "preset", lambda *named: configure(plyzero.preset(*named), SMALL))
+    monkeypatch.setattr(uvicorn.Server, "run", lambda *_: None)
+    monkeypatch.setenv("PATH", f"{sys.prefix}/bin:/usr/games:/usr/bin:/bin")
+    for folder in "envs_jax/yuxi/data", "experiments/sweeps":
+        shutil.copytree(ROOT / folder, folder)
+    games = [
+        records.to_pgn(records.Record(START, (first, "h9g7", "h0g2"), "1-0", {}))
+        for first in (f"{file}3{file}4" for file in "acegi")
+    ]
+    files = dict.fromkeys(["my.tbsmap", "duel.tbsmap", "maps/duel.tbsmap"], boards.DUEL)
+    for name in "games", "records/a", "archives/a", "old/a", "more/a":
+        files[f"{name}.pgn"] = "\n".join(games)
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text, "utf-8")
+    return tmp_path
+
+
+EARLIER_RUNS = {"play": "runs/xiangqi", "xiangqi-engines": "runs/a"}
+FOLLOWED = [
+    page
+    for page in PAGES
+    if page.stem != "clusters"
+    and (blocks(page, "python") or any(commands(code) for _, code in blocks(page, "sh")))
+]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", FOLLOWED, ids=lambda page: page.stem)
+def test_a_reader_can_follow_the_page(page, reader, request):
+    if page.stem == "xiangqi-engines":
+        request.getfixturevalue("fairy_stockfish")
+    if run := EARLIER_RUNS.get(page.stem):
+        (reader / run).mkdir(parents=True)
+        shutil.copy(ROOT / "tests/stored/agent-v1-xiangqi.safetensors", f"{run}/agent.safetensors")
+    names = {"__name__": __name__}
+    for kind, code in blocks(page, "python", "sh"):
+        if kind == "sh":
+            list(map(follow, commands(code)))
+        elif page.stem == "own-game":
+            (reader / "gomoku.py").write_text(code, "utf-8")
+        else:
+            exec(shortened(code), names)
+
+
+def test_the_commands_for_clusters_reach_the_trainer(monkeypatch):
+    monkeypatch.setattr(plyzero, "connect", connect := mock.Mock())
+    monkeypatch.setattr(plyzero, "train", train := mock.Mock())
+    for line in re.findall(
+        r'plyzero (train xiangqi[^"\n]*)', (ROOT / "docs/clusters.md").read_text("utf-8")
+    ):
+        assert main(line.split()) == 0
+    assert train.call_count == 5
+    assert {call.args for call in connect.call_args_list} == {
+        ("host0:7000", 2, 0),
+        ("host0:7000", 2, 1),
+        ("auto", None, None),
+    }
+
+
+def test_the_sweep_file_of_the_manual_is_read(tmp_path):
+    tables = [
+        code
+        for name in ("sweeps", "clusters")
+        for _, code in blocks(ROOT / f"docs/{name}.md", "toml")
+    ]
+    (tmp_path / "sweep.toml").write_text("\n".join(tables), "utf-8")
+    plan = read_plan(tmp_path / "sweep.toml")
+    assert len(plan.space) == 3 and plan.slurm["partition"] == "gpu"
+
+
+@pytest.mark.slow
+def test_the_quick_start_runs(tmp_path):
+    notebook = nbformat.read(ROOT / "notebooks/quick-start.ipynb", 4)
+    for cell in notebook.cells:
+        cell.source = shortened(cell.source).replace("steps=1", f"steps=1, config={SMALL}")
+    ran = nbclient.NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    shown = {
+        kind for c in ran.cells for out in c.get("outputs", []) for kind in out.get("data", {})
+    }
+    assert {"image/svg+xml", "image/png"} <= shown
