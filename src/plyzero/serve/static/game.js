@@ -4,7 +4,7 @@ import { ask, element, outcome, percent, table, warn } from "./common.js";
 import { drawScene } from "./scene.js";
 
 const pause = (seconds) => new Promise((resume) => setTimeout(resume, 1000 * seconds));
-const signed = (value) => (value < 0 ? "−" : "+") + Math.abs(value).toFixed(2);
+const signed = (value) => (value <= -0.005 ? "−" : "+") + Math.abs(value).toFixed(2);
 
 export async function showGame(page, menu, id) {
   const path = `games/${id}`;
