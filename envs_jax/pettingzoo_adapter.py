@@ -17,7 +17,7 @@ from envs_jax.inputs import InputError
 class PettingZooGame(AECEnv):
     """`game` is the JAX environment, and `position` its present state."""
 
-    metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
+    metadata: ClassVar[dict[str, Any]] = {
         "name": "plyzero",
         "render_modes": ["svg"],
         "is_parallelizable": False,
@@ -54,7 +54,7 @@ class PettingZooGame(AECEnv):
             self._luck = np.random.default_rng(seed)
         self.agents = list(self.possible_agents)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos = {agent: {} for agent in self.agents}
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self._enter(*_start(self.game, self._seed()))
 

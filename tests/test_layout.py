@@ -23,6 +23,12 @@ def test_the_games_stand_alone():
     assert not found & {"plyzero", "flax", "optax", "mctx", "experiments"}
 
 
+def test_the_games_have_the_same_files():
+    for game in "tactics", "xiangqi", "yuxi":
+        found = {file.stem for file in (ROOT / "envs_jax" / game).glob("*.py")}
+        assert found >= {"env", "state", "rules", "observation", "notation", "render"}
+
+
 def test_each_package_imports_only_those_before_it():
     for number, layer in enumerate(LAYERS):
         later = (*(f"plyzero.{name}." for name in LAYERS[number + 1 :]), "experiments")

@@ -15,7 +15,7 @@ from envs_jax import svg
 from envs_jax.core import Actions, Env, Observation, absorb, random_action
 from envs_jax.inputs import InputError, PathLike, suggest
 from envs_jax.tactics import generator, maps, notation, observation, render, rules, units
-from envs_jax.tactics.rules import TacticsState
+from envs_jax.tactics.state import TacticsState
 
 # The cells within the nine move points of a fighter.
 _LARGEST_REACH = 181

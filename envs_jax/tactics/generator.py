@@ -13,7 +13,7 @@ import numpy as np
 from jax import Array
 
 from envs_jax.tactics import rules, units
-from envs_jax.tactics.rules import Army, TacticsState
+from envs_jax.tactics.state import Army, TacticsState
 
 #: A map's family is the sum of the terrain codes of half of it, modulo 8. No flip or turn of the
 #: board changes that, so augmentation cannot carry a held-out map into training.

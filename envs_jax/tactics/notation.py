@@ -11,7 +11,7 @@ from jax import Array
 from envs_jax.inputs import InputError
 from envs_jax.tactics import rules
 from envs_jax.tactics.maps import Map, Unit
-from envs_jax.tactics.rules import Army, TacticsState
+from envs_jax.tactics.state import Army, TacticsState
 
 
 def coordinates(cell: SupportsInt, width: int) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from jax import Array
 
 from envs_jax.core import Actions, Observation, columns, settled
 from envs_jax.tactics import routes, rules, units
-from envs_jax.tactics.rules import Army, TacticsState
+from envs_jax.tactics.state import Army, TacticsState
 from envs_jax.tactics.units import ATTACKER, CANNON, FULL_HP, pick
 
 CHOOSE, MOVE, ATTACK = range(3)

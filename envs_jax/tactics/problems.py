@@ -10,7 +10,7 @@ from envs_jax.inputs import InputError, PathLike
 from envs_jax.tactics.env import FixedTactics
 from envs_jax.tactics.maps import read_map
 from envs_jax.tactics.notation import army_size
-from envs_jax.tactics.rules import TacticsState
+from envs_jax.tactics.state import TacticsState
 
 SHIPPED_PROBLEMS = Path(__file__).parent / "data" / "problems"
 GROUPS = ("path", "run", "chase", "block", "guard", "select", "tag", "puzzle")

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 
 from envs_jax.inputs import InputError, PathLike, read_text
 from envs_jax.tactics import maps, notation, rules
-from envs_jax.tactics.rules import TacticsState
+from envs_jax.tactics.state import TacticsState
 
 _MOVE, _ATTACK = 1, 2
 

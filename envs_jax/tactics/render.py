@@ -3,7 +3,7 @@
 from envs_jax import svg
 from envs_jax.tactics import notation, units
 from envs_jax.tactics.maps import Unit
-from envs_jax.tactics.rules import TacticsState
+from envs_jax.tactics.state import TacticsState
 
 CELL, _MARGIN, _FOOTER = 44, 20, 26
 _TERRAIN_COLOURS = ("#3b3b40", "#dfe8bd", "#9cc7e8", "#8fbf83", "#c4a98a", "#e6e0d4", "#b9b4c7")

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from envs_jax.tactics import units
-from envs_jax.tactics.rules import Army, TacticsState
+from envs_jax.tactics.state import Army, TacticsState
 
 #: Longer ways, and cells with no way at all, count as this many steps.
 FAR = 63

@@ -1,4 +1,4 @@
-"""The state and the rules.
+"""The rules.
 
 With U unit slots a side and C cells, the actions are: U choices of a unit; then C moves of it;
 then 4 U attacks, as (enemy, the side of it to fire from). A cannon's attack uses side 0.
@@ -11,52 +11,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from envs_jax.core import State
 from envs_jax.tactics import units
-from envs_jax.tactics.grid import DIRECTIONS, Grid, grid_of
+from envs_jax.tactics.grid import DIRECTIONS, Grid
+from envs_jax.tactics.state import NO_UNIT, Army, TacticsState
 from envs_jax.tactics.units import CANNON, look_up, pick
-
-NO_UNIT = -1
-
-
-class Army(NamedTuple):
-    """Units in slots, in the map file's order. Every field is [U], or [2, U] for both sides."""
-
-    kind: Array  # int32
-    cell: Array  # int32
-    hp: Array  # int32; 0 for an empty slot
-    acted: Array  # bool
-    reach: Array  # uint32[..., words]: the cells where it could end a move
-
-    @property
-    def ready(self) -> Array:
-        return (self.hp > 0) & ~self.acted
-
-
-class TacticsState(State):
-    """A position. Player 0 is Red."""
-
-    terrain: Array  # int8[H, W], without the border
-    armies: Army  # [2, U]
-    file_order: Array  # int8[2, U]: each unit's place among the map file's units
-    selected: Array  # int32[]: the slot of the unit about to act, or NO_UNIT
-    turn: Array  # int32[]
-    turn_limit: Array  # int32[]
-    hp_threshold: Array  # int32[]
-
-    @property
-    def grid(self) -> Grid:
-        return grid_of(*self.terrain.shape[-2:])
-
-    @property
-    def slots(self) -> int:
-        return self.armies.hp.shape[-1]
-
-    def army(self, player: Array) -> Army:
-        return jax.tree.map(lambda both: jnp.where(player == 0, both[0], both[1]), self.armies)
-
-    def terrain_at(self, cell: Array) -> Array:
-        return self.terrain.reshape(-1).at[cell].get(mode="clip").astype(jnp.int32)
 
 
 class Order(NamedTuple):

@@ -15,7 +15,7 @@ from envs_jax.core import Actions, Env, Observation, random_action
 from envs_jax.inputs import InputError
 from envs_jax.xiangqi import fen, observation, positions, render, rules, tables
 from envs_jax.xiangqi.observation import ROOK_VALUE
-from envs_jax.xiangqi.rules import XiangqiState
+from envs_jax.xiangqi.state import XiangqiState
 
 _conclude = jax.jit(rules.conclude, static_argnames="adjudicate")
 

@@ -9,7 +9,8 @@ from envs_jax.xiangqi import history, movement, points, tables
 from envs_jax.xiangqi.board import KING, ROOK, SOLDIER
 from envs_jax.xiangqi.influence import influence
 from envs_jax.xiangqi.points import NOWHERE
-from envs_jax.xiangqi.rules import MOVE_LIMIT, XiangqiState
+from envs_jax.xiangqi.rules import MOVE_LIMIT
+from envs_jax.xiangqi.state import XiangqiState
 from envs_jax.xiangqi.tables import FAR_BANK, KINDS, SLOTS
 
 # The customary values, in halves of a soldier, by kind. A soldier doubles across the river.

@@ -11,7 +11,7 @@ from envs_jax.inputs import InputError
 from envs_jax.xiangqi import fen, history, movement, points, tables
 from envs_jax.xiangqi.board import POINT_NAMES, Board, Move, in_check
 from envs_jax.xiangqi.points import FILES, NOWHERE
-from envs_jax.xiangqi.rules import XiangqiState
+from envs_jax.xiangqi.state import XiangqiState
 from envs_jax.xiangqi.tables import KINDS, NUM_ACTIONS, SLOTS
 
 

@@ -1,39 +1,20 @@
-"""The state of a game, and what a move does to it."""
+"""What a move does to a position."""
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from envs_jax.core import State, absorb
+from envs_jax.core import absorb
 from envs_jax.xiangqi import history, movement, points, repetition, tables
 from envs_jax.xiangqi.board import HORSE
-from envs_jax.xiangqi.history import History
 from envs_jax.xiangqi.points import NOWHERE
+from envs_jax.xiangqi.state import XiangqiState
 from envs_jax.xiangqi.tables import KINDS
 
 #: Counted plies without a capture that draw the game.
 MOVE_LIMIT = 120
 #: A side's further checks, and the replies to them, do not count towards the limit.
 COUNTED_CHECKS = 10
-
-
-class XiangqiState(State):
-    """Points are as the mover sees them (see `points.py`), and pairs put the mover first."""
-
-    pieces: Array  # uint8[2, 16]: the point of each piece of `tables.KINDS`
-    legal: Array  # bool[119]; kept, because finding a mate has already paid for it
-    in_check: Array  # bool[]
-    last_move: Array  # uint8[2]: origin and target, or NOWHERE
-    ply: Array  # int32[]: 0 before Red's first move
-    quiet_plies: Array  # int32[], since the last capture
-    counted_plies: Array  # int32[]: those of them that count towards the move limit
-    checks: Array  # int32[2], given since the last capture
-    history: History
-
-    @property
-    def points(self) -> Array:
-        """`pieces`, wide enough for arithmetic."""
-        return self.pieces.astype(jnp.int32)
 
 
 def step(state: XiangqiState, action: Array, adjudicate: bool) -> XiangqiState:

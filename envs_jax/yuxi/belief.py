@@ -8,7 +8,7 @@ from jax import Array
 from envs_jax.yuxi import piles
 from envs_jax.yuxi.rules import Rules
 from envs_jax.yuxi.state import EXCHANGE_DEPTH, HAND_LIMIT, YuxiState
-from envs_jax.yuxi.table import NO_CARD, Tables, look_up
+from envs_jax.yuxi.tables import NO_CARD, Tables, look_up
 
 
 def deck_posterior(tables: Tables, seen: Array, known: Array | None = None) -> Array:

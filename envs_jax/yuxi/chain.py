@@ -18,7 +18,7 @@ from envs_jax.yuxi.cards import (
     Weather,
 )
 from envs_jax.yuxi.state import Cells
-from envs_jax.yuxi.table import NO_CARD, Printed, Tables, look_up
+from envs_jax.yuxi.tables import NO_CARD, Printed, Tables, look_up
 
 WAVES = 3
 

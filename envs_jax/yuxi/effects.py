@@ -25,7 +25,7 @@ from envs_jax.yuxi.cards import (
     Weather,
 )
 from envs_jax.yuxi.state import Cells
-from envs_jax.yuxi.table import Printed, Rows
+from envs_jax.yuxi.tables import Printed, Rows
 
 POINT_BITS = MAX_POINTS.bit_length()
 

@@ -27,7 +27,7 @@ from envs_jax.yuxi import (
 from envs_jax.yuxi.cards import BOARDS, Card, Deck, name_key
 from envs_jax.yuxi.files import SHIPPED_CARDS, SHIPPED_DECKS, read_cards, read_decks
 from envs_jax.yuxi.state import END_TURN, FIRST_CELL, NO_SLOT, YuxiState
-from envs_jax.yuxi.table import Tables, build_tables, look_up
+from envs_jax.yuxi.tables import Tables, build_tables, look_up
 
 _DIE_WORDS = {"first": "first", "second": "second", "none": "none", "neither": "none"}
 

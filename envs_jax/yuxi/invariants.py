@@ -8,7 +8,7 @@ from envs_jax.yuxi import piles
 from envs_jax.yuxi.cards import MAX_COUNTER, MAX_POINTS
 from envs_jax.yuxi.rules import Rules
 from envs_jax.yuxi.state import QUICK_PLAYS, YuxiState
-from envs_jax.yuxi.table import Tables, look_up
+from envs_jax.yuxi.tables import Tables, look_up
 
 
 def hold(rules: Rules, tables: Tables, before: YuxiState, after: YuxiState) -> dict[str, Array]:

@@ -17,7 +17,7 @@ from envs_jax.yuxi.state import (
     QUICK_PLAYS,
     YuxiState,
 )
-from envs_jax.yuxi.table import NO_CARD, Tables, look_up
+from envs_jax.yuxi.tables import NO_CARD, Tables, look_up
 
 #: The rows of `Observation.items` are the hand's slots, the chosen card, the top two cards of the
 #: deck, and the means over the deck, the grave and the enemy's grave.

@@ -7,7 +7,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from envs_jax.yuxi.state import HAND_LIMIT
-from envs_jax.yuxi.table import NO_CARD
+from envs_jax.yuxi.tables import NO_CARD
 
 
 def of_player(pair: Array, player: ArrayLike) -> Array:

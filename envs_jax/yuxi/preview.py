@@ -33,7 +33,7 @@ from envs_jax.yuxi.state import (
     Cells,
     YuxiState,
 )
-from envs_jax.yuxi.table import Printed, Tables, look_up
+from envs_jax.yuxi.tables import Printed, Tables, look_up
 
 #: A hand card, the end of the turn, a position, and an exchange at each depth.
 NUM_KINDS = 3 + EXCHANGE_DEPTH

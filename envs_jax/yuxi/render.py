@@ -12,7 +12,7 @@ from envs_jax.yuxi.cards import Card, Weather
 from envs_jax.yuxi.notation import cell_names
 from envs_jax.yuxi.rules import Rules
 from envs_jax.yuxi.state import EXCHANGE_DEPTH, QUICK_PLAYS, Cells, YuxiState
-from envs_jax.yuxi.table import NO_CARD
+from envs_jax.yuxi.tables import NO_CARD
 from envs_jax.yuxi.text import describe
 
 _WIDTH, _GAP, _MARGIN, _LINE = 168, 6, 14, 12

@@ -24,7 +24,7 @@ from envs_jax.yuxi.state import (
     YuxiState,
     card_limit,
 )
-from envs_jax.yuxi.table import NO_CARD, Tables, look_up
+from envs_jax.yuxi.tables import NO_CARD, Tables, look_up
 
 #: How much of the die the starter adds to their lead.
 DIE_RULES = {"first": 1, "second": -1, "none": 0}

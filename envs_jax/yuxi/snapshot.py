@@ -23,7 +23,7 @@ from envs_jax.yuxi.state import (
     YuxiState,
     card_limit,
 )
-from envs_jax.yuxi.table import NO_CARD, Tables
+from envs_jax.yuxi.tables import NO_CARD, Tables
 
 VERSION = 1
 #: A full 6x4 snapshot takes about 6,000 characters.

@@ -7,7 +7,7 @@ from jax import Array
 
 from envs_jax.core import State
 from envs_jax.yuxi.cards import Board, Weather
-from envs_jax.yuxi.table import NO_CARD, Printed
+from envs_jax.yuxi.tables import NO_CARD, Printed
 
 HAND_LIMIT = 7
 OPENING_HAND = 4

@@ -42,7 +42,8 @@ class Person:
             await self.ask("GET", "menu")
             choice = {"game": self.game, "board": BOARDS[self.game]}
             self.view = await self.ask("PUT", f"games/{self.games}", choice)
-        path, waits = f"games/{self.games}", []
+        path = f"games/{self.games}"
+        waits: list[float] = []
         while self.view["turn"] == 0 and not waits:
             move, known = self.luck.choice(self.view["legal"])["text"], len(self.view["moves"]) + 1
             began = last = time.perf_counter()

@@ -16,7 +16,7 @@ import tyro
 
 from envs_jax.xiangqi import Xiangqi, fen, perft
 from envs_jax.xiangqi.board import POINT_NAMES
-from envs_jax.xiangqi.rules import XiangqiState
+from envs_jax.xiangqi.state import XiangqiState
 
 # OpenSpiel counts ranks from Black's side, and ends a game at 500 plies.
 _SPIEL_POINTS = [POINT_NAMES[9 * (9 - point // 9) + point % 9] for point in range(90)]

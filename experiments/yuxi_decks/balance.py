@@ -13,7 +13,7 @@ from jax import Array
 import plyzero
 from envs_jax.yuxi import Yuxi
 from envs_jax.yuxi.state import YuxiState
-from envs_jax.yuxi.table import NO_CARD
+from envs_jax.yuxi.tables import NO_CARD
 from experiments.recording import record
 from plyzero import runtime
 from plyzero.agents.batching import in_batches, split_keys

@@ -58,7 +58,7 @@ class Recipe:
     @functools.cached_property
     def variables(self) -> Variables | None:
         """The weights to start from, if there are any."""
-        return self._start and self._start.fit(self.env, self.trainer.network)[1]
+        return self._start.fit(self.env, self.trainer.network)[1] if self._start else None
 
     def create(self, path: Path, seed: int) -> None:
         """Makes the run's folder, with its first checkpoint. Every process calls it."""

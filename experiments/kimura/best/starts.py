@@ -13,7 +13,7 @@ from jax import Array
 
 from envs_jax.tactics import generator, rules, units
 from envs_jax.tactics.env import Tactics
-from envs_jax.tactics.rules import Army, TacticsState
+from envs_jax.tactics.state import Army, TacticsState
 from plyzero.agents.batching import in_batches, take
 from plyzero.agents.searching import NetworkAgent
 from plyzero.training.supervised import judge

@@ -13,7 +13,7 @@ from jax import Array
 import plyzero
 from envs_jax.tactics import maps, notation, units
 from envs_jax.tactics.env import FixedTactics, Tactics
-from envs_jax.tactics.rules import TacticsState
+from envs_jax.tactics.state import TacticsState
 from experiments.recording import record
 from experiments.study import command
 

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from envs_jax.tactics.rules import TacticsState
+from envs_jax.tactics.state import TacticsState
 from experiments.kimura.recurrent import game
 from experiments.kimura.recurrent.network import Network, Weights
 

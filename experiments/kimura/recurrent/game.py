@@ -10,7 +10,7 @@ from jax import Array
 
 import envs_jax
 from envs_jax.tactics import units
-from envs_jax.tactics.rules import NO_UNIT, TacticsState
+from envs_jax.tactics.state import NO_UNIT, TacticsState
 from experiments.kimura.recurrent.maps import PROBLEMS, SIZE
 
 ENV = envs_jax.make(f"tactics-{SIZE}x{SIZE}")

@@ -12,7 +12,7 @@ import numpy as np
 
 from envs_jax.yuxi import Yuxi
 from envs_jax.yuxi.cards import COPY_LIMITS, name_key
-from envs_jax.yuxi.table import NO_CARD
+from envs_jax.yuxi.tables import NO_CARD
 
 _HOMES_OF_A_NEW_CARD = 3
 

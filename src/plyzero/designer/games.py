@@ -14,7 +14,7 @@ from jax.sharding import PartitionSpec
 
 from envs_jax.yuxi import Yuxi, grid, rules
 from envs_jax.yuxi.state import YuxiState
-from envs_jax.yuxi.table import NO_CARD
+from envs_jax.yuxi.tables import NO_CARD
 from plyzero.agents.batching import batch_size, join, take
 from plyzero.agents.searching import NetworkAgent
 from plyzero.designer.deals import Deals

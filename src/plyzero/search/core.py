@@ -115,10 +115,9 @@ def search(
     """
 
     def search_block(block: tuple[Any, Array, Array | None]) -> SearchResult:
-        states, keys, allowed = block
-        return search_with_trees(env, evaluate, states, keys, config, selection, explore, allowed)[
-            0
-        ]
+        states, keys, mask = block
+        found, _ = search_with_trees(env, evaluate, states, keys, config, selection, explore, mask)
+        return found
 
     games, whole = keys.shape[0], (states, keys, allowed)
     if (size := _block_size(games)) == games:

@@ -153,5 +153,6 @@ def _row(game: Game) -> dict[str, Any]:
 
 
 def _game(row: sqlite3.Row) -> Game:
-    flags = {name: bool(row[name]) for name in ("assisted", "resigned")}
-    return Game(**dict(row) | flags | {"moves": tuple(json.loads(row["moves"]))})
+    fields: dict[str, Any] = {name: bool(row[name]) for name in ("assisted", "resigned")}
+    fields["moves"] = tuple(json.loads(row["moves"]))
+    return Game(**dict(row) | fields)

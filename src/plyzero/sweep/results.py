@@ -96,7 +96,7 @@ def _scores(scores: list[Score], prefix: str) -> Row:
     values = np.array([score["score"] for score in scores])
     mean = values.mean()
     low, high = (
-        mean + np.mean([score[end] - score["score"] for score in scores]) / np.sqrt(len(scores))  # type: ignore[literal-required]
+        mean + np.mean([score[end] - score["score"] for score in scores]) / np.sqrt(len(scores))
         for end in ("low", "high")
     )
     if len(scores) > 1:

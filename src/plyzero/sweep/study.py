@@ -115,7 +115,7 @@ class Study:
     def _next_setting(self) -> dict[str, Any]:
         options, trials = self._plan.options, self.trials
         if options.method == "grid":
-            grid = itertools.product(*self._plan.space.values())  # type: ignore[call-overload]
+            grid = itertools.product(*self._plan.space.values())  # type: ignore[arg-type]
             return dict(
                 zip(self._space, next(itertools.islice(grid, len(trials), None)), strict=True)
             )

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import submitit
+from submitit.slurm import slurm
 
 from envs_jax.inputs import InputError, PathLike, suggest
 from plyzero import runtime
@@ -127,7 +128,7 @@ class SlurmWorkers:
     def __init__(self, count: int | None, options: Mapping[str, Any], file: PathLike) -> None:
         self.count = count or _SLURM_WORKERS
         self._options = {spelling(key): value for key, value in options.items()}
-        known = inspect.signature(submitit.slurm.slurm._make_sbatch_string).parameters
+        known = inspect.signature(slurm._make_sbatch_string).parameters
         known_names = set(known) - {"command", "folder", "map_count", "nodes", "ntasks_per_node"}
         for key in self._options.keys() - known_names:
             hint = suggest(key, sorted(known_names))

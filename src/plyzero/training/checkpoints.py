@@ -26,7 +26,8 @@ def save(folder: RunFolder, state: TrainState, progress: dict[str, Any]) -> None
         folder.save_part(step, jax.process_index(), count, own)
         hosts.meet()
         if hosts.leads():
-            common = jax.device_get(state._replace(**dict.fromkeys(GAME_AXES)))
+            left_out: dict[str, Any] = dict.fromkeys(GAME_AXES)
+            common = jax.device_get(state._replace(**left_out))
             folder.save_checkpoint(common, progress, parts=count)
         hosts.meet()
 

@@ -14,7 +14,7 @@ from envs_jax.yuxi import cards as c
 from envs_jax.yuxi.files import read_cards
 from envs_jax.yuxi.phrases import vocabulary
 from envs_jax.yuxi.state import END_TURN, FIRST_CELL, FIRST_SWAP
-from envs_jax.yuxi.table import NO_CARD
+from envs_jax.yuxi.tables import NO_CARD
 from tests.envs_jax.yuxi import model
 
 BATCH = 100

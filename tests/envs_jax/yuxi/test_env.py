@@ -12,7 +12,7 @@ import envs_jax
 from envs_jax.yuxi import Yuxi, belief, files
 from envs_jax.yuxi.cards import Deck
 from envs_jax.yuxi.state import END_TURN, FIRST_CELL
-from envs_jax.yuxi.table import build_tables
+from envs_jax.yuxi.tables import build_tables
 from tests.envs_jax.yuxi.games import game, live_positions, pick, position, unit
 
 

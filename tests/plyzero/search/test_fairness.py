@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import envs_jax
-from envs_jax.yuxi.table import NO_CARD
+from envs_jax.yuxi.tables import NO_CARD
 from plyzero import NetworkConfig, ResNet, make_agent
 from plyzero.agents.searching import NetworkAgent
 from plyzero.arena.games import draw_starts

@@ -10,8 +10,10 @@ import pytest
 import envs_jax
 import plyzero
 from envs_jax import InputError
+from plyzero.serve.catalog import Catalog
 from plyzero.store import tensors
 from tests.conftest import ROOT
+from tests.plyzero.serve.visitors import server
 
 STORED = ROOT / "tests/stored"
 
@@ -32,6 +34,34 @@ def test_a_stored_agent_judges_a_position_as_it_did(game):
 def test_a_stored_run_resumes(tmp_path):
     run = plyzero.train(resume=shutil.copytree(STORED / "run-v1", tmp_path / "run"), steps=1)
     assert [entry["step"] for entry in run.metrics()] == [1, 2, 3]
+
+
+@pytest.mark.slow
+def test_a_checkpoint_in_parts_resumes_in_one_process(tmp_path):
+    folder = shutil.copytree(STORED / "checkpoint-v2", tmp_path / "run")
+    run = plyzero.train("tests.toy:Pile", resume=folder, steps=1)
+    assert [entry["step"] for entry in run.metrics()] == [1, 2, 3]
+
+
+@pytest.mark.slow
+def test_a_stored_study_keeps_its_trials_and_takes_one_more(tmp_path):
+    folder, file = shutil.copytree(STORED / "study-v1", tmp_path / "study"), tmp_path / "more.toml"
+    file.write_text((STORED / "study-v1.toml").read_text().replace("settings = 2", "settings = 3"))
+    trials = plyzero.sweep(file, out=folder, workers=1).trials
+    assert [row["state"] for row in trials] == ["complete"] * 3
+    kept = [(row["learner.learning_rate"], row["score"], row["seconds"]) for row in trials[:2]]
+    assert kept == [(0.00961, 0.5, 12), (0.00182, 0.375, 7)]
+
+
+def test_the_games_of_a_stored_database_replay(tmp_path):
+    with server(Catalog(), shutil.copy(STORED / "games-v1.sqlite", tmp_path)) as visitor:
+        person = visitor("plyzero_player=stored")
+        tactics, xiangqi, yuxi = (person.ask(f"games/g{number}") for number in range(3))
+        (tally,) = person.ask("results")
+    assert (tactics["moves"][0]["text"], len(tactics["legal"])) == ("1,1>1,1", 7)
+    assert (xiangqi["name"], xiangqi["resigned"], len(xiangqi["moves"])) == ("象棋", True, 2)
+    assert (yuxi["moves"][3]["text"], len(yuxi["legal"])) == ("Lantern Ghost@b3", 37)
+    assert (tally["game"], tally["opponent"], tally["wins"]) == ("xiangqi", "random", 1)
 
 
 def test_transposed_arrays_survive_and_a_later_format_is_refused(tmp_path):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from envs_jax.tactics.rules import NO_UNIT
+from envs_jax.tactics.state import NO_UNIT
 from envs_jax.tactics.units import AIR, CANNON, GAIT, MOVE_POINTS, POWER
 from plyzero.agents.tactics.jit import ONE, ZERO, compiled, count_bits, inlined, lowest_bit
 from plyzero.agents.tactics.position import Record, Setup

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from envs_jax.tactics.rules import TacticsState
+from envs_jax.tactics.state import TacticsState
 from plyzero.agents.tactics import kernel, playouts
 from plyzero.agents.tactics.jit import compiled, copy_record, inlined
 from plyzero.agents.tactics.position import Record, Setup, set_up

@@ -10,7 +10,7 @@ from jax import Array
 from envs_jax import Env
 from envs_jax.core import random_action
 from envs_jax.tactics import rules, units
-from envs_jax.tactics.rules import Army, TacticsState
+from envs_jax.tactics.state import Army, TacticsState
 from plyzero.agents.base import Agent
 from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from envs_jax.tactics.rules import TacticsState
+from envs_jax.tactics.state import TacticsState
 from plyzero.agents.tactics import kernel, playouts
 from plyzero.agents.tactics.jit import compiled, copy_record
 from plyzero.agents.tactics.m_uct import Sims

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from envs_jax.tactics.rules import NO_UNIT
+from envs_jax.tactics.state import NO_UNIT
 from envs_jax.tactics.units import CANNON
 from plyzero.agents.tactics import kernel
 from plyzero.agents.tactics.jit import (

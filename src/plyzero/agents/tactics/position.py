@@ -12,7 +12,7 @@ import numpy as np
 from envs_jax.tactics import rules, units
 from envs_jax.tactics.grid import grid_of
 from envs_jax.tactics.maps import MAX_UNITS
-from envs_jax.tactics.rules import TacticsState
+from envs_jax.tactics.state import TacticsState
 from plyzero.agents.tactics.jit import SOURCE_CHECKSUM
 
 Record = Any

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from envs_jax.tactics.rules import NO_UNIT
+from envs_jax.tactics.state import NO_UNIT
 from envs_jax.tactics.units import POWER
 from plyzero.agents.tactics import kernel, passive, table
 from plyzero.agents.tactics.jit import compiled, copy_record, inlined, lowest_bit

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from envs_jax.inputs import InputError
-from envs_jax.tactics.rules import TacticsState
+from envs_jax.tactics.state import TacticsState
 from plyzero.agents.tactics import kernel, proof, table
 from plyzero.agents.tactics.position import set_up
 from plyzero.agents.tactics.proof import UNKNOWN, Question

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from envs_jax.tactics.rules import TacticsState
+from envs_jax.tactics.state import TacticsState
 from plyzero.agents.tactics import m_uct, table
 from plyzero.agents.tactics.proof import UNKNOWN, Question
 from plyzero.agents.tactics.solver import Analysis, Nodes

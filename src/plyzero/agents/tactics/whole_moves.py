@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from envs_jax import Env
-from envs_jax.tactics.rules import NO_UNIT, TacticsState
+from envs_jax.tactics.state import NO_UNIT, TacticsState
 from envs_jax.tactics.units import CANNON
 from plyzero.agents.base import Agent
 from plyzero.agents.batching import size_of, split_keys, take

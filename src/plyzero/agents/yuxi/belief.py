@@ -17,7 +17,7 @@ from envs_jax.inputs import PathLike
 from envs_jax.yuxi import Yuxi, belief, piles
 from envs_jax.yuxi.cards import COPY_LIMITS, Card, Operation, Title, Trait, Trigger, Weather
 from envs_jax.yuxi.state import HAND_LIMIT, NO_DECK, YuxiState, card_limit
-from envs_jax.yuxi.table import NO_CARD, Tables
+from envs_jax.yuxi.tables import NO_CARD, Tables
 from plyzero.agents import pretrained
 from plyzero.store import tensors
 

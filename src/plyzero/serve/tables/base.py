@@ -3,7 +3,7 @@
 import abc
 import dataclasses
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from envs_jax import Env
@@ -30,7 +30,7 @@ class Picture:
     spots: dict[str, list[float]]
 
     @classmethod
-    def of(cls, svg: str, centres: dict[str, tuple[float, float]], side: float) -> "Picture":
+    def of(cls, svg: str, centres: Mapping[str, tuple[float, float]], side: float) -> "Picture":
         width, height = map(float, re.findall(r'viewBox="0 0 (\S+) (\S+)"', svg)[0])
         boxes = {
             name: [(x - side / 2) / width, (y - side / 2) / height, side / width, side / height]

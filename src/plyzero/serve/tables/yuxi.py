@@ -16,7 +16,7 @@ from envs_jax.inputs import PathLike
 from envs_jax.yuxi import Yuxi, files, notation, render, snapshot
 from envs_jax.yuxi.cards import Card, Weather
 from envs_jax.yuxi.state import EXCHANGE_DEPTH, Cells
-from envs_jax.yuxi.table import NO_CARD
+from envs_jax.yuxi.tables import NO_CARD
 from envs_jax.yuxi.text import describe
 from plyzero.serve.database import Database, Game
 from plyzero.serve.messages import NewGame
@@ -49,7 +49,8 @@ class YuxiTable(Table):
             paths = {name: Path(folder, f"{name}.toml") for name in ("cards", "decks")}
             for name, path in paths.items():
                 path.write_bytes(database.read_file(rules[name]))
-            return Yuxi(**rules | paths)
+            options: Rules = {**rules, **paths}
+            return Yuxi(**options)
 
     def start(self, env: Yuxi, choice: NewGame, seed: int) -> str:
         luck, names = np.random.default_rng(seed), [deck.name for deck in env.decks]
