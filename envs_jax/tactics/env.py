@@ -15,7 +15,7 @@ from envs_jax import svg
 from envs_jax.core import Actions, Env, Observation, absorb, random_action
 from envs_jax.inputs import InputError, PathLike, suggest
 from envs_jax.tactics import generator, maps, notation, observation, render, rules, units
-from envs_jax.tactics.state import TacticsState
+from envs_jax.tactics.state import NO_UNIT, TacticsState
 
 # The cells within the nine move points of a fighter.
 _LARGEST_REACH = 181
@@ -53,7 +53,7 @@ class Tactics(Env[TacticsState]):
 
     def mid_move(self, state: TacticsState) -> Array:
         choice_was_free = state.army(state.current_player).ready.sum() > 1
-        return (state.selected != rules.NO_UNIT) & choice_was_free
+        return (state.selected != NO_UNIT) & choice_was_free
 
     def heuristic(self, state: TacticsState) -> Array:
         # A lead of an eighth of all the HP on the board is about a 70% score.

@@ -11,7 +11,7 @@ from jax import Array
 from envs_jax.inputs import InputError
 from envs_jax.tactics import rules
 from envs_jax.tactics.maps import Map, Unit
-from envs_jax.tactics.state import Army, TacticsState
+from envs_jax.tactics.state import NO_UNIT, Army, TacticsState
 
 
 def coordinates(cell: SupportsInt, width: int) -> tuple[int, int]:
@@ -89,7 +89,7 @@ def whole_moves(state: TacticsState) -> Iterator[tuple[str, tuple[int, ...]]]:
     if state.terminated:
         return
     masks, orders = jax.device_get(_orders_of_each_unit(state))
-    choosing = state.selected == rules.NO_UNIT
+    choosing = state.selected == NO_UNIT
     ours, theirs = (state.armies.cell[p] for p in (state.current_player, 1 - state.current_player))
     ready = np.flatnonzero(state.armies.ready[state.current_player]).tolist()
     for unit in ready if choosing else [int(state.selected)]:

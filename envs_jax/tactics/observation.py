@@ -9,7 +9,7 @@ from jax import Array
 
 from envs_jax.core import Actions, Observation, columns, settled
 from envs_jax.tactics import routes, rules, units
-from envs_jax.tactics.state import Army, TacticsState
+from envs_jax.tactics.state import NO_UNIT, Army, TacticsState
 from envs_jax.tactics.units import ATTACKER, CANNON, FULL_HP, pick
 
 CHOOSE, MOVE, ATTACK = range(3)
@@ -25,7 +25,7 @@ def observe(state: TacticsState, player: Array) -> Observation:
         for sides in ((army, foes), (foes, army))
     )
     mover = state.army(state.current_player)
-    is_selected = state.selected != rules.NO_UNIT
+    is_selected = state.selected != NO_UNIT
     # A plane a row, until the end: along the cells the work is vectorised.
     rows = [
         settled(state.terrain.reshape(-1).astype(jnp.int32)) == _TERRAINS[:, None],

@@ -12,7 +12,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from envs_jax import Env
+from envs_jax import Env, make
 from envs_jax.inputs import PathLike
 from plyzero.agents import pretrained
 from plyzero.agents.base import Agent
@@ -113,7 +113,7 @@ class UctAgent(SearchingAgent):
 
 def load_agent(
     path: PathLike,
-    env: Env[Any],
+    env: Env[Any] | str,
     *,
     network: nn.Module | None = None,
     selection: Selection | None = None,
@@ -123,11 +123,12 @@ def load_agent(
 
     Args:
       path: The folder or file, or the word `pretrained`.
-      env: The game to play. It may differ in size from the one trained on.
+      env: The game to play, or its name. It may differ in size from the one trained on.
       network: Your own module, if the agent was trained with one.
       selection: A selection rule of your own.
       **options: Fields of `SearchConfig`. The default is 32 simulations of the rule trained with.
     """
+    env = make(env) if isinstance(env, str) else env
     stored = read_agent(pretrained.locate(path, env))
     config = override(SearchConfig(sims=32), stored.header.get("search", {}), stored.path)
     config = override(config, options, path)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import flax.linen as nn
 
-from envs_jax import Env
+from envs_jax import Env, make
 from envs_jax.inputs import InputError, PathLike, suggest
 from envs_jax.registry import import_named
 from plyzero.agents import pretrained
@@ -59,10 +59,11 @@ _BY_FAMILY = {
 }
 
 
-def make_agent(spec: AgentLike, env: Env[Any]) -> Agent:
+def make_agent(spec: AgentLike, env: Env[Any] | str) -> Agent:
     """Makes the agent that `NAME[:key=value,...]` names, for a game. An `Agent` passes through."""
     if isinstance(spec, Agent):
         return spec
+    env = make(env) if isinstance(env, str) else env
     text = os.fspath(spec).strip()
     name, options = split(spec)
     players = _COMMON | _BY_FAMILY.get(env.family, {})

@@ -70,4 +70,6 @@ def read_agent(path: PathLike) -> StoredAgent:
         file /= FILE_NAME
         if not file.exists():
             raise InputError(f"{path}: not a run folder: it has no {FILE_NAME}")
+    elif not file.exists():
+        raise InputError(f"{path}: no such run folder or agent file; this needs a trained network")
     return StoredAgent(file, *tensors.load(file, "agent", FORMAT_VERSION))

@@ -37,3 +37,10 @@ def test_another_board_gets_the_largest_and_another_game_a_message(tmp_path):
         plyzero.make_agent("pretrained", Pile())
     with pytest.raises(InputError, match="did you mean 'pretrained'"):
         plyzero.make_agent("pretraned", env)
+
+
+def test_a_game_may_be_named_and_a_player_without_a_network_is_no_file():
+    assert plyzero.load_agent("pretrained", "yuxi-3x3", sims=3).config.sims == 3
+    assert plyzero.make_agent("uct:sims=5", "xiangqi").config.sims == 5
+    with pytest.raises(InputError, match=r"greedy: no such run folder.*needs a trained network"):
+        plyzero.load_agent("greedy", "yuxi-3x3")

@@ -10,7 +10,7 @@ from jax import Array
 from envs_jax import Env
 from envs_jax.core import random_action
 from envs_jax.tactics import rules, units
-from envs_jax.tactics.state import Army, TacticsState
+from envs_jax.tactics.state import NO_UNIT, Army, TacticsState
 from plyzero.agents.base import Agent
 from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys
 
@@ -31,7 +31,7 @@ class MaxActEval(Agent):
 
 def _decide(state: TacticsState, key: Array) -> Array:
     army, foes = state.army(state.current_player), state.army(1 - state.current_player)
-    choosing = state.selected == rules.NO_UNIT
+    choosing = state.selected == NO_UNIT
     may_act = jnp.where(choosing, army.ready, np.arange(state.slots) == state.selected)
     scores = jnp.where(may_act[:, None, None], _attack_scores(state, army, foes), _POOREST_ATTACK)
     attacker, attack = divmod(jnp.argmax(scores), 4 * state.slots)
