@@ -2,11 +2,14 @@
 
 import difflib
 import os
+import tomllib
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import charset_normalizer
 
 PathLike = str | os.PathLike[str]
+_ENCODINGS = ("utf_8", "utf_16", "cp1252")
 
 
 class InputError(ValueError):
@@ -44,8 +47,21 @@ def decode(data: bytes, encodings: Sequence[str], source: PathLike) -> str:
     return str(best)
 
 
-def read_text(
-    path: PathLike, limit: int, encodings: Sequence[str] = ("utf_8", "utf_16", "cp1252")
-) -> str:
+def read_text(path: PathLike, limit: int, encodings: Sequence[str] = _ENCODINGS) -> str:
     """Reads a text file of at most `limit` bytes."""
     return decode(read_bytes(path, limit), encodings, path)
+
+
+def read_toml(
+    path: PathLike, limit: int = 2**20, encodings: Sequence[str] = _ENCODINGS
+) -> dict[str, Any]:
+    """Reads a TOML file of at most `limit` bytes."""
+    text = read_text(path, limit, encodings)
+    try:
+        # TOML itself refuses the old Mac line end, and the no-break space of pasted text.
+        document = tomllib.loads("\n".join(text.replace("\xa0", " ").splitlines()) + "\n")
+        repr(document)  # Refuses a value too long or too deep to be quoted in a message.
+        return document
+    except (ValueError, RecursionError) as error:
+        hint = "; text goes in straight quotes" if "Invalid value" in str(error) else ""
+        raise InputError(f"{path}: not valid TOML: {error}{hint}") from None

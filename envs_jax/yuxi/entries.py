@@ -1,13 +1,12 @@
 """The TOML layout that card and deck files share: a version, then one named table an entry."""
 
 import re
-import tomllib
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from envs_jax.inputs import InputError, PathLike, read_text, suggest
+from envs_jax.inputs import InputError, PathLike, read_toml, suggest
 from envs_jax.yuxi.cards import name_key
 from envs_jax.yuxi.phrases import look_up
 
@@ -106,7 +105,7 @@ def read_entries(
     """Yields each `[[noun]]`. Raises InputError if the file cannot be read as such at all."""
     tables: list[dict[str, Any]] = []
     strays = []
-    for key, value in _document(path).items():
+    for key, value in read_toml(path, MAX_FILE_BYTES, ENCODINGS).items():
         if _stem(key) == "version":
             if str(value).strip() not in (f"{FORMAT_VERSION}", f"{FORMAT_VERSION}.0"):
                 raise InputError(f"{path}: version: {value!r} is unknown; it is {FORMAT_VERSION}")
@@ -138,18 +137,6 @@ def read_entries(
         elif len(name) > MAX_NAME_LENGTH or any(map(_unprintable, name)):
             entry.complain("name", f"should be at most {MAX_NAME_LENGTH} printable characters")
         yield entry
-
-
-def _document(path: PathLike) -> dict[str, Any]:
-    # TOML itself refuses the old Mac line end, and the no-break space of pasted text.
-    text = "\n".join(read_text(path, MAX_FILE_BYTES, ENCODINGS).replace("\xa0", " ").splitlines())
-    try:
-        document = tomllib.loads(text + "\n")
-        repr(document)  # Refuses a value too long or too deep to be quoted in a message.
-        return document
-    except (ValueError, RecursionError) as error:
-        hint = "; text goes in straight quotes" if "Invalid value" in str(error) else ""
-        raise InputError(f"{path}: not valid TOML: {error}{hint}") from None
 
 
 def _unprintable(character: str) -> bool:

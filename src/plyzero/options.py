@@ -2,16 +2,14 @@
 
 import dataclasses
 import math
-import tomllib
 import types
 import typing
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeVar
 
-from envs_jax.inputs import InputError, PathLike, read_text, suggest
+from envs_jax.inputs import InputError, PathLike, suggest
 
 T = TypeVar("T")
-MAX_FILE_BYTES = 2**20
 _KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
 
@@ -46,14 +44,6 @@ def parse_pairs(pairs: Iterable[str]) -> dict[str, Any]:
             raise InputError(f"{pair!r} should be KEY=VALUE")
         values[spelling(key)] = parse_value(value)
     return values
-
-
-def read_toml(path: PathLike) -> dict[str, Any]:
-    """Reads a TOML file."""
-    try:
-        return tomllib.loads("\n".join(read_text(path, MAX_FILE_BYTES).splitlines()))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
 
 
 def override(options: T, changes: Mapping[str, Any], source: PathLike, prefix: str = "") -> T:
@@ -93,6 +83,8 @@ def checked(value: Any, hint: Any, place: str) -> Any:
         if (word := str(value).strip().lower()) not in arguments:
             raise InputError(f"{place} cannot be {value!r}; {suggest(word, arguments)}")
         return word
+    if isinstance(value, str) and hint is not str:
+        value = parse_value(value)  # a number in quotes
     if hasattr(value, "item"):  # a NumPy scalar
         value = value.item()
     if hint in (int, float) and type(value) in (int, float):

@@ -9,13 +9,13 @@ from scipy import stats
 
 import plyzero
 from envs_jax import InputError
+from envs_jax.inputs import read_toml
 from experiments import cuhk, intervals, kimura, netease, reporting
 from experiments.cuhk.player import run as player
 from experiments.cuhk.versions import run as versions
 from experiments.kimura.best import run as best
 from experiments.netease import belief
 from experiments.netease import best as yuxi_best
-from plyzero.options import read_toml
 from tests.conftest import ROOT
 
 papers = pytest.mark.parametrize(

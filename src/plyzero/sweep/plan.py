@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from envs_jax.inputs import InputError, PathLike, suggest
-from plyzero.options import Range, override, read_toml, spelling
+from envs_jax.inputs import InputError, PathLike, read_toml, suggest
+from plyzero.options import Range, override, spelling
 from plyzero.training.config import TrainConfig
 
 MAX_SETTINGS = 10_000

@@ -170,7 +170,7 @@ def test_equal_results_are_not_certain_and_rare_ones_keep_their_interval():
         ({"die": "frist"}, "did you mean 'first'"),
         ({"scale": 0}, "scale"),
         ({"sims": -1}, "sims"),
-        ({"agent": "nowhere"}, "nowhere: no such file"),
+        ({"agent": "nowhere"}, "nowhere: no such run folder"),
         ({"before": "nowhere.toml"}, "nowhere.toml"),
     ],
 )

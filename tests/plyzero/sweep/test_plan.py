@@ -47,6 +47,7 @@ def test_a_mistake_is_named_before_anything_runs(tmp_path, changes, message):
 def test_a_file_from_another_editor_means_the_same(tmp_path, encoding):
     clean = write(tmp_path)
     text = clean.read_text().replace("method", "Method").replace('"grid"', '"Grid"')
+    text = text.replace("seeds = 1", 'seeds =\xa0"1"')
     (tmp_path / "other.toml").write_text(text, encoding, newline="\r\n")
     assert read_plan(tmp_path / "other.toml") == read_plan(clean)
 
