@@ -1,6 +1,7 @@
 """Reading what users type and save, and telling them what is wrong with it."""
 
 import difflib
+import itertools
 import os
 import tomllib
 from collections.abc import Iterable, Sequence
@@ -10,6 +11,7 @@ import charset_normalizer
 
 PathLike = str | os.PathLike[str]
 _ENCODINGS = ("utf_8", "utf_16", "cp1252")
+_BLOCK = 2**13
 
 
 class InputError(ValueError):
@@ -31,7 +33,9 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
         with open(
             os.path.expanduser(path if isinstance(path, os.PathLike) else str(path)), "rb"
         ) as file:
-            data = file.read(limit + 1)
+            # In blocks, since one read would reserve the whole limit for the smallest file.
+            blocks = iter(lambda: file.read(_BLOCK), b"")
+            data = b"".join(itertools.islice(blocks, limit // _BLOCK + 1))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     if len(data) > limit:

@@ -1,0 +1,122 @@
+"""What ten times the input costs each file reader, and how soon one past its limit is refused.
+
+`python -m experiments.speed.inputs`
+"""
+
+import itertools
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import tomli_w
+
+import envs_jax
+from envs_jax.tactics import Record, format_record, maps, read_record
+from envs_jax.xiangqi import records
+from envs_jax.xiangqi.records import reader
+from envs_jax.yuxi import entries, files
+from experiments.intervals import interval
+from experiments.netease import card_files
+from experiments.recording import record
+from plyzero.sweep.plan import read_plan
+
+ROUNDS = 7
+
+
+def _map(units: int) -> str:
+    """So many units in all, with eight cells for each and nothing in the way."""
+    side, red = round((8 * units) ** 0.5) + 2, units // 2
+    cells = [(x, y) for y in range(1, side - 1) for x in range(1, side - 1)]
+    lines = [f"SIZEX[{side}];SIZEY[{side}];TURNLIMIT[9999];HPTHRESHOLD[0];"]
+    lines.append(f"UNITNUMRED[{red}];UNITNUMBLUE[{units - red}];")
+    for team, places in enumerate([cells[:red], cells[red - units :]]):
+        lines += [f"UNIT[{x},{y},infantry,{team},10,0];" for x, y in places]
+    rows = np.pad(np.ones((side - 2, side - 2), int), 1)
+    return "\n".join(lines + [f"MAP[{','.join(map(str, row))}];" for row in rows])
+
+
+def _tactics_record(moves: int) -> str:
+    waits = itertools.cycle(f"{u.x},{u.y}>{u.x},{u.y}" for u in maps.parse_map(_map(6)).units)
+    return format_record(Record(_map(6), tuple(itertools.islice(waits, moves))))
+
+
+def _xiangqi_records(games: int) -> str:
+    env, luck, moves = envs_jax.make("xiangqi"), np.random.default_rng(0), []
+    start = state = env.load("startpos")
+    for _ in range(40):
+        moves.append(str(luck.choice(env.moves(state))))
+        state = env.play(state, moves[-1])
+    game = records.Record(env.dump(start), tuple(moves), "*", {})
+    return "\n".join([records.to_pgn(game, "chinese")] * games)
+
+
+def _cards(count: int) -> str:
+    cards = zip(range(count), itertools.cycle(card_files.shipped().values()))
+    return tomli_w.dumps({"card": [card | {"name": f"Card {n}"} for n, card in cards]})
+
+
+def _sweep(choices: int) -> str:
+    space = {"selfplay.games": list(range(1, choices + 1))}
+    return tomli_w.dumps({"game": "xiangqi", "method": "grid", "work": 1, "space": space})
+
+
+class Kind(NamedTuple):
+    write: Callable[[int], str]
+    read: Callable[[Path], Any]
+    usual: int
+    limit: int  # in bytes
+
+
+KINDS = {
+    "units.tbsmap": Kind(_map, maps.read_map, 3, maps.MAX_FILE_BYTES),
+    "moves.sgf": Kind(_tactics_record, read_record, 60, maps.MAX_FILE_BYTES),
+    "games.pgn": Kind(_xiangqi_records, lambda f: list(records.read(f)), 30, reader.MAX_FILE_BYTES),
+    "cards.toml": Kind(_cards, files.read_cards, 200, entries.MAX_FILE_BYTES),
+    "sweep.toml": Kind(_sweep, read_plan, 20, 2**20),
+}
+
+
+def _seconds(read: Callable[[Path], Any], file: Path) -> float:
+    began = time.process_time()
+    read(file)
+    return time.process_time() - began
+
+
+def _peak_bytes(read: Callable[[Path], Any], file: Path) -> int:
+    tracemalloc.start()
+    read(file)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def measure(name: str, kind: Kind, folder: Path) -> dict[str, Any]:
+    """The two sizes take turns. Time is the processor's, and memory is Python's own peak."""
+    small, large, huge = (folder / f"{size}-{name}" for size in ("small", "large", "huge"))
+    for file, size in (small, kind.usual), (large, 10 * kind.usual):
+        file.write_text(kind.write(size), "utf-8")
+        kind.read(file)
+    ratios = [_seconds(kind.read, large) / _seconds(kind.read, small) for _ in range(ROUNDS)]
+    memory = _peak_bytes(kind.read, large) / _peak_bytes(kind.read, small)
+    huge.write_bytes(small.read_bytes().ljust(kind.limit + 1))
+    began = time.process_time()
+    try:
+        kind.read(huge)
+    except envs_jax.InputError:
+        refusal = {"refusal_seconds": round(time.process_time() - began, 3)}
+        return {"usual": kind.usual, "time": interval(ratios), "memory": round(memory, 1)} | refusal
+    raise AssertionError(f"{name} was read past its limit")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        for name, kind in KINDS.items():
+            record(Path(__file__).with_suffix(".json"), name, measure(name, kind, Path(folder)))
+
+
+if __name__ == "__main__":
+    main()
