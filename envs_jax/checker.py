@@ -1,6 +1,8 @@
 """Checks that a game keeps the contract, by playing random games of it."""
 
 import dataclasses
+import inspect
+import traceback
 from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from envs_jax.core import Env, Observation, State, random_action
+from envs_jax.core import Actions, Env, Observation, State, random_action
 from envs_jax.inputs import InputError
 
 
@@ -30,9 +32,25 @@ def check(env: Env[Any], *, games: int = 16, max_steps: int = 2000, seed: int = 
         _check_play(env, games, max_steps, jax.random.key(seed))
     except ContractError as error:
         raise ContractError(f"{env.family}: {error}") from None
-    except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
-        cause = str(error).splitlines()[0]
-        raise ContractError(f"{env.family}: cannot be traced by jit: {cause}") from error
+    except InputError:
+        raise
+    except Exception as error:
+        traced = isinstance(error, jax.errors.JAXTypeError | jax.errors.JAXIndexError)
+        kind = "cannot be traced by jit" if traced else type(error).__name__
+        cause = str(error).strip().partition("\n")[0]
+        raise ContractError(f"{env.family}: {_place(env, error)}{kind}: {cause}") from error
+
+
+def _place(env: Env[Any], error: Exception) -> str:
+    """The last line of the game's own code that an error came through."""
+    files = {
+        method.__code__.co_filename
+        for kind in type(env).__mro__
+        for method in vars(kind).values()
+        if kind is not Env and issubclass(kind, Env) and inspect.isfunction(method)
+    }
+    own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in files]
+    return f"{own[-1].filename}, line {own[-1].lineno}, in {own[-1].name}: " if own else ""
 
 
 def _require(holds: object, message: str) -> None:
@@ -79,9 +97,19 @@ def _check_shapes(env: Env[Any]) -> None:
     )
     seen = jax.eval_shape(env.observe, state)
     _require(
-        isinstance(seen, Observation) and seen.planes.ndim == 3 and seen.vector.ndim == 1,
-        "observe must return an Observation of planes[H, W, C] and a vector[V]",
+        isinstance(seen, Observation)
+        and [getattr(part, "ndim", None) for part in (seen.planes, seen.vector)] == [3, 1],
+        "observe must return an Observation of planes[H, W, C] and a vector[V], perhaps empty",
     )
+    described = jax.eval_shape(env.describe_actions, state, jnp.zeros(2, jnp.int32))
+    _require(
+        isinstance(described, Actions)
+        and all(field.shape[:1] == (2,) for field in jax.tree.leaves(described)),
+        "describe_actions must return Actions, with a row for each action in every field",
+    )
+    lead, targets = (jax.eval_shape(f, state) for f in (env.heuristic, env.auxiliary_targets))
+    _require(lead.shape == (), "heuristic must return one number")
+    _require(targets.shape[:-1] == (2,), "auxiliary_targets must return float32[2, N]")
 
 
 def _check_purity(env: Env[Any]) -> None:
@@ -143,6 +171,19 @@ class _Probe:
             **{f"broken: {name}": held for name, held in env.invariants(state, after).items()},
         }
 
+    def descriptions(self) -> dict[str, Array]:
+        found = self.env.describe_actions(self.state, self.action[None])
+        rows, columns, _ = self.env.observe(self.state).planes.shape
+        ranges = dict.fromkeys(("origin", "destination", "target"), (-1, rows * columns))
+        ranges["kind"] = 0, self.env.num_action_kinds
+        return {
+            f"describe_actions gives a {name} outside {low} to {end - 1}": (
+                self.state.terminated | ((low <= field) & (field < end)).all()
+            )
+            for name, (low, end) in ranges.items()
+            if (field := getattr(found, name)) is not None
+        }
+
     def symmetry(self) -> dict[str, Array]:
         env, state = self.env, self.state
         which = jax.random.randint(self.key, (), 0, env.num_symmetries)
@@ -195,7 +236,7 @@ def _check_play(env: Env[Any], games: int, max_steps: int, key: Array) -> None:
             choice, chance = jax.random.split(key)
             action = random_action(env.legal_action_mask(state), choice)
             probe = _Probe(env, state, action, env.step(state, action, chance), chance)
-            holds = probe.rules()
+            holds = probe.rules() | probe.descriptions()
             if env.num_symmetries > 1:
                 holds |= probe.symmetry()
             if env.has_hidden_state:

@@ -91,6 +91,31 @@ class Endless(Pile):
         return state
 
 
+class Misspelt(Pile):
+    def heuristic(self, state):
+        return state.stone
+
+
+class BareNumbers(Pile):
+    def describe_actions(self, state, actions):
+        return actions
+
+
+class OffTheBoard(Pile):
+    def describe_actions(self, state, actions):
+        return envs_jax.Actions(actions, destination=actions + 1000)
+
+
+class NoVector(Pile):
+    def observe(self, state, player=None):
+        return super().observe(state, player)._replace(vector=None)
+
+
+class TakesNoKey(Pile):
+    def step(self, state, action):
+        return super().step(state, action)
+
+
 def test_a_sound_game_passes():
     assert envs_jax.check(Pile()) is None
 
@@ -102,7 +127,12 @@ def test_a_sound_game_passes():
         (EmptyMask, "mask is empty"),
         (BothWin, "sum to zero"),
         (ChangesType, r"state.stones from int32\[\] into int8"),
-        (BranchesInPython, "cannot be traced"),
+        (BranchesInPython, r"test_checker.py, line \d+, in step: cannot be traced"),
+        (Misspelt, "in heuristic: AttributeError"),
+        (BareNumbers, "must return Actions"),
+        (OffTheBoard, "destination outside -1 to"),
+        (NoVector, "vector"),
+        (TakesNoKey, r"step\(\) takes 3"),
         (Impure, "not pure"),
         (HoldsKey, "random key"),
         (TooManyActions, "max_legal_actions"),
