@@ -16,7 +16,7 @@ import plyzero
 from envs_jax.xiangqi import records
 from plyzero import launch
 from plyzero.cli import main
-from plyzero.sweep.plan import read_plan
+from plyzero.sweeps.plan import read_plan
 from plyzero.training.config import configure
 from tests.conftest import ROOT
 from tests.envs_jax.tactics import boards

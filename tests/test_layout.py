@@ -5,7 +5,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 LAYERS = ["networks", "search", "store", "training", "agents", "arena", "launch", "api"]
-LAYERS += ["comparing", "sweep", "serve", "designer", "benchmarks", "cli"]
+LAYERS += ["comparing", "sweeps", "serve", "designer", "benchmarks", "cli"]
 
 
 def imports(folder):

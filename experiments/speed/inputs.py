@@ -22,7 +22,7 @@ from envs_jax.yuxi import entries, files
 from experiments.intervals import interval
 from experiments.netease import card_files
 from experiments.recording import record
-from plyzero.sweep.plan import read_plan
+from plyzero.sweeps.plan import read_plan
 
 ROUNDS = 7
 

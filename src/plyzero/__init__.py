@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from plyzero.search import Gumbel, Puct, Selection
     from plyzero.serve import play
     from plyzero.store import Run
-    from plyzero.sweep import sweep
+    from plyzero.sweeps import SweepResult, sweep
     from plyzero.training import Batch, DivergenceError, HostError, TrainConfig, connect, preset
 
 __all__ = [
@@ -34,6 +34,7 @@ __all__ = [
     "ResNet",
     "Run",
     "Selection",
+    "SweepResult",
     "TrainConfig",
     "bench",
     "compare",
@@ -50,12 +51,12 @@ __all__ = [
 
 
 # Where the public names live, the quickest to import first.
-_HOMES = "runtime serve networks search store training agents arena api comparing benchmarks"
+_HOMES = "runtime serve sweeps networks search store training agents arena api comparing benchmarks"
 
 
 def __getattr__(name: str) -> Any:
     """Imports on first use, so that a command that only reads files does not wait for Flax."""
-    if name in ("sweep", "tactics", "xiangqi", "yuxi"):
+    if name in ("tactics", "xiangqi", "yuxi"):
         return importlib.import_module(f"plyzero.{name}")
     for home in _HOMES.split() if name in __all__ else ():
         if name in vars(module := importlib.import_module(f"plyzero.{home}")):

@@ -95,6 +95,7 @@ def train(  # type: ignore[misc]
                 raise InputError(f"a resumed run keeps its own options, so leave out {option}")
         folder = runs.RunFolder(resume)
         trainer = reopen(folder, game, plugins)
+        check_own_game(trainer.env)
         tracker = _tracker(trainer)
         if dry_run:
             return forecast(trainer, 0, None)

@@ -93,7 +93,8 @@ def compare(
     Args:
       *agents: Runs, each perhaps with options as in `runs/a:sims=16`, and any other agents. The
         first that is not a run is rated 0, or else the first run's earliest agent.
-      game: The default is the first run's, if that is a built-in one.
+      game: The default is the first run's, if that is a built-in one. That run's game keeps
+        its options, whether it is named or not.
       map: A map file, for `tactics`.
       env: Other options of the game.
       games: Between each two players. It is rounded up to whole pairs.
@@ -106,11 +107,8 @@ def compare(
     points = checked(points, Annotated[int, Range(1, MAX_PLAYERS)], "points")
     seed = checked(seed, Seed, "seed")
     folder = runs.fresh_path(out, "compare", "choose a new folder")
-    options = game_options(map, env)
-    if game is None:
-        game, own = _game_of_first_run(agents)
-        options = own | options
-    played = held_out(game, options)
+    game, own = _game_of_first_run(agents, game)
+    played = held_out(game, own | game_options(map, env))
     entrants = [e for agent in dict.fromkeys(agents) for e in _entrants(agent, played, points)]
     if not 2 <= len(entrants) <= MAX_PLAYERS:
         raise InputError(f"a round robin takes 2 to {MAX_PLAYERS} players, not {len(entrants)}")
@@ -135,14 +133,25 @@ def compare(
     return result
 
 
-def _game_of_first_run(agents: Sequence[AgentLike]) -> tuple[str, dict[str, Any]]:
-    for agent in (agent for agent in agents if not isinstance(agent, Agent)):
-        if ((run := runs.RunFolder(split(agent)[0])).path / "run.json").is_file():
-            if not is_built_in(name := run.manifest()["game"] or ""):
-                # Opening a run never imports what the run names.
-                raise InputError(f"{run}: a run of your own game; name it with --game")
-            return name, {k: v for k, v in run.game_options().items() if k != "split"}
-    raise InputError("none of these is a run folder, so name the game with --game")
+def _game_of_first_run(
+    agents: Sequence[AgentLike], game: str | Env[Any] | None
+) -> tuple[str | Env[Any], dict[str, Any]]:
+    """The game to play, with the first run's options if it is that run's game."""
+    folders = (runs.RunFolder(split(a)[0]) for a in agents if not isinstance(a, Agent))
+    run = next((run for run in folders if (run.path / "run.json").is_file()), None)
+    if run is None:
+        if game is None:
+            raise InputError("none of these is a run folder, so name the game with --game")
+        return game, {}
+    name = run.manifest()["game"] or ""
+    if game is None and not is_built_in(name):
+        # Opening a run never imports what the run names.
+        raise InputError(f"{run}: a run of your own game; name it with --game")
+    game = name if game is None else game
+    # A class is the same one wherever its file has moved to.
+    if isinstance(game, Env) or game.lower().split(":")[-1] != name.lower().split(":")[-1]:
+        return game, {}
+    return game, {k: v for k, v in run.game_options().items() if k != "split"}
 
 
 def _entrants(agent: AgentLike, env: Env[Any], points: int) -> Iterator[_Entrant]:

@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import jax
+
 import envs_jax
 from envs_jax import Env
 from envs_jax.inputs import InputError, PathLike
@@ -17,7 +19,7 @@ from plyzero import runtime
 from plyzero.agents import pretrained
 from plyzero.arena.matches import make_game
 from plyzero.networks.interface import Variables
-from plyzero.store import datasets, runs
+from plyzero.store import datasets, digests, runs
 from plyzero.store.agents import StoredAgent, read_agent
 from plyzero.training import hosts, loop
 from plyzero.training.config import TrainConfig, configure, preset
@@ -62,6 +64,8 @@ class Recipe:
 
     def create(self, path: Path, seed: int) -> None:
         """Makes the run's folder, with its first checkpoint. Every process calls it."""
+        if jax.process_count() > 1:
+            self._agree(seed)
         trainer = self.trainer
         state = trainer.init(seed, self.variables)
         (token,) = hosts.greatest(secrets.randbits(31))
@@ -72,6 +76,13 @@ class Recipe:
             if hosts.leads():
                 self._describe(draft, seed)
         hosts.meet()
+
+    def _agree(self, seed: int) -> None:
+        """A file counts by its content, since its path may differ from host to host."""
+        named = {**self.options, "init_from": self.init_from, "dataset": self.dataset}
+        game = self.env.family, self.env.num_actions
+        inputs = sorted((named | digests.of_files(named)).items())
+        hosts.agree(seed=seed, options=self.config, game=game, inputs=inputs)
 
     def _describe(self, folder: runs.RunFolder, seed: int) -> None:
         if self.dataset is not None:

@@ -8,7 +8,7 @@ import plyzero
 from envs_jax import InputError
 from plyzero.cli import main
 from tests.conftest import ROOT
-from tests.plyzero.sweep.sweeps import rows
+from tests.plyzero.sweeps.plans import rows
 from tests.toy import TINY
 
 GAME = "tests.toy:Pile"
@@ -40,6 +40,19 @@ def test_the_game_is_that_of_the_first_run(tmp_path):
     run = shutil.copytree(ROOT / "tests/stored/run-v1", tmp_path / "run")
     result = plyzero.compare("random", f"{run}:sims=0", games=2, out=tmp_path / "out")
     assert [rating.step for rating in result.ratings] == [None, 2] and "the anchor" in str(result)
+
+
+def test_a_named_game_keeps_the_options_of_its_run(run, tmp_path):
+    copy = shutil.copytree(run.path, tmp_path / "copy")
+    manifest = json.loads((copy / "run.json").read_text())
+    (copy / "run.json").write_text(json.dumps(manifest | {"env": {"need": 3}}))
+    with pytest.raises(InputError, match="need"):  # The toy game has no such option.
+        plyzero.compare(copy, "random", game=GAME, out=tmp_path / "out")
+
+
+def test_a_game_is_checked_again_on_resuming(run):
+    with pytest.raises(InputError, match="absorb"):
+        plyzero.train("tests.envs_jax.test_checker:KeepsPaying", resume=run, steps=1)
 
 
 def test_what_cannot_be_compared_is_refused(run):

@@ -21,10 +21,13 @@ def command(
       out: The output folder. Without it, runs/sweep-NAME, after the file.
       workers: Trials at once. Without it, one a device or core, or 8 Slurm jobs.
     """
-    from plyzero.sweep import sweep
+    from plyzero.sweeps import sweep
 
     print(result := sweep(file, out=out, workers=workers))
     if result.best is None:
         causes = [row["cause"] for row in (*result.finalists, *result.trials) if row["cause"]]
-        print(f"plyzero: no setting finished; the first cause: {causes[0]}", file=sys.stderr)
+        advice = "see each trial's worker.log, and choose a new --out to try again"
+        print(
+            f"plyzero: no setting finished; the first cause: {causes[0]}; {advice}", file=sys.stderr
+        )
     return int(result.best is None)

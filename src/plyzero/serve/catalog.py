@@ -2,13 +2,16 @@
 
 import dataclasses
 import os
+import shutil
+import tempfile
+import weakref
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from envs_jax.inputs import InputError, PathLike, suggest
 from plyzero.agents import pretrained
-from plyzero.agents.specs import player_names, split
+from plyzero.agents.specs import make_agent, player_names, split
 from plyzero.options import override
 from plyzero.search import SearchConfig
 from plyzero.serve.messages import NewGame, Refusal
@@ -17,6 +20,8 @@ from plyzero.serve.tables.tactics import TacticsTable
 from plyzero.serve.tables.xiangqi import XiangqiTable
 from plyzero.serve.tables.yuxi import YuxiTable
 from plyzero.store.agents import read_agent
+
+_SOME_GAME = {"tactics": "tactics-6x6", "xiangqi": "xiangqi", "yuxi": "yuxi-3x3"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -69,18 +74,24 @@ class Catalog:
         source, options = split(spec)
         name, edition = source.lower(), ""
         families = [family for family in self.tables if name in player_names(family)]
+        if not families or name == pretrained.NAME:
+            override(SearchConfig(), {k: v for k, v in options.items() if k != "network"}, source)
+        elif options:
+            for family in families:
+                make_agent(spec, _SOME_GAME[family]).close()  # Refuses a wrong option.
         if not families:
-            if not Path(source).expanduser().exists():
-                known = dict.fromkeys(n for family in self.tables for n in player_names(family))
-                hint = suggest(source, known)
-                raise InputError(f"{source!r} is neither a run folder nor an agent; {hint}")
-            header = read_agent(source).header
+            copy = self._copy(source)
+            header = read_agent(copy).header
             if header["family"] not in self.tables:
                 raise InputError(f"{source}: plays {header['family']}, which has no page")
             name, families = Path(os.path.abspath(source)).name, [header["family"]]
-            override(SearchConfig(), {k: v for k, v in options.items() if k != "network"}, source)
             edition = f"step {header['progress']['step']}" if "progress" in header else ""
-        if shown := [f"{k}={v}".lower() for k, v in options.items() if not isinstance(v, str)]:
+            spec = f"{copy}{os.fspath(spec).strip().removeprefix(source)}" if options else copy
+        # Text may be a path or a command, unless it is a choice of the search's.
+        safe = {
+            k: v for k, v in options.items() if not isinstance(v, str) or hasattr(SearchConfig, k)
+        }
+        if shown := [f"{k}={v}".lower() for k, v in safe.items()]:
             name = f"{name}:{','.join(shown)}"
         for family in families:
             # Two folders may have one name, and a folder may have that of a shipped player.
@@ -90,6 +101,16 @@ class Catalog:
             copies = (f"{name} ({n})" if n > 1 else name for n in range(1, len(taken) + 2))
             free = next(copy for copy in copies if copy not in taken)
             self.opponents[family][free] = Opponent(free, spec, edition)
+
+    def _copy(self, source: str) -> Path:
+        """A run may go on training, or be moved, before its agent is first asked for a move."""
+        if not Path(source).expanduser().exists():
+            known = dict.fromkeys(n for family in self.tables for n in player_names(family))
+            hint = suggest(source, known)
+            raise InputError(f"{source!r} is neither a run folder nor an agent; {hint}")
+        folder = tempfile.mkdtemp()
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return Path(shutil.copy(read_agent(source).path, folder))
 
 
 def _among(what: str, name: str, offered: Sequence[str]) -> None:

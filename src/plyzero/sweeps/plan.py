@@ -1,5 +1,6 @@
 """A sweep file, read and checked."""
 
+import collections
 import dataclasses
 import json
 import math
@@ -131,6 +132,7 @@ def read_plan(file: PathLike) -> Plan:
     plan = Plan(options, _flat(env, f"{file}, [env]"), config or {}, dimensions, slurm)
     if not dimensions:
         raise InputError(f"{file}: [space] must name at least one option")
+    _check_space(plan, f"{file}, [space]")
     if options.method != "grid" and options.settings is None:
         raise InputError(f"{file}: settings is missing; say how many {options.method} should try")
     if options.method == "grid":
@@ -141,6 +143,30 @@ def read_plan(file: PathLike) -> Plan:
         if plan.size > MAX_SETTINGS:
             raise InputError(f"{file}: a grid of {plan.size:,} is over the limit, {MAX_SETTINGS:,}")
     return plan
+
+
+def _check_space(plan: Plan, place: str) -> None:
+    """Refuses an option that would be swept in vain."""
+    swept: set[str] = set()
+    for name, values in plan.space.items():
+        tried = _named(name, list(values.values()) if isinstance(values, dict) else [values.low])
+        for option in swept & tried.keys():
+            raise InputError(f"{place}: {option} is swept twice")
+        swept |= tried.keys()
+        if plan.options.dataset is None:
+            if name.startswith("dataset"):
+                raise InputError(f"{place}: {name} does nothing without a dataset")
+            if 0 in tried.get("search.sims", ()):
+                raise InputError(f"{place}: self-play needs search.sims of at least 1")
+
+
+def _named(name: str, choices: list[Any]) -> dict[str, list[Any]]:
+    """The values that each single option takes, where the choices may be tables of options."""
+    values = collections.defaultdict(list)
+    for choice in choices:
+        for key, value in choice.items() if isinstance(choice, dict) else [("", choice)]:
+            values[f"{name}.{spelling(key)}".rstrip(".")].append(value)
+    return values
 
 
 def beside(file: PathLike, value: Any) -> Any:
@@ -183,7 +209,7 @@ def _dimensions(
 
 
 def _interval(name: str, values: Mapping[str, Any], place: str) -> Interval:
-    if not any(spelling(key) in ("low", "high", "log") for key in values):
+    if "." not in name:
         override(TrainConfig(), {name: values}, place)  # Perhaps a misspelt group of options.
     given = override(Interval(), values, f"{place}, {name}")
     if not given.low < given.high or (given.log and given.low <= 0):

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from plyzero import figures
-from plyzero.sweep.plan import Interval
-from plyzero.sweep.trials import Outcome
+from plyzero.sweeps.plan import Interval
+from plyzero.sweeps.trials import Outcome
 
 _NAMED_CURVES = 5
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,41 +10,13 @@ import tomli_w
 from plyzero.arena import estimates
 from plyzero.store.atomic import write_atomically
 from plyzero.store.tables import csv_bytes
-from plyzero.sweep import plots
-from plyzero.sweep.folder import SweepFolder
-from plyzero.sweep.plan import Plan
-from plyzero.sweep.study import Study
-from plyzero.sweep.trials import Outcome, Score
+from plyzero.sweeps import plots
+from plyzero.sweeps.folder import SweepFolder
+from plyzero.sweeps.plan import Plan
+from plyzero.sweeps.study import Study
+from plyzero.sweeps.summary import Row, SweepResult
+from plyzero.sweeps.trials import Outcome, Score
 from plyzero.training.config import TrainConfig, configure
-
-Row = dict[str, Any]
-
-
-@dataclasses.dataclass(frozen=True)
-class SweepResult:
-    """`trials` and `finalists` are the rows of the two CSV files, the finalists best first."""
-
-    path: Path
-    trials: list[Row] = dataclasses.field(repr=False)
-    finalists: list[Row] = dataclasses.field(repr=False)
-    #: The winner's options, which are also in `best.toml`. None if no finalist finished.
-    best: TrainConfig | None = dataclasses.field(repr=False)
-
-    def __str__(self) -> str:
-        states = [row["state"] for row in self.trials]
-        counts = ", ".join(f"{states.count(state)} {state}" for state in dict.fromkeys(states))
-        lines = [f"{len(states)} trials: {counts}. See {self.path / 'trials.csv'}."]
-        if self.best is not None:
-            lines.append("On fresh seeds, with 95% intervals:")
-            for row in self.finalists:
-                name = "the base" if row["trial"] == "base" else f"trial {row['trial']}"
-                found = row["cause"] or _percent(row, "")
-                test = (
-                    f"; on held-out starts {_percent(row, 'test_')}" if "test_score" in row else ""
-                )
-                lines.append(f"  {name:10} {found}{test}")
-            lines.append(f"The best options are in {self.path / 'best.toml'}.")
-        return "\n".join(lines)
 
 
 def write_results(
@@ -63,7 +34,8 @@ def write_results(
     rows = [_row(n, {} if n is None else settings[n], found) for n, found in final.items()]
     rows.sort(key=lambda row: (row["state"] != "complete", -row.get("score", 0)))
     write_atomically(folder.path / "trials.csv", csv_bytes(trials, ["trial"]))
-    write_atomically(folder.path / "final.csv", csv_bytes(rows, ["trial"]))
+    if rows:  # Until a sweep that was extended has new finalists, its earlier ones stand.
+        write_atomically(folder.path / "final.csv", csv_bytes(rows, ["trial"]))
     opponent = plan.options.judge.opponent
     write_atomically(folder.path / "curves.png", plots.curves(searched, final, opponent))
     picture = plots.importance(study.importance(), trials, plan.space)
@@ -105,11 +77,6 @@ def _scores(scores: list[Score], prefix: str) -> Row:
     figures = {"score": mean, "score_low": low, "score_high": high}
     by_seed = {f"{prefix}by_seed": " ".join(f"{value:.4f}" for value in values)}
     return {prefix + name: round(float(value), 4) for name, value in figures.items()} | by_seed
-
-
-def _percent(row: Row, prefix: str) -> str:
-    score, low, high = (row[f"{prefix}score{end}"] for end in ("", "_low", "_high"))
-    return f"{score:.1%} ({low:.1%} to {high:.1%})"
 
 
 def _toml(config: TrainConfig, winner: int | str) -> str:

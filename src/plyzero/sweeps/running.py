@@ -12,14 +12,16 @@ from typing import Annotated, Any
 from envs_jax.inputs import InputError, PathLike
 from plyzero.arena.matches import game_options
 from plyzero.options import Range, checked
+from plyzero.store import digests
 from plyzero.store.atomic import write_json
 from plyzero.store.runs import exclusive
-from plyzero.sweep.folder import SweepFolder
-from plyzero.sweep.plan import Plan, beside, read_plan
-from plyzero.sweep.results import SweepResult, write_results
-from plyzero.sweep.study import Study
-from plyzero.sweep.trials import Outcome, TrialFolder
-from plyzero.sweep.workers import Job, LocalWorkers, SlurmWorkers, Workers, survey
+from plyzero.sweeps.folder import SweepFolder
+from plyzero.sweeps.plan import Plan, beside, read_plan
+from plyzero.sweeps.results import write_results
+from plyzero.sweeps.study import Study
+from plyzero.sweeps.summary import SweepResult
+from plyzero.sweeps.trials import Outcome, TrialFolder
+from plyzero.sweeps.workers import Job, LocalWorkers, SlurmWorkers, Workers, survey
 from plyzero.training.loop import Interrupted, on_stop_signals
 
 _POLL_SECONDS = 0.25
@@ -34,15 +36,16 @@ def run(file: PathLike, out: PathLike | None, workers: int | None, progress: boo
     plan = read_plan(file)
     count = checked(workers, Annotated[int, Range(1, 1000)] | None, "workers")
     folder = SweepFolder(Path(out or Path("runs", f"sweep-{Path(file).stem}")).expanduser())
-    manifest = folder.manifest(plan, file)
     slurm = None if plan.slurm is None else SlurmWorkers(count, plan.slurm, file)
     order = _common_order(plan, file, slurm.platform if slurm else None)
+    files = digests.of_files(order | order["env"] | order["judge"])
+    manifest = folder.manifest(plan, files, file)
     found = survey(order, file)
     if order["work"] < (least := found["step_work"] * plan.options.judge.checks):
         raise InputError(f"{file}: work must be at least {least:,.0f}, one step for each check")
     pool = slurm or LocalWorkers(count, found["platform"], found["devices"])
     if manifest is None:
-        folder.begin(plan, **{key: found[key] for key in ("base", "versions", "hardware")})
+        folder.begin(plan, files, **{key: found[key] for key in ("base", "versions", "hardware")})
     order["base"] = (manifest or found)["base"]
 
     def say(line: str) -> None:

@@ -16,8 +16,8 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import FrozenTrial, TrialState
 
 from envs_jax import InputError
-from plyzero.sweep.plan import Interval, Plan
-from plyzero.sweep.trials import Outcome
+from plyzero.sweeps.plan import Interval, Plan
+from plyzero.sweeps.trials import Outcome
 
 _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
 # Trials that finish before any is pruned, and before TPE follows the scores.
@@ -116,9 +116,8 @@ class Study:
         options, trials = self._plan.options, self.trials
         if options.method == "grid":
             grid = itertools.product(*self._plan.space.values())  # type: ignore[arg-type]
-            return dict(
-                zip(self._space, next(itertools.islice(grid, len(trials), None)), strict=True)
-            )
+            done = {tuple(trial.params[name] for name in self._space) for trial in trials}
+            return dict(zip(self._space, next(v for v in grid if v not in done), strict=True))
         tried = [trial.params for trial in trials]
         for attempt in itertools.count():
             # Each draw has its own seed, so a sweep that resumes draws as if it had not stopped.

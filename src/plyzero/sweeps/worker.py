@@ -24,8 +24,8 @@ from plyzero.arena.matches import check_own_game, match
 from plyzero.launch import Recipe
 from plyzero.store.agents import read_agent
 from plyzero.store.runs import RunFolder
-from plyzero.sweep.trials import Outcome, Score, TrialFolder, read_json
-from plyzero.sweep.work import work_per_step
+from plyzero.sweeps.trials import Outcome, Score, TrialFolder, read_json
+from plyzero.sweeps.work import work_per_step
 from plyzero.training import DivergenceError, TrainConfig, loop
 from plyzero.training.config import configure
 

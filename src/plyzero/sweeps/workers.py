@@ -19,9 +19,9 @@ from submitit.slurm import slurm
 from envs_jax.inputs import InputError, PathLike, suggest
 from plyzero import runtime
 from plyzero.options import spelling
-from plyzero.sweep.trials import TrialFolder, read_json
+from plyzero.sweeps.trials import TrialFolder, read_json
 
-_WORKER = [sys.executable, "-m", "plyzero.sweep.worker"]
+_WORKER = [sys.executable, "-m", "plyzero.sweeps.worker"]
 # A run repeats only on the same number of devices, so a trial has one on any machine.
 _ONE_DEVICE = {"JAX_NUM_CPU_DEVICES": "1"}
 _SLURM_WORKERS = 8

@@ -1,6 +1,7 @@
 """One run over several processes: joining them, and deciding things together."""
 
 import contextlib
+import zlib
 from collections.abc import Iterator
 from typing import Annotated
 
@@ -72,13 +73,22 @@ def meet() -> None:
     greatest(0)
 
 
+def agree(**choices: object) -> None:
+    """Refuses to go on unless each of these reads the same in every process."""
+    for name, choice in choices.items():
+        own = zlib.crc32(repr(choice).encode()) >> 1
+        if greatest(own, -own) != [own, -own]:
+            raise InputError(f"the processes of this run differ in their {name}")
+
+
 @contextlib.contextmanager
 def together(run: PathLike) -> Iterator[None]:
     """Names the likely cause when an exchange between the processes breaks."""
     try:
         yield
     except (jax.errors.JaxRuntimeError, ValueError) as error:
-        if not any(word in str(error).lower() for word in ("gloo", "nccl", "unavailable")):
+        broken = any(word in str(error).lower() for word in ("gloo", "nccl", "unavailable"))
+        if jax.process_count() == 1 or isinstance(error, InputError) or not broken:
             raise
         raise HostError(
             f"lost another process of this run; start them all again with --resume {run}"

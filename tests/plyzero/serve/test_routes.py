@@ -5,6 +5,7 @@ import re
 import shutil
 import sqlite3
 import threading
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -15,6 +16,7 @@ from envs_jax import InputError
 from envs_jax.tactics import read_record
 from envs_jax.xiangqi import records
 from plyzero.agents.simple import RandomAgent
+from plyzero.agents.specs import split
 from plyzero.serve.catalog import Catalog
 from plyzero.serve.database import Database
 from plyzero.serve.thinker import Thinker
@@ -30,7 +32,9 @@ XIANGQI = "xiangqi", "standard"
 def catalog(tmp_path_factory):
     (folder := tmp_path_factory.mktemp("maps")).joinpath("duel.TBSMAP").write_text(boards.DUEL)
     own = f"{ROOT}/tests/stored/agent-v1-yuxi.safetensors:sims=8"
-    return Catalog([own, "engine:command=/nowhere/secret-engine"], [folder])
+    (engine := folder / "secret-engine").write_text("#!/bin/sh\nexit 1\n")
+    engine.chmod(0o755)
+    return Catalog([own, f"engine:command={engine}"], [folder])
 
 
 @pytest.fixture
@@ -109,6 +113,16 @@ def test_a_restart_loses_no_move_and_the_agent_finishes_its_turn(catalog, tmp_pa
         assert game["moves"] and again.ask(f"games/{game['id']}") == game
         answered = again.wait(again.ask(f"games/{moved['id']}"))
         assert answered["moves"][0] == moved["moves"][0] and len(answered["moves"]) == 2
+
+
+def test_a_run_plays_as_it_was_at_the_start_under_a_name_that_says_how(tmp_path):
+    run = shutil.copytree(ROOT / "tests/stored/run-v1", tmp_path / "run")
+    weights, catalog = (run / "agent.safetensors").read_bytes(), Catalog([f"{run}:rule=puct"])
+    shutil.rmtree(run)
+    (found,) = (f["run:rule=puct"] for f in catalog.opponents.values() if "run:rule=puct" in f)
+    file, options = split(found.spec)
+    assert (found.edition, options) == ("step 2", {"rule": "puct"})
+    assert Path(file).read_bytes() == weights
 
 
 def test_results_start_empty_and_count_aided_games_apart(visitor):
@@ -245,5 +259,8 @@ def test_what_cannot_be_served_is_named(tmp_path):
         Database(later)
     with pytest.raises(InputError, match="did you mean 'greedy'"):
         Catalog(["gredy"])
+    for spec in "pretrained:simz=5", "uct:simz=5":
+        with pytest.raises(InputError, match="did you mean 'sims'"):
+            Catalog([spec])
     with pytest.raises(InputError, match=r"holds no \.tbsmap file"):
         Catalog(maps=[tmp_path])

@@ -3,14 +3,14 @@ import pytest
 import envs_jax
 import plyzero
 from envs_jax import InputError
-from plyzero.sweep.plan import Interval, read_plan
-from plyzero.sweep.study import Study
-from plyzero.sweep.trials import Outcome
-from plyzero.sweep.work import work_per_step
-from plyzero.sweep.workers import LocalWorkers
+from plyzero.sweeps.plan import Interval, read_plan
+from plyzero.sweeps.study import Study
+from plyzero.sweeps.trials import Outcome
+from plyzero.sweeps.work import work_per_step
+from plyzero.sweeps.workers import LocalWorkers
 from plyzero.training.config import configure
 from tests.conftest import ROOT
-from tests.plyzero.sweep.sweeps import STEP, rows, write
+from tests.plyzero.sweeps.plans import STEP, rows, write
 from tests.toy import TINY, Pile
 
 RATE = "learner.learning_rate"
@@ -31,6 +31,10 @@ RATE = "learner.learning_rate"
         ({"space": {"evaluation.games": [4]}}, "does not change what is learned"),
         ({"space": {RATE: {"low": 0.1, "high": 1}}}, "a grid needs a list"),
         ({"space": {RATE: {"low": 0, "high": 1, "log": True}}}, "above 0 with log"),
+        ({"space": {"search.sims": [4, 0]}}, "at least 1"),
+        ({"space": {"search.sims": {"min": 4, "max": 8}}}, "low"),
+        ({"space": {"dataset.updates": [4]}}, "without a dataset"),
+        ({"space": {"network.blocks": [1], "network": [{"blocks": 2}]}}, "swept twice"),
         ({"space": {}}, "at least one option"),
         ({"method": "tpe"}, "settings is missing"),
         ({"work": None}, "work is missing"),
@@ -88,6 +92,14 @@ def test_no_setting_is_tried_twice_and_a_reopened_study_draws_the_same(tmp_path,
     tried = [trial.params for trial in straight.trials]
     assert [trial.params for trial in again.trials] == tried
     assert len({tuple(setting.values()) for setting in tried}) == 6
+
+
+def test_a_grid_whose_lines_were_swapped_still_tries_everything_once(tmp_path):
+    space = {"search.sims": [4, 8], "learner.batch": [32, 64]}
+    for lines in space, dict(reversed(space.items())):
+        study = Study(read_plan(write(tmp_path, space=lines)), tmp_path / "log")
+        settle(study, 2, lambda setting: 0.5)
+    assert len({frozenset(trial.params.items()) for trial in study.trials}) == 4
 
 
 def test_tpe_follows_the_scores_and_importance_finds_the_option_that_made_them(tmp_path):

@@ -7,9 +7,9 @@ import pytest
 import plyzero
 from envs_jax import InputError
 from plyzero.store.runs import RunFolder
-from plyzero.sweep.trials import TrialFolder
+from plyzero.sweeps.trials import TrialFolder
 from tests.conftest import ROOT
-from tests.plyzero.sweep.sweeps import PLAN, STEP, rows, write
+from tests.plyzero.sweeps.plans import PLAN, STEP, rows, write
 from tests.processes import PLYZERO, finish, running, wait_for
 from tests.toy import TINY
 
@@ -94,3 +94,6 @@ def test_a_game_beside_the_file_is_checked_first_and_lack_of_memory_is_a_cause(t
     file = write(tmp_path, game="pile.py:Pile", space={"learner.replay": [2**30]})
     with running(*PLYZERO, "sweep", file, "--out", tmp_path / "out") as sweep:
         assert "no setting finished; the first cause: out of memory" in finish(sweep, 1)
+    (tmp_path / "pile.py").write_text(source)
+    with pytest.raises(InputError, match="the file of its game has changed"):
+        plyzero.sweep(file, out=tmp_path / "out")

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from plyzero.store.runs import RunFolder
-from tests.plyzero.sweep.sweeps import STEP, rows, write
+from tests.plyzero.sweeps.plans import STEP, rows, write
 from tests.processes import PLYZERO, finish, free_port, running, wait_for
 from tests.toy import TINY
 

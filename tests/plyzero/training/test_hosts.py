@@ -12,6 +12,7 @@ from safetensors.numpy import load_file
 import plyzero
 from envs_jax import InputError
 from plyzero.store.runs import RunFolder
+from plyzero.training import hosts
 from tests.processes import PLYZERO, finish, free_port, running, wait_for
 from tests.toy import TINY
 
@@ -22,14 +23,18 @@ SETTINGS += ["--set=evaluation.games=0"]
 
 
 @contextlib.contextmanager
-def pair(*arguments, devices=1):
+def pair(*arguments, devices=1, apart=((), ())):
     """Two processes of one `plyzero train`."""
     shared = [*PLYZERO, "train", GAME, *arguments, f"--coordinator=127.0.0.1:{free_port()}"]
     with contextlib.ExitStack() as stack:
         yield [
             stack.enter_context(
                 running(
-                    *shared, "--processes=2", f"--process={n}", JAX_NUM_CPU_DEVICES=f"{devices}"
+                    *shared,
+                    *apart[n],
+                    "--processes=2",
+                    f"--process={n}",
+                    JAX_NUM_CPU_DEVICES=f"{devices}",
                 )
             )
             for n in (0, 1)
@@ -118,6 +123,19 @@ def test_a_signal_to_one_process_saves_and_stops_both(tmp_path):
         both[1].terminate()
         assert all("stopped and saved" in finish(process, 143) for process in both)
     assert RunFolder(tmp_path).checkpoint_step() == steps(tmp_path)[-1]
+
+
+@pytest.mark.slow
+def test_processes_with_different_options_do_not_start(tmp_path):
+    apart = [], ["--set=learner.learning_rate=0.5"]
+    with pair(*SETTINGS, "--steps=1", "--out", tmp_path / "run", apart=apart) as both:
+        assert all("differ in their options" in finish(process, 2) for process in both)
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_mistake_is_not_taken_for_a_lost_process():
+    with pytest.raises(InputError, match="igloo"), hosts.together("igloo"):
+        raise InputError("igloo: damaged")
 
 
 @pytest.mark.parametrize(
