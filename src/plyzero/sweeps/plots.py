@@ -64,6 +64,7 @@ def importance(
         axes, values = figure.add_subplot(lines, 3, place, title=name, ylabel="score"), space[name]
         if isinstance(values, Interval):
             axes.set_xscale("log" if values.log else "linear")
+            axes.tick_params("x", which="both", labelsize="small", labelrotation=30)
         else:
             labels = [figures.plain(str(label).replace(" ", "\n")) for label in values]
             axes.set_xticks(range(len(values)), labels, fontsize="small")
