@@ -12,6 +12,7 @@ from plyzero.benchmarks.timing import Case, compiled
 from plyzero.networks.interface import encode, predict
 from plyzero.search.evaluators import network_evaluator
 from plyzero.search.slots import legal_slots, slot_count
+from plyzero.training.sharding import on_each_device
 from plyzero.training.trainer import AXIS, Trainer, TrainState
 
 _SHARED, _BY_GAME = PartitionSpec(), PartitionSpec(AXIS)
@@ -107,4 +108,4 @@ class Workload:
     def _sharded(self, function: Any) -> Any:
         """Jits `(shared, by game) -> by game` over the trainer's devices."""
         specs: dict[str, Any] = {"in_specs": (_SHARED, _BY_GAME), "out_specs": _BY_GAME}
-        return jax.jit(jax.shard_map(function, mesh=self._trainer.mesh, check_vma=False, **specs))
+        return jax.jit(on_each_device(function, self._trainer.mesh, **specs))

@@ -22,6 +22,7 @@ from plyzero.search import SearchConfig
 from plyzero.search.core import search
 from plyzero.search.dynamics import choose
 from plyzero.search.evaluators import network_evaluator
+from plyzero.training.sharding import on_each_device
 from plyzero.training.trainer import AXIS, make_mesh
 
 #: Each lane of a device plays about so many games in one call. Only the last ones leave lanes idle.
@@ -202,6 +203,4 @@ def _program(network: Any, config: SearchConfig, lanes: int) -> Any:
         "in_specs": (PartitionSpec(), PartitionSpec(AXIS)),
         "out_specs": PartitionSpec(AXIS),
     }
-    return jax.jit(
-        jax.shard_map(play, mesh=make_mesh(jax.local_devices()), check_vma=False, **specs)
-    )
+    return jax.jit(on_each_device(play, make_mesh(jax.local_devices()), **specs))

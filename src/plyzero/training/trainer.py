@@ -27,6 +27,7 @@ from plyzero.training import learner, replay, selfplay
 from plyzero.training.config import TrainConfig
 from plyzero.training.learner import Loss, Weights
 from plyzero.training.replay import Sample
+from plyzero.training.sharding import on_each_device
 
 AXIS = "devices"
 _EVERYWHERE, _BY_GAME, _BY_COLUMN = PartitionSpec(), PartitionSpec(AXIS), PartitionSpec(None, AXIS)
@@ -226,14 +227,7 @@ class Trainer:
         return compiling
 
     def _jitted(self, function: Any) -> Any:
-        # mctx does not trace where shard_map checks which values vary between devices.
-        sharded = jax.shard_map(
-            function,
-            mesh=self.mesh,
-            in_specs=(_EVERYWHERE, _SPECS),
-            out_specs=(_SPECS, _EVERYWHERE),
-            check_vma=False,
-        )
+        sharded = on_each_device(function, self.mesh, (_EVERYWHERE, _SPECS), (_SPECS, _EVERYWHERE))
         shardings = self._shardings, NamedSharding(self.mesh, _EVERYWHERE)
         return jax.jit(sharded, donate_argnums=1, out_shardings=shardings)
 
