@@ -24,7 +24,7 @@ def on_each_device(
                 return jnp.zeros(shape, leaves[n].dtype)
 
             own = [given[n] if n in given else empty(n) for n in range(len(leaves))]
-            return function(*tree.unflatten(own))
+            return function(*jax.tree.unflatten(tree, own))
 
         # mctx does not trace where shard_map checks which values vary between devices.
         return jax.shard_map(
