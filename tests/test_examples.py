@@ -34,6 +34,7 @@ SHORTER = {
 }
 # What each command gets at its end, where the last of two like flags counts.
 BUDGETS = {
+    "train": "--steps 1",
     "match": "--games 2",
     "bench": "--measures steps --batches 8 --rounds 2 --no-peers",
     "play": "--port 0",

@@ -61,7 +61,7 @@ def begin(page, port, game, **choices):
         page.select_option("[name=deck]", index=1)
         page.check("[name=exchange]")
         photograph(page, "lobby")
-    page.get_by_role("button", name="Start").click()
+    page.get_by_role("button", name="Start", exact=True).click()
 
 
 def my_turn(page):
@@ -93,7 +93,7 @@ def test_a_whole_game_by_clicking(page, port, game, choices):
     luck, moves = random.Random(0), 0
     while my_turn(page):
         if (moves := moves + 1) == 3:
-            page.get_by_role("button", name="Analyse").click()
+            page.get_by_role("button", name="Analyse", exact=True).click()
             expect(page.locator("#analysis tbody tr").first).to_contain_text("%")
             page.locator(".ready").first.click()
             if game == "tactics":
@@ -106,12 +106,12 @@ def test_a_whole_game_by_clicking(page, port, game, choices):
     expect(page.locator("#players")).to_contain_text(MARKUP)
     assert page.title() == "plyzero"
     with page.expect_download() as download:
-        page.get_by_role("link", name="Download").click()
+        page.get_by_role("link", name="Download", exact=True).click()
     assert "onerror" in download.value.path().read_text("utf-8")
     count = page.locator("#moves button").count()
-    page.get_by_role("button", name="Back").click()
+    page.get_by_role("button", name="Back", exact=True).click()
     expect(page.locator("#status")).to_have_text(f"Replay: after {count - 1} of {count} moves")
-    page.get_by_role("link", name="Results").click()
+    page.get_by_role("link", name="Results", exact=True).click()
     expect(page.locator("tbody tr", has_text=game)).to_contain_text("pretrained")
     photograph(page, "results")
 
@@ -129,9 +129,9 @@ def test_a_page_outlives_a_killed_server_and_can_undo_and_resign(page, tmp_path)
     expect(page.locator("#alert")).to_contain_text("does not answer")
     with serving(tmp_path, port) as process:
         assert my_turn(page) and moves.all_inner_texts() == played
-        page.get_by_role("button", name="Undo").click()
+        page.get_by_role("button", name="Undo", exact=True).click()
         expect(moves).to_have_text(played[:2])
-        page.get_by_role("button", name="Resign").click()
+        page.get_by_role("button", name="Resign", exact=True).click()
         expect(page.locator("#status")).to_have_text("You resigned")
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in finish(process, 130)
