@@ -5,6 +5,7 @@ Each run is a new process with an empty compilation cache, timed from its launch
 afterwards, so that matches cost neither side any time.
 """
 
+import atexit
 import contextlib
 import dataclasses
 import functools
@@ -170,7 +171,9 @@ def _judged(game: str, agents: dict[float, Path]) -> Iterator[dict[str, Any]]:
 
 @functools.cache
 def _judges() -> Executor:
-    return ProcessPoolExecutor(2, multiprocessing.get_context("spawn"), runtime.prepare)
+    pool = ProcessPoolExecutor(2, multiprocessing.get_context("spawn"), runtime.prepare)
+    atexit.register(pool.shutdown)
+    return pool
 
 
 def _play(game: str, agent: Path) -> dict[str, Any]:
