@@ -161,7 +161,7 @@ def test_the_sweep_file_of_the_manual_is_read(tmp_path):
 def test_the_quick_start_runs(tmp_path):
     notebook = nbformat.read(ROOT / "notebooks/quick-start.ipynb", 4)
     for cell in notebook.cells:
-        cell.source = shortened(cell.source).replace("steps=1", f"steps=1, config={SMALL}")
+        cell.source = shortened(cell.source).replace("config=options", f"config={SMALL}")
     ran = nbclient.NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
     shown = {
         kind for c in ran.cells for out in c.get("outputs", []) for kind in out.get("data", {})

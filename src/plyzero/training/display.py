@@ -71,7 +71,7 @@ def learning_curves(log: list[Metrics]) -> bytes:
     rows = max(-(-len(panels) // 3), 1)
     figure = figures.new(13, 3.5 * rows)
     for number, (title, starts) in enumerate(panels.items(), 1):
-        axes = figure.add_subplot(rows, 3, number)
+        axes = figure.add_subplot(rows, 3, number, sharex=next(iter(figure.axes), None))
         for name in (name for name in names if name.startswith(starts)):
             steps, values = zip(*((e["step"], e[name]) for e in log if name in e), strict=True)
             _draw(axes, steps, values, name.removeprefix("score_").removeprefix("loss_"))
