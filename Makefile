@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadfile
 
-.PHONY: install demo test test-all lint
+.PHONY: install demo test test-all test-exhaustive lint
 
 install: $(INSTALLED)
 
@@ -17,10 +17,13 @@ demo: $(INSTALLED)
 	$(BIN)/plyzero train tactics-6x6 --minutes 4
 
 test: $(INSTALLED)
-	$(PYTEST) -m "not slow"
+	$(PYTEST) -m "not slow and not exhaustive"
 
 test-all: $(INSTALLED)
-	$(PYTEST)
+	$(PYTEST) -m "not exhaustive"
+
+test-exhaustive: $(INSTALLED)
+	$(PYTEST) -m exhaustive
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check
