@@ -26,6 +26,7 @@ _CPU_FLAGS = {
     # By default a process that is suspended for 40 s while its devices meet is killed.
     "xla_cpu_collective_call_terminate_timeout_seconds": "1000000",
 }
+_DEVICE_FILES = Path("/dev")
 _TRIED_ON = ("0.10.",)
 # Each device gets at least 8 of the CPU presets' games.
 _MOST_CPU_DEVICES = 8
@@ -44,6 +45,22 @@ def describe() -> dict[str, Any]:
         "devices": f"{jax.device_count()} x {jax.devices()[0].device_kind}",
     }
     return {"versions": {"python": platform.python_version(), **versions}, "hardware": hardware}
+
+
+def device_summary() -> str:
+    """The devices that JAX computes on, such as `1 x NVIDIA H100` or `the CPU (2 cores)`."""
+    if jax.default_backend() == "cpu":
+        return f"the CPU ({cores()} core{'s' * (cores() > 1)})"
+    return f"{jax.device_count()} x {jax.devices()[0].device_kind}"
+
+
+def unused_gpu() -> str | None:
+    """A warning if this machine has an NVIDIA GPU that JAX was not told to leave, yet leaves."""
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    declined = hidden or jax.config.values["jax_platforms"] == "cpu"
+    if declined or jax.default_backend() != "cpu" or not any(_DEVICE_FILES.glob("nvidia[0-9]*")):
+        return None
+    return 'this machine has a GPU that JAX does not use; install it with pip install ".[cuda]"'
 
 
 def cores() -> int:
@@ -65,6 +82,8 @@ def prepare() -> None:
     if jax.config.values["jax_compilation_cache_dir"] is None:
         home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
         jax.config.update("jax_compilation_cache_dir", os.path.join(home, "plyzero", "jax"))
+    # By default the first process takes 75% of a GPU, and leaves no room for a second command.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     # Tracing makes millions of objects, and with the default of 700 a tenth of its time is spent
     # looking for garbage among them.
