@@ -107,6 +107,8 @@ class Env(abc.ABC, Generic[S]):
     num_symmetries: int = 1
     #: Random whole moves that vary the start of a match. 0 where `init` already varies.
     opening_moves: int = 4
+    #: Whether the rules end every game. If not, a match stops one that seems to go on for ever.
+    always_ends: bool = False
     #: How many forced decisions in a row search and self-play take without asking the network.
     forced_steps: int = 0
     #: Decisions after which `uct` cuts a playout short and trusts `heuristic`.

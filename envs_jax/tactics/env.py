@@ -19,6 +19,8 @@ from envs_jax.tactics.state import NO_UNIT, TacticsState
 
 # The cells within the nine move points of a fighter.
 _LARGEST_REACH = 181
+# A random opening may use up half as many turns.
+_FEWEST_TURNS_TO_VARY = 8
 
 
 class Tactics(Env[TacticsState]):
@@ -27,6 +29,7 @@ class Tactics(Env[TacticsState]):
     family = "tactics"
     version = 3
     num_action_kinds = 3
+    always_ends = True
     playout_steps = 10
     uct_exploration = 0.3
 
@@ -112,6 +115,9 @@ class FixedTactics(Tactics):
         self.tables = jax.device_get(notation.to_state(board, *shape))
         if self.tables.terminated:
             raise InputError(f"{source}: the turn limit passes before any unit can act")
+        red, blue = (sorted((u.kind, u.hp) for u in board.units if u.team == t) for t in (0, 1))
+        if red != blue or board.turn_limit - board.turn < _FEWEST_TURNS_TO_VARY:
+            self.opening_moves = 0  # Random moves would spoil a puzzle.
 
     def init(self, key: Array) -> TacticsState:
         state: TacticsState = jax.tree.map(jnp.asarray, self.tables)
