@@ -18,9 +18,10 @@ from plyzero.launch import Recipe, reopen
 from plyzero.options import Range, Seed, checked
 from plyzero.search import Selection
 from plyzero.store import Run, runs
+from plyzero.store.atomic import write_atomically
 from plyzero.training import hosts, loop
 from plyzero.training.config import ConfigLike
-from plyzero.training.display import progress_display
+from plyzero.training.display import learning_curves, progress_display
 from plyzero.training.dry_run import Forecast, forecast
 from plyzero.training.learner import Loss
 from plyzero.training.tensorboard import mirror, writer_class
@@ -126,7 +127,13 @@ def train(  # type: ignore[misc]
 
 
 def _tracker(trainer: Trainer) -> Tracker:
-    return Tracker(trainer.env, trainer.config.evaluation, trainer.network, trainer.selection)
+    options = trainer.config.evaluation
+    opponents = {spec: spec for spec in options.opponents.split()}
+    return Tracker(trainer.env, options, trainer.network, trainer.selection, opponents)
+
+
+def _draw_curves(folder: runs.RunFolder) -> None:
+    write_atomically(folder.path / "curves.png", learning_curves(folder.metrics()))
 
 
 def _lead(
@@ -147,14 +154,14 @@ def _lead(
 
         def on_step(metrics: loop.Metrics) -> None:
             if metrics["step"] % trainer.config.evaluation.every == 0:
-                tracker.draw_curves(folder)
+                _draw_curves(folder)
             for listener in filter(None, (show, copy, on_metrics)):
                 listener(metrics)
 
         try:
             loop.run(trainer, folder, budget, tracker.evaluate, on_step)
         finally:
-            tracker.draw_curves(folder)
+            _draw_curves(folder)
         tracker.draw_game(folder)
 
 

@@ -1,7 +1,7 @@
 """The matches that follow a run's progress."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +9,12 @@ import flax.linen as nn
 
 from envs_jax import Env, svg
 from plyzero.agents import Agent, load_agent, make_agent
+from plyzero.agents.specs import AgentLike
 from plyzero.arena.matches import match
 from plyzero.search import Selection
 from plyzero.store.atomic import write_atomically
 from plyzero.store.runs import RunFolder
 from plyzero.training.config import EvaluationConfig
-from plyzero.training.display import learning_curves
 from plyzero.training.loop import Metrics
 
 _FRAMES = 12
@@ -28,11 +28,13 @@ class Tracker:
     config: EvaluationConfig
     network: nn.Module
     selection: Selection | None
+    #: By their names in the log.
+    opponents: Mapping[str, AgentLike]
 
     def __post_init__(self) -> None:
         self.env = self.env.with_split("validation")
         self._baselines = {
-            spec: make_agent(spec, self.env) for spec in self.config.opponents.split()
+            name: make_agent(spec, self.env) for name, spec in self.opponents.items()
         }
 
     def evaluate(self, current: Path, earlier: Path) -> Iterator[Metrics]:
@@ -44,10 +46,6 @@ class Tracker:
             result = match(self.env, agent, opponent, games=self.config.games)
             bounds = {"low": result.score_low, "high": result.score_high}
             yield {f"score_{name}": {"score": result.score, **bounds}}
-
-    def draw_curves(self, folder: RunFolder) -> None:
-        """Writes `curves.png`."""
-        write_atomically(folder.path / "curves.png", learning_curves(folder.metrics()))
 
     def draw_game(self, folder: RunFolder) -> None:
         """Writes `sample_game.svg`: positions from a game of the latest agent against itself."""

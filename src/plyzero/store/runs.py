@@ -45,6 +45,10 @@ class Run:
                 entries += [json.loads(line)] if line.strip() else []
             except ValueError:
                 raise InputError(f"{log}, line {number + 1}: damaged: not JSON") from None
+        spent = 0.0
+        for entry in entries:  # The first release logged only each step's own seconds.
+            spent += entry.get("selfplay_seconds", 0) + entry.get("learner_seconds", 0)
+            spent = entry.setdefault("training_seconds", spent)
         return entries
 
 

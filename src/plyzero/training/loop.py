@@ -23,7 +23,7 @@ from plyzero.training.trainer import BrokenInvariant, Trainer, TrainState
 Metrics = dict[str, Any]
 #: Takes the files of the agent to judge and of an earlier one. Yields figures a match at a time.
 Evaluation = Callable[[Path, Path], Iterator[Metrics]]
-_TOTALS = ("games", "positions", "evaluations")
+_TOTALS = ("training_seconds", "games", "positions", "evaluations")
 
 
 class DivergenceError(RuntimeError):
@@ -72,6 +72,9 @@ def run(
     process can see and another cannot, a clock or a signal, is put to them all.
     """
     state, progress = checkpoints.load(trainer, folder)
+    if "training_seconds" not in progress:
+        logged = (e for e in folder.metrics() if e["step"] <= progress["step"])
+        progress["training_seconds"] = max((e["training_seconds"] for e in logged), default=0.0)
     if hosts.leads():
         folder.rewind_log(progress["step"])
     first_step, earlier_seconds, saved_at = progress["step"], progress["seconds"], time.monotonic()

@@ -174,7 +174,11 @@ class Trainer:
         metrics = {name: float(np.mean([u[name] for u in updates])) for name in updates[0]}
         metrics["loss"] = sum(metrics[f"loss_{name}"] for name in self._losses)
         spent = time.perf_counter() - began
-        totals = {"positions": self.positions_per_step, "learner_seconds": spent}
+        totals = {
+            "positions": self.positions_per_step,
+            "learner_seconds": spent,
+            "training_seconds": collected["selfplay_seconds"] + spent,
+        }
         return state, metrics | collected | totals
 
     def validate(self, state: TrainState) -> dict[str, float]:
