@@ -1,7 +1,4 @@
-"""What ten times the input costs each file reader, and how soon one past its limit is refused.
-
-`python -m experiments.speed.inputs`
-"""
+"""What ten times the input costs each file reader, and how soon one past its limit is refused."""
 
 import itertools
 import tempfile
@@ -21,10 +18,7 @@ from envs_jax.xiangqi.records import reader
 from envs_jax.yuxi import entries, files
 from experiments.intervals import interval
 from experiments.netease import card_files
-from experiments.recording import record
 from plyzero.sweeps.plan import read_plan
-
-ROUNDS = 7
 
 
 def _map(units: int) -> str:
@@ -54,6 +48,10 @@ def _xiangqi_records(games: int) -> str:
     return "\n".join([records.to_pgn(game, "chinese")] * games)
 
 
+def _read_games(file: Path) -> list[Any]:
+    return list(records.read(file))
+
+
 def _cards(count: int) -> str:
     cards = zip(range(count), itertools.cycle(card_files.shipped().values()))
     return tomli_w.dumps({"card": [card | {"name": f"Card {n}"} for n, card in cards]})
@@ -65,6 +63,7 @@ def _sweep(choices: int) -> str:
 
 
 class Kind(NamedTuple):
+    counted: str
     write: Callable[[int], str]
     read: Callable[[Path], Any]
     usual: int
@@ -72,11 +71,17 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "units.tbsmap": Kind(_map, maps.read_map, 3, maps.MAX_FILE_BYTES),
-    "moves.sgf": Kind(_tactics_record, read_record, 60, maps.MAX_FILE_BYTES),
-    "games.pgn": Kind(_xiangqi_records, lambda f: list(records.read(f)), 30, reader.MAX_FILE_BYTES),
-    "cards.toml": Kind(_cards, files.read_cards, 200, entries.MAX_FILE_BYTES),
-    "sweep.toml": Kind(_sweep, read_plan, 20, 2**20),
+    "units.tbsmap": Kind("A map's units", _map, maps.read_map, 3, maps.MAX_FILE_BYTES),
+    "moves.sgf": Kind(
+        "A tactics record's moves", _tactics_record, read_record, 60, maps.MAX_FILE_BYTES
+    ),
+    "games.pgn": Kind(
+        "A PGN file's games", _xiangqi_records, _read_games, 30, reader.MAX_FILE_BYTES
+    ),
+    "cards.toml": Kind(
+        "A card file's cards", _cards, files.read_cards, 200, entries.MAX_FILE_BYTES
+    ),
+    "sweep.toml": Kind("A sweep file's choices", _sweep, read_plan, 20, 2**20),
 }
 
 
@@ -94,29 +99,30 @@ def _peak_bytes(read: Callable[[Path], Any], file: Path) -> int:
     return peak
 
 
-def measure(name: str, kind: Kind, folder: Path) -> dict[str, Any]:
+def measure(name: str, rounds: int) -> dict[str, Any]:
     """The two sizes take turns. Time is the processor's, and memory is Python's own peak."""
-    small, large, huge = (folder / f"{size}-{name}" for size in ("small", "large", "huge"))
-    for file, size in (small, kind.usual), (large, 10 * kind.usual):
-        file.write_text(kind.write(size), "utf-8")
-        kind.read(file)
-    ratios = [_seconds(kind.read, large) / _seconds(kind.read, small) for _ in range(ROUNDS)]
-    memory = _peak_bytes(kind.read, large) / _peak_bytes(kind.read, small)
-    huge.write_bytes(small.read_bytes().ljust(kind.limit + 1))
+    kind = KINDS[name]
+    with tempfile.TemporaryDirectory() as folder:
+        small, large, huge = (Path(folder, f"{size}-{name}") for size in ("small", "large", "huge"))
+        for file, size in (small, kind.usual), (large, 10 * kind.usual):
+            file.write_text(kind.write(size), "utf-8")
+            kind.read(file)
+        huge.write_bytes(small.read_bytes().ljust(kind.limit + 1))
+        ratios = [_seconds(kind.read, large) / _seconds(kind.read, small) for _ in range(rounds)]
+        return {
+            "counted": kind.counted,
+            "usual": kind.usual,
+            "time": interval(ratios),
+            "memory": round(_peak_bytes(kind.read, large) / _peak_bytes(kind.read, small), 1),
+            "refusal": round(_seconds_to_refuse(kind.read, huge), 3),
+            "rounds": rounds,
+        }
+
+
+def _seconds_to_refuse(read: Callable[[Path], Any], file: Path) -> float:
     began = time.process_time()
     try:
-        kind.read(huge)
+        read(file)
     except envs_jax.InputError:
-        refusal = {"refusal_seconds": round(time.process_time() - began, 3)}
-        return {"usual": kind.usual, "time": interval(ratios), "memory": round(memory, 1)} | refusal
-    raise AssertionError(f"{name} was read past its limit")
-
-
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        for name, kind in KINDS.items():
-            record(Path(__file__).with_suffix(".json"), name, measure(name, kind, Path(folder)))
-
-
-if __name__ == "__main__":
-    main()
+        return time.process_time() - began
+    raise AssertionError(f"{file.name} was read past its limit")

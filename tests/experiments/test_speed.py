@@ -1,60 +1,101 @@
-import contextlib
 import json
-from concurrent.futures import ThreadPoolExecutor
+import re
+import sys
+from pathlib import Path
 
-import numpy as np
 import pytest
 
-import envs_jax
-import plyzero
-from experiments.speed import plain_training, race, targets
-from plyzero.agents.searching import NetworkAgent
-from plyzero.benchmarks.plain import Played
-from plyzero.search import SearchConfig
+from envs_jax import InputError
+from experiments.speed import inputs, parts, run, tables
+from plyzero import runtime
+from plyzero.benchmarks.contest import Timing
 
 
-def test_outcomes_follow_the_mover_and_an_unfinished_game_has_none():
-    # A moves twice, B moves and wins, and the next game is cut short.
-    reward, discount = np.array([[0, 0, 1, 0], [1, -1, 0, -1]], np.float32)[..., None]
-    result, finished = plain_training.outcomes(Played(None, None, reward, discount))
-    assert result[:3, 0].tolist() == [-1, -1, 1]
-    assert finished[:, 0].tolist() == [True, True, True, False]
+@pytest.fixture
+def measured(tmp_path, monkeypatch):
+    """Runs parts on a copy of the manual's page. A contest's first contender is twice as quick."""
+    page, fields = tmp_path / "page.md", []
+    page.write_text(run.PAGES[0].read_text("utf-8"), "utf-8")
+
+    def contest(field, rounds, **_):
+        fields.append(field)
+        rates = [(0.2,) * rounds] + [(0.1,) * rounds] * (len(field) - 1)
+        return [Timing("a", r, 1, 1, {"a": 5}, runtime.describe()) for r in rates if rounds]
+
+    def measure(*names, **options):
+        fields.clear()
+        run.main(names, out=tmp_path / "results.json", pages=(page,), **options)
+        return page.read_text("utf-8"), fields
+
+    monkeypatch.setattr(parts, "contest", contest)
+    return measure
+
+
+def test_every_contest_reaches_its_table_and_a_miss_is_called_one(measured, tmp_path):
+    (tmp_path / "src/plyzero").mkdir(parents=True)
+    names = "steps", "share", "interpreter", "start", "recipe", "tuning"
+    page, _ = measured(*names, games=("xiangqi",), python=Path(sys.executable), baseline=tmp_path)
+    assert "| Pgx `chess` | 0 | 0 | 0.5× (0.5 to 0.5) | 30×, **missed** |" in page
+    assert "| 200% (200% to 200%) | 85%, met | 6 |" in page
+    assert "| `xiangqi` | 5.0 | 10.0 | 50% (50% to 50%) | 60% at most, met | 3 |" in page
+    assert "| `xiangqi` | The allocator | 50% (50% to 50%) |" in page
+    results = json.loads((tmp_path / "results.json").read_text())
+    assert page.count("This has not been measured.") == 2  # the tree and the readers
+    assert tables.fill("<!-- speed: headline --><!-- end -->", results).count("×") == 5
+    for entry in results.values():
+        assert entry["seed"] == 0 and entry["hardware"]["cores"] == runtime.cores()
+
+
+def test_a_part_resumes_until_the_source_changes(measured, tmp_path, monkeypatch):
+    assert len(measured("steps", compile_only=True)[1]) == 2
+    assert not (tmp_path / "results.json").exists()
+    assert [len(measured("steps", again=again)[1]) for again in (False, False, True)] == [2, 0, 2]
+    monkeypatch.setattr(run, "ROOT", tmp_path)
+    assert len(measured("steps")[1]) == 2
+
+
+@pytest.mark.parametrize(
+    ("part", "message"),
+    [("stps", "did you mean 'steps'"), ("start", "--baseline"), ("interpreter", "--python")],
+)
+def test_what_a_part_lacks_is_named_before_any_is_run(measured, tmp_path, part, message):
+    with pytest.raises(InputError, match=message):
+        measured("steps", part, python=tmp_path / "python", baseline=tmp_path)
+    assert not (tmp_path / "results.json").exists()
+
+
+def test_the_baseline_runs_its_own_code_and_its_failure_is_not_timed(tmp_path):
+    package = tmp_path / "src/plyzero"
+    package.mkdir(parents=True)
+    (package / "__init__.py").touch()
+    (package / "__main__.py").write_text("import sys; sys.exit(' '.join(sys.argv[1:]))")
+    with pytest.raises(ChildProcessError, match="failed: train xiangqi --steps 1"):
+        parts._launch("xiangqi", tmp_path).run()
+
+
+@pytest.mark.parametrize("page", run.PAGES, ids=lambda page: page.name)
+def test_the_published_tables_are_the_recorded_results(page):
+    text = page.read_text("utf-8")
+    assert tables.fill(text, run._read(run.RESULTS)) == text
 
 
 @pytest.mark.slow
-def test_the_plain_recipe_learns():
-    env = envs_jax.make("pgx:tic_tac_toe")
-    network = plyzero.ResNet.for_game(env, plyzero.NetworkConfig(1, 16))
-    recipe = plain_training.Recipe(games=64, length=9, sims=32, batch=32, learning_rate=0.003)
-    iterations = plain_training.train(env, network, recipe, seed=0)
-    weights = [next(iterations) for _ in range(60)]
-    agents = (NetworkAgent(network, weights[n], SearchConfig(sims=0)) for n in (0, -1))
-    first, last = (plyzero.match(env, a, "random", games=1000, opening_moves=0) for a in agents)
-    assert last.score_low > max(first.score_high, 0.5)
+def test_a_chess_tree_takes_an_eighth_of_the_dense_one(measured):
+    row = re.search(r"\| `pgx:chess` \| (\d+) \| ([\d,]+) \| 1/(\S+) \|", measured("tree")[0])
+    ours, dense = (1000 * int(size.replace(",", "")) for size in row.groups()[:2])
+    # Each of 33 nodes has six arrays of floats, over the legal actions or over all.
+    assert dense > 33 * 4672 * 6 * 4 and 33 * 218 * 6 * 4 < ours < dense / 8
+    assert float(row[3]) == pytest.approx(dense / ours, abs=0.1)
 
 
-def test_a_lucky_early_agent_does_not_count_and_two_slow_runs_decide(tmp_path, monkeypatch):
-    scores = {10: 0.9, 20: 0.5, 30: 0.6, 40: 0.7}
-    budgets = []
-
-    @contextlib.contextmanager
-    def trained(game, system, seed, seconds):
-        budgets.append((system, seconds))
-        yield {age: score if system == "plyzero" else 0.59 for age, score in scores.items()}
-
-    monkeypatch.setattr(race, "RESULTS", tmp_path / "race.json")
-    monkeypatch.setattr(race, "_trained", trained)
-    monkeypatch.setattr(race, "_judges", ThreadPoolExecutor)
-    monkeypatch.setattr(race, "_play", lambda game, agent: {"score": agent})
-    for _ in range(2):
-        race.run("game", seconds=40)
-    medians = json.loads(race.RESULTS.read_text())["game, medians"]
-    assert (medians["plyzero_seconds"], medians["plain_seconds"]) == (30, None)
-    assert budgets == 3 * [("plyzero", 40)] + 2 * [("plain", 90)]
-
-
-def test_a_part_of_the_targets_is_recorded_with_its_hardware(tmp_path):
-    targets.main(("tree",), out=tmp_path / "targets.json")
-    (figures,) = json.loads((tmp_path / "targets.json").read_text()).values()
-    assert figures["ratio"] == pytest.approx(figures["bytes"][0] / figures["bytes"][1], abs=1e-4)
-    assert figures["hardware"]["cores"] >= 1
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[] if name == "units.tbsmap" else [pytest.mark.exhaustive])
+        for name in inputs.KINDS
+    ],
+)
+def test_a_reader_takes_both_sizes_and_refuses_a_file_past_its_limit(name, measured, monkeypatch):
+    monkeypatch.setattr(inputs, "KINDS", {name: (kind := inputs.KINDS[name])})
+    page, _ = measured("readers", rounds=2)
+    assert f"| {kind.counted} | {kind.usual:,} to {10 * kind.usual:,} |" in page

@@ -1,5 +1,6 @@
 """Self-play, the network alone and the learner, on all the devices that training would use."""
 
+import time
 from typing import Any, Literal
 
 import jax
@@ -26,20 +27,32 @@ class Workload:
     def __init__(self, trainer: Trainer, seed: int = 0) -> None:
         self._trainer, self._config, self._env = trainer, trainer.config, trainer.placed_env
         self._state: TrainState = trainer.init(seed)
-        self._play, *self._cost = compiled(trainer.self_play, self._env, self._state)
-        self._play_chunk()
 
     def self_play(self, count: Literal["positions", "evaluations"] = "positions") -> Case:
         """Counts positions, or evaluations of unfinished positions that hold a choice."""
+        play, seconds, peak = compiled(self._trainer.self_play, self._env, self._state)
 
         def run() -> float:
-            evaluations = self._play_chunk()
+            self._state, sums = play(self._env, self._state)
+            evaluations = float(sums["evaluations"])
             return self._config.positions_per_step if count == "positions" else evaluations
 
-        return Case(run, *self._cost)  # type: ignore[arg-type]
+        return Case(run, seconds, peak)
+
+    def training(self) -> Case:
+        """Counts positions of whole steps. Its seconds to compile include the first step."""
+
+        def run() -> float:
+            self._state, _ = self._trainer.step(self._state)
+            return self._config.positions_per_step
+
+        began = time.perf_counter()
+        run()
+        return Case(run, time.perf_counter() - began)
 
     def learner(self) -> Case:
         """Counts samples, with their drawing, augmenting and observing."""
+        self.self_play().run()
         learn, seconds, peak = compiled(self._trainer.learn, self._env, self._state)
 
         def run() -> float:
@@ -54,7 +67,8 @@ class Workload:
         """Counts evaluations of ready-made inputs, in a loop on the device as in self-play."""
         network, slots = self._trainer.network, slot_count(self._env, self._config.search.slots)
 
-        def inputs_of(env: Any, games: Any) -> Any:
+        def inputs_of(env: Any, keys: Array) -> Any:
+            games = jax.vmap(env.init)(keys)
             return encode(env, games, legal_slots(env, games, slots).actions)
 
         def evaluate(variables: Any, inputs: Any) -> Any:
@@ -66,7 +80,7 @@ class Workload:
 
             return jax.lax.scan(again, jnp.zeros(len(inputs[1].number)), length=_QUEUED)
 
-        inputs = self._sharded(inputs_of)(self._env, self._state.games)
+        inputs = self._sharded(inputs_of)(self._env, self._keys())
         variables = jax.tree.map(jnp.copy, self._state.weights.averaged)
         program, seconds, peak = compiled(self._sharded(evaluate), variables, inputs)
 
@@ -89,8 +103,8 @@ class Workload:
             )
             return plain.play(env, evaluate, games, key, search.rule, search.sims, length)
 
-        kept = self._state.weights.averaged, self._state.key, self._state.games
-        variables, key, games = jax.tree.map(jnp.copy, kept)
+        variables, key = jax.tree.map(jnp.copy, (self._state.weights.averaged, self._state.key))
+        games = self._sharded(lambda env, keys: jax.vmap(env.init)(keys))(self._env, self._keys())
         shared = self._env, variables, key
         program, seconds, peak = compiled(self._sharded(play), shared, games)
 
@@ -101,9 +115,10 @@ class Workload:
 
         return Case(run, seconds, peak)
 
-    def _play_chunk(self) -> float:
-        self._state, sums = self._play(self._env, self._state)
-        return float(sums["evaluations"])
+    def _keys(self) -> Array:
+        """One for each game."""
+        key = jax.random.wrap_key_data(self._state.key)
+        return jax.random.split(key, self._config.selfplay.games)
 
     def _sharded(self, function: Any) -> Any:
         """Jits `(shared, by game) -> by game` over the trainer's devices."""

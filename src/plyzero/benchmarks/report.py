@@ -29,6 +29,7 @@ class Row(NamedTuple):
     per_second_high: float
     compile_seconds: float
     peak_bytes: int | None  # None for a peer outside XLA
+    setup: str  # how its process was set up: for a peer, the quickest way of those tried
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,7 +50,7 @@ class BenchResult:
         return vars(self) | {"rows": [row._asdict() for row in self.rows]}
 
     def __str__(self) -> str:
-        console = Console(file=(text := io.StringIO()), width=120, color_system=None)
+        console = Console(file=(text := io.StringIO()), width=160, color_system=None)
         console.out(self._machine())
         for game, options in self.settings.items():
             text_of = "{blocks} x {channels} channels in {precision}, {sims} {rule} simulations"
@@ -57,11 +58,12 @@ class BenchResult:
         for measure, rows in self._by_measure().items():
             figures = "Batch", "Per second", "95% interval", "Compile or load, s", "Peak, MiB"
             headings = (Column(name, justify="right") for name in figures)
-            table = Table("Game", "System", *headings, box=box.MARKDOWN, show_edge=False)
+            table = Table("Game", "System", "Setup", *headings, box=box.MARKDOWN, show_edge=False)
             for row in rows:
                 table.add_row(
                     Text(row.game),
                     row.system,
+                    row.setup,
                     f"{row.batch:,}",
                     f"{row.per_second:,.0f}",
                     f"{row.per_second_low:,.0f} to {row.per_second_high:,.0f}",
@@ -96,7 +98,7 @@ class BenchResult:
             for game, system in lines:
                 if not (shown := [row for row in rows if (row.game, row.system) == (game, system)]):
                     continue
-                *_, batch, mean, low, high, seconds, peak = zip(*shown, strict=True)
+                *_, batch, mean, low, high, seconds, peak, _ = zip(*shown, strict=True)
                 style = {"color": f"C{games.index(game)}", "marker": "o", "markersize": 4}
                 style["linestyle"] = "-" if system == "plyzero" else "--"
                 # A dollar sign would start a formula.

@@ -19,24 +19,21 @@ _OPENING = 6
 def ours(env: Env[Any], batch: int, config: SearchConfig, seed: int = 0) -> Case:
     """Counts the simulations of our search."""
 
-    def run(env: Env[Any], carried: tuple[Any, Array]) -> tuple[Any, ...]:
-        states, key = carried
-        keys = jax.random.split(key, batch + 1)
-        found = search(env, _blind, states, keys[1:], config, explore=True)
-        return (states, keys[0]), batch * config.sims, found.action, found.weights
+    def run(env: Env[Any], states: Any, keys: Array) -> tuple[Array, Array]:
+        found = search(env, _blind, states, keys, config, explore=True)
+        return found.action, found.weights
 
-    return repeating(jax.jit(run), env, _positions(env, batch, jax.random.key(seed)))
+    return repeating(run, env, *_positions(env, batch, jax.random.key(seed)), batch * config.sims)
 
 
 def plain_recipe(env: Env[Any], batch: int, config: SearchConfig, seed: int = 0) -> Case:
     """Counts the simulations of a stock mctx policy."""
 
-    def run(env: Env[Any], carried: tuple[Any, Array]) -> tuple[Any, ...]:
-        states, (key, later) = carried[0], jax.random.split(carried[1])
-        found = plain.search(env, _blind, states, key, config.rule, config.sims)
-        return (states, later), batch * config.sims, found.action, found.action_weights
+    def run(env: Env[Any], states: Any, keys: Array) -> tuple[Array, Array]:
+        found = plain.search(env, _blind, states, keys[0], config.rule, config.sims)
+        return found.action, found.action_weights
 
-    return repeating(jax.jit(run), env, _positions(env, batch, jax.random.key(seed)))
+    return repeating(run, env, *_positions(env, batch, jax.random.key(seed)), batch * config.sims)
 
 
 def tree_bytes(env: Env[Any], config: SearchConfig) -> tuple[int, int]:
@@ -60,5 +57,5 @@ def _blind(states: Any, actions: Array, keys: Array) -> tuple[Array, Array]:
 
 @jax.jit(static_argnums=1)
 def _positions(env: Env[Any], batch: int, key: Array) -> tuple[Any, Array]:
-    keys = jax.random.split(key, batch + 1)
-    return jax.vmap(lambda key: opening(env, key, _OPENING))(keys[1:]), keys[0]
+    starts, keys = jax.random.split(key, (2, batch))
+    return jax.vmap(lambda key: opening(env, key, _OPENING))(starts), keys

@@ -1,35 +1,30 @@
 """`bench`: which cases are run, at which batch sizes."""
 
-import functools
 import importlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any, Literal, get_args
 
 import jax
 
+import envs_jax
 from envs_jax import Env, InputError
 from plyzero import runtime
-from plyzero.arena.matches import make_game
-from plyzero.benchmarks import learning, searching, stepping
+from plyzero.benchmarks import contenders
+from plyzero.benchmarks.contest import Contender, contest
 from plyzero.benchmarks.report import BenchResult, Row
-from plyzero.benchmarks.timing import Case, mean_and_interval, rates
+from plyzero.benchmarks.timing import mean_and_interval
 from plyzero.options import Range, Seed, checked
-from plyzero.terminal import progress_bar
 from plyzero.training.config import ConfigLike, TrainConfig, configure, preset
-from plyzero.training.trainer import Trainer
 
 Measure = Literal["steps", "search", "selfplay", "learner"]
 GAMES = ("tactics-8x8", "xiangqi", "yuxi-4x4")
 #: A peer's name: (its module, the games to time, its function that lists games, what times a game).
-_PEERS: dict[str, tuple[str, tuple[str, ...], str, Callable[[str, int, int], Case]]] = {
-    "Pgx": ("pgx", ("chess", "go_9x9"), "available_envs", stepping.pgx),
-    "OpenSpiel": ("pyspiel", ("xiangqi",), "registered_names", stepping.open_spiel),
+_PEERS: dict[str, tuple[str, tuple[str, ...], str, Callable[[str, int, int], Contender]]] = {
+    "Pgx": ("pgx", ("chess", "go_9x9"), "available_envs", contenders.pgx_steps),
+    "OpenSpiel": ("pyspiel", ("xiangqi",), "registered_names", contenders.open_spiel_steps),
 }
 # Decisions in one timed call of self-play. Few, so that a large batch is soon measured.
 _CHUNK = 8
-
-#: A row's measure, game, system and batch, and what compiles its case.
-_Entry = tuple[tuple[str, str, str, int], Callable[[], Case]]
 
 
 def bench(
@@ -46,6 +41,9 @@ def bench(
 ) -> BenchResult:
     """Measures speed, compile time and memory. Run it on a quiet machine.
 
+    Each case has a process of its own. Our games step under plain JAX, the rest of ours runs after
+    `prepare`, and a peer gets the quickest of several setups.
+
     Args:
       games: Names, or games already made.
       measures: Any of `steps`, `search` (with no network), `selfplay` and `learner`.
@@ -55,7 +53,7 @@ def bench(
       peers: Also time the steps of Pgx and OpenSpiel, if they are installed.
       rounds: How many times each case is timed.
       seed: Fixes the positions and the weights.
-      progress: Whether to show a progress bar on standard error, if that is a terminal.
+      progress: Whether to print a line on standard error as each stage begins.
     """
     measures = list(dict.fromkeys(checked(m, Measure, "a measure") for m in measures))
     sizes = [checked(size, Annotated[int, Range(1, 2**20)], "a batch") for size in batches or ()]
@@ -63,31 +61,34 @@ def bench(
     seed = checked(seed, Seed, "seed")
     subjects = []
     for game in [games] if isinstance(games, str | Env) else games:
-        env = make_game(game, {})
+        env = envs_jax.make(game) if isinstance(game, str) else game
         options = configure(preset(env.family), config)
         options.check(1)
-        subjects.append((game if isinstance(game, str) else env.family, env, options))
+        subjects.append((game if isinstance(game, str) else env.family, game, options))
     if not (subjects and measures):
         raise InputError("name at least one game and one measure")
 
     installed = [name for name in _PEERS if peers and "steps" in measures and _is_usable(name)]
-    # Self-play and the learner share a run, which is compiled once.
-    workload = functools.cache(lambda env, options: learning.Workload(Trainer(env, options), seed))
-    groups: list[list[_Entry]] = []
+    missing = [name for name in _PEERS if peers and "steps" in measures and name not in installed]
+    rows = []
     for measure in measures:
         for batch in sorted(set(sizes)) or default_batches(measure, jax.default_backend()):
-            groups.append([])
-            for name, env, options in subjects:
-                for system, make in _cases(measure, env, options, batch, seed, workload):
-                    if plain or system != "plain":
-                        groups[-1].append(((measure, name, system, batch), make))
-            for peer in installed if measure == "steps" else ():
-                for name in _PEERS[peer][1]:
-                    make = functools.partial(_PEERS[peer][3], name, batch, seed)
-                    groups[-1].append(((measure, name, peer, batch), make))
-
-    missing = [name for name in _PEERS if peers and "steps" in measures and name not in installed]
-    rows = _measure(groups, rounds, progress)
+            field = [
+                (name, system, contender)
+                for name, game, options in subjects
+                for system, contender in _contenders(measure, game, options, batch, seed)
+                if plain or system != "plain"
+            ] + [
+                (name, peer, _PEERS[peer][3](name, batch, seed))
+                for peer in installed
+                for name in _PEERS[peer][1]
+                if measure == "steps"
+            ]
+            named = [c._replace(name=f"{c.name}, batch {batch:,}") for *_, c in field]
+            timings = contest(named, rounds, progress=progress)
+            for (name, system, _), timed in zip(field, timings, strict=True):
+                figures = *mean_and_interval(timed.rates), timed.compile_seconds, timed.peak_bytes
+                rows.append(Row(measure, name, system, batch, *figures, timed.setup))
     settings = {
         name: {"network": vars(options.network), "search": vars(options.search)}
         for name, _, options in subjects
@@ -111,42 +112,20 @@ def _is_usable(peer: str) -> bool:
         return False
 
 
-def _cases(
-    measure: str,
-    env: Env[Any],
-    config: TrainConfig,
-    batch: int,
-    seed: int,
-    workload: Callable[[Env[Any], TrainConfig], learning.Workload],
-) -> Iterator[tuple[str, Callable[[], Case]]]:
+def _contenders(
+    measure: str, game: contenders.Game, config: TrainConfig, batch: int, seed: int
+) -> Iterator[tuple[str, Contender]]:
     sized = {
         "selfplay": {"games": batch, "chunk": _CHUNK},
         "learner": {"batch": batch, "replay": 1},
     }
-    run = functools.partial(workload, env, configure(config, sized))
     if measure == "steps":
-        yield "plyzero", lambda: stepping.ours(env, batch, seed)
+        yield "plyzero", contenders.steps(game, batch, seed)
     elif measure == "search":
-        yield "plyzero", lambda: searching.ours(env, batch, config.search, seed)
-        yield "plain", lambda: searching.plain_recipe(env, batch, config.search, seed)
+        yield "plyzero", contenders.search(game, batch, config.search, seed)
+        yield "plain", contenders.plain_search(game, batch, config.search, seed)
     elif measure == "selfplay":
-        yield "plyzero", lambda: run().self_play()
-        yield "plain", lambda: run().plain_self_play()
+        yield "plyzero", contenders.self_play(game, configure(config, sized), seed)
+        yield "plain", contenders.plain_self_play(game, configure(config, sized), seed)
     else:
-        yield "plyzero", lambda: run().learner()
-
-
-def _measure(groups: list[list[_Entry]], rounds: int, progress: bool) -> Iterator[Row]:
-    """The cases of a group take turns, so that their ratios are fair."""
-    with progress_bar(progress) as bar:
-        task = bar.add_task("", total=sum(map(len, groups)))
-        for group in groups:
-            cases = []
-            for label, make in group:
-                bar.update(
-                    task, description="{} of {}, {}, batch {:,}".format(*label).replace("[", r"\[")
-                )
-                cases.append(make())
-                bar.advance(task)
-            for (label, _), case, timed in zip(group, cases, rates(cases, rounds).T, strict=True):
-                yield Row(*label, *mean_and_interval(timed), case.compile_seconds, case.peak_bytes)
+        yield "plyzero", contenders.learner(game, configure(config, sized), seed)

@@ -1,16 +1,19 @@
-"""What every benchmark shares: compiling apart from running, and timing in turns."""
+"""What every benchmark shares: compiling apart from running, and the clock."""
 
 import dataclasses
+import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import jax
 import numpy as np
+from jax import Array
+from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
+from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-# A turn is long enough for the clock, and short enough that the machine's speed drifts little.
-_SECONDS_A_TURN = 0.1
+from plyzero.training.sharding import on_each_device
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,6 +26,13 @@ class Case:
     compile_seconds: float = 0.0
     #: What XLA reserves on all devices: arguments, results and working memory.
     peak_bytes: int | None = None
+
+    def rate(self, seconds: float) -> float:
+        """Work a second, over whole runs that take at least so long."""
+        began, work = time.perf_counter(), self.run()
+        while (spent := time.perf_counter() - began) < seconds:
+            work += self.run()
+        return work / spent
 
 
 def compiled(jitted: Any, *arguments: Any) -> tuple[Any, float, int | None]:
@@ -37,36 +47,28 @@ def compiled(jitted: Any, *arguments: Any) -> tuple[Any, float, int | None]:
     return program, seconds, devices * (held + used.temp_size_in_bytes)
 
 
-def repeating(jitted: Any, fixed: Any, carried: Any) -> Case:
-    """A case of `(fixed, carried) -> (carried, work done, any other results)`."""
-    fixed = jax.device_put(fixed)
-    program, seconds, peak = compiled(jitted, fixed, carried)
+def repeating(function: Callable[..., Any], env: Any, states: Any, keys: Array, work: int) -> Case:
+    """A case of `(env, states, keys) -> results by game`, on one accelerator or all CPU devices."""
+    devices = jax.local_devices()
+    count = math.gcd(len(devices), len(keys)) if jax.default_backend() == "cpu" else 1
+    mesh = Mesh(np.array(devices[:count]), ("games",), axis_types=(AxisType.Auto,))
+    shared, by_game = PartitionSpec(), PartitionSpec("games")
+    if count > 1:
+        function = on_each_device(function, mesh, (shared, by_game, by_game), by_game)
+    env = jax.device_put(env, NamedSharding(mesh, shared))
+    states, keys = jax.device_put((states, keys), NamedSharding(mesh, by_game))
+    program, seconds, peak = compiled(jax.jit(function), env, states, keys)
 
     def run() -> float:
-        nonlocal carried
-        carried, work, *_ = jax.block_until_ready(program(fixed, carried))
-        return float(work)
+        jax.block_until_ready(program(env, states, keys))
+        return work
 
     return Case(run, seconds, peak)
 
 
-def rates(cases: Sequence[Case], rounds: int) -> np.ndarray:
-    """Work a second, [rounds, cases]. The cases take turns, so a slow spell hits them alike."""
-    for case in cases:
-        case.run()
-    return np.array([[_turn(case) for case in cases] for _ in range(rounds)])
-
-
-def mean_and_interval(samples: np.ndarray) -> tuple[float, float, float]:
+def mean_and_interval(samples: ArrayLike) -> tuple[float, float, float]:
     """The geometric mean of rates or ratios, and its 95% interval."""
     logs = np.log(samples)
     half = stdtrit(len(logs) - 1, 0.975) * logs.std(ddof=1) / np.sqrt(len(logs))
     mean, low, high = np.exp(logs.mean() + np.array([0, -half, half])).tolist()
     return mean, low, high
-
-
-def _turn(case: Case) -> float:
-    began, work = time.perf_counter(), 0.0
-    while (seconds := time.perf_counter() - began) < _SECONDS_A_TURN:
-        work += case.run()
-    return work / seconds

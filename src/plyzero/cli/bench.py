@@ -36,7 +36,7 @@ def command(
       config: A TOML file of changes to the presets, which set the network and the search.
       set: One change to the presets, such as network.blocks=4. May be repeated.
       plain: Also time the plain recipe: a stock mctx policy over the dense action space.
-      no_peers: Leave out Pgx and OpenSpiel, which are timed if they are installed.
+      no_peers: Leave out Pgx and OpenSpiel, which are timed at their best if they are installed.
       rounds: How many times each case is timed, at least 2.
       seed: Fixes the positions and the weights.
       out: A new folder for bench.json and bench.png. Without it, one under runs/.

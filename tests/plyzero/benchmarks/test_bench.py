@@ -7,23 +7,41 @@ import pytest
 
 import envs_jax
 import plyzero
-from plyzero.benchmarks import learning, plain, searching, suite, timing
+from plyzero.benchmarks import contenders, learning, plain, stepping, suite, timing
+from plyzero.benchmarks.setups import HERE, PLAIN, PREPARED
 from plyzero.cli import main
-from plyzero.search import SearchConfig
 from plyzero.training.config import configure
 from plyzero.training.trainer import Trainer
 from tests.conftest import ROOT
 from tests.toy import TINY, Pile
 
 GAME = f"{ROOT / 'tests/toy.py'}:Pile"
-SMALL = ["--set=network.channels=8", "--set=search.sims=4", "--rounds=2", "--no-peers"]
+SMALL = ["--set=network.blocks=1", "--set=network.channels=8", "--set=search.sims=4"]
 
 
-def test_the_command_gives_json_a_plot_and_every_measure(tmp_path, capsys):
+@pytest.fixture
+def in_process(monkeypatch):
+    """Spares each contender its process and its long turns. Lists the setups that it asked for."""
+    asked, contest = {}, suite.contest
+
+    def here(field, rounds, progress):
+        asked.update({contender.name.partition(",")[0]: contender.setups for contender in field})
+        field = [contender._replace(setups=[HERE]) for contender in field]
+        return contest(field, rounds, seconds=0, progress=progress)
+
+    monkeypatch.setattr(suite, "contest", here)
+    return asked
+
+
+@pytest.mark.slow
+def test_the_command_gives_json_a_plot_and_every_measure(tmp_path, capsys, in_process):
     out = tmp_path / "new"
-    assert main(["bench", GAME, *SMALL, "--plain", "--json", f"--out={out}", "--batches", "8"]) == 0
-    result = json.loads(capsys.readouterr().out)
+    options = ["--rounds=2", "--no-peers", "--plain", "--json", f"--out={out}", "--batches", "8"]
+    assert main(["bench", GAME, *SMALL, *options]) == 0
+    printed = capsys.readouterr()
+    result = json.loads(printed.out)
     assert result == json.loads((out / "bench.json").read_text())
+    assert "Compiling the learner" in printed.err and "Round 2 of 2" in printed.err
     assert (out / "bench.png").read_bytes().startswith(b"\x89PNG")
     assert result["settings"][GAME]["search"]["sims"] == 4
     assert result["hardware"]["processor"] and result["hardware"]["devices"] == "1 x cpu"
@@ -38,10 +56,16 @@ def test_the_command_gives_json_a_plot_and_every_measure(tmp_path, capsys):
     for row in result["rows"]:
         assert 0 < row["per_second_low"] <= row["per_second"] <= row["per_second_high"]
         assert row["compile_seconds"] > 0 and row["peak_bytes"] > 0
+    assert in_process[f"steps of {GAME}"] == [PLAIN]
+    assert in_process[f"self-play of {GAME}"] == [PREPARED]
+    for peer in "plain search", "plain self-play":
+        assert (
+            PLAIN in in_process[f"{peer} of {GAME}"] and PREPARED in in_process[f"{peer} of {GAME}"]
+        )
 
 
-def test_the_table_names_a_missing_peer_and_memory_follows_the_batch(monkeypatch):
-    absent, old = ("no_such_module", (), "", None), ("pgx", ("yuxi",), "available_envs", None)
+def test_the_table_names_a_missing_peer_and_memory_follows_the_batch(monkeypatch, in_process):
+    absent, old = ("no_such_module", (), "", None), ("os", ("yuxi",), "listdir", None)
     monkeypatch.setattr(suite, "_PEERS", {"Absent": absent, "Old": old})
     result = plyzero.bench(Pile(), measures=["Steps"], batches=[100, 10], config=TINY, rounds=2)
     small, large = result.rows
@@ -51,15 +75,34 @@ def test_the_table_names_a_missing_peer_and_memory_follows_the_batch(monkeypatch
 
 
 @pytest.mark.slow
-def test_the_installed_peers_are_timed_too():
-    result = plyzero.bench("xiangqi", measures=["steps"], batches=[4], rounds=2)
-    assert {(row.system, row.game) for row in result.rows} == {
-        ("plyzero", "xiangqi"),
-        ("Pgx", "chess"),
-        ("Pgx", "go_9x9"),
-        ("OpenSpiel", "xiangqi"),
-    }
-    assert result.plot().axes
+def test_the_installed_peers_are_timed_too(monkeypatch, in_process):
+    assert all(map(suite._is_usable, ["Pgx", "OpenSpiel"]))
+    for peer, (module, _, lister, contender) in list(suite._PEERS.items()):
+        monkeypatch.setitem(suite._PEERS, peer, (module, ("tic_tac_toe",), lister, contender))
+    result = plyzero.bench(Pile(), measures=["steps"], batches=[10], rounds=2)
+    assert [row.system for row in result.rows] == ["plyzero", "Pgx", "OpenSpiel"]
+    assert PLAIN in in_process["steps of Pgx's tic_tac_toe"]
+    assert len(result.plot().legends[0].texts) == 3
+    assert stepping.open_spiel("xiangqi", 2).run() == 2 * stepping.LENGTH
+
+
+def test_the_scan_draws_legal_actions_and_sums_every_observation():
+    def step(counter, action, key):
+        return counter + action
+
+    keys = jax.random.split(jax.random.key(0), 4)
+    ends, sums = stepping.random_play(
+        lambda _: np.arange(3) == 2, step, lambda n: (n, np.ones(3)), np.arange(4), keys
+    )
+    assert ends.tolist() == [40, 41, 42, 43] and sums[0].tolist() == list(range(5, 45, 2))
+
+
+def test_only_a_game_that_no_other_process_can_import_stays_here():
+    class Local(Pile):
+        pass
+
+    for game, setup in (GAME, PLAIN), (Pile(), PLAIN), (envs_jax.make(GAME), HERE), (Local(), HERE):
+        assert contenders.steps(game, 1).setups == [setup]
 
 
 @pytest.mark.parametrize(
@@ -84,19 +127,7 @@ def test_an_accelerator_gets_batches_in_the_thousands(measure):
     assert min(suite.default_batches(measure, "gpu") + suite.default_batches(measure, "tpu")) > 1000
 
 
-def test_rates_divide_work_by_time_and_leave_out_the_first_call(monkeypatch):
-    clock, costs = [0.0], iter([100.0] + [0.25] * 9)
-    monkeypatch.setattr(timing.time, "perf_counter", lambda: clock[0])
-
-    def run():
-        clock[0] += next(costs)
-        return 10
-
-    assert timing.rates([timing.Case(run)], 3).tolist() == [[40], [40], [40]]
-    mean, low, high = timing.mean_and_interval(np.array([1.0, 4.0]))
-    assert (mean, low * high, high) == pytest.approx((2, 4, 2 * 2**12.706), rel=1e-3)
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", ["gumbel", "puct"])
 def test_the_plain_recipe_knows_who_moves_again(rule):
     # Of three stones, taking two wins, but only as the same player moves again.
@@ -110,6 +141,7 @@ def test_the_plain_recipe_knows_who_moves_again(rule):
     assert found.search_tree.summary().qvalues[0, 1] > 0.8
 
 
+@pytest.mark.slow
 def test_the_network_alone_is_not_lifted_out_of_its_loop(monkeypatch):
     programs = []
 
@@ -122,8 +154,3 @@ def test_the_network_alone_is_not_lifted_out_of_its_loop(monkeypatch):
     text = programs[-1][0].as_text()
     (body,) = re.findall(r" while\(.*body=(%[\w.]+)", text)
     assert "summary/dot_general" in text.partition(f"\n{body} ")[2].partition("\n}")[0]
-
-
-def test_a_chess_tree_takes_an_eighth_of_the_dense_one():
-    ours, dense = searching.tree_bytes(envs_jax.make("pgx:chess"), SearchConfig(sims=32))
-    assert dense > 33 * 4672 * 6 * 4 and 33 * 218 * 6 * 4 < ours < dense / 8
