@@ -11,7 +11,8 @@ import plyzero
 from experiments.recording import record
 from plyzero import runtime
 from plyzero.arena import Game
-from plyzero.arena.games import draw_starts, play_games
+from plyzero.arena.games import play_games
+from plyzero.arena.openings import Openings
 
 RESULTS = Path(__file__).with_name("results.json")
 
@@ -29,7 +30,7 @@ def main(
     env = envs_jax.make(game, split=split)
     player = plyzero.make_agent(agent, env)
     start_key, play_key = jax.random.split(jax.random.key(seed))
-    starts = draw_starts(env, games, start_key, 0)
+    starts = Openings(env).draw(games, start_key)
     finished: list[Game] = []
     as_red = np.zeros(games, int)
     play_games(env, [player, player], starts, np.arange(games), as_red, play_key, finished.append)

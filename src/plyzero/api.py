@@ -12,7 +12,7 @@ import optax
 import envs_jax
 from envs_jax import Env
 from envs_jax.inputs import InputError, PathLike
-from plyzero.arena.matches import check_own_game, game_options
+from plyzero.arena.rules import check_own_game, game_options
 from plyzero.arena.tracking import Tracker
 from plyzero.launch import Recipe, reopen
 from plyzero.options import Range, Seed, checked

@@ -1,11 +1,14 @@
-"""`compare`: runs and agents on one scale of Elo, against the time that they trained for."""
+"""`compare`: runs and agents on one scale, against the time that they trained for."""
 
 import dataclasses
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from statistics import median_low
+from typing import Annotated, Any, Literal
+
+import numpy as np
 
 from envs_jax import Env
 from envs_jax.inputs import InputError, PathLike
@@ -13,8 +16,9 @@ from envs_jax.registry import is_built_in
 from plyzero import figures
 from plyzero.agents import Agent, make_agent
 from plyzero.agents.specs import AgentLike, player_names, split
-from plyzero.arena import ratings
-from plyzero.arena.matches import game_options, held_out
+from plyzero.arena import ratings, statistics
+from plyzero.arena.openings import Openings
+from plyzero.arena.rules import game_options, rules_for, runs_among
 from plyzero.options import Range, Seed, checked
 from plyzero.store import runs
 from plyzero.store.agents import read_agent
@@ -27,7 +31,7 @@ MAX_GAMES = 100_000
 
 @dataclasses.dataclass(frozen=True)
 class Rating:
-    """One player. `step` and `seconds` say how far its run had come, if it has one."""
+    """One player. If it has a run, `step` and `seconds` say how long that had trained."""
 
     agent: str
     step: int | None
@@ -36,37 +40,51 @@ class Rating:
     elo_low: float
     elo_high: float
     score: float  # against all the others
+    reward: float  # the mean return against them
+    reward_low: float
+    reward_high: float
 
     @property
     def name(self) -> str:
         return self.agent if self.step is None else f"{self.agent} at step {self.step}"
 
+    def estimate(self, measure: str) -> tuple[float, float, float]:
+        """The `elo` or the `reward`, and the ends of its interval."""
+        mean, low, high = (getattr(self, measure + end) for end in ("", "_low", "_high"))
+        return mean, low, high
+
 
 @dataclasses.dataclass(frozen=True)
 class Comparison:
-    """Ratings above that of `anchor`, with 95% intervals. `path` holds the plot and the table."""
+    """Ratings, with 95% intervals and Elo above `anchor`. `path` holds the plot and the table."""
 
     path: Path
     ratings: tuple[Rating, ...]
     anchor: str
     games: int  # between each two players
+    #: What ranks the players: their mean return, where returns say more than who won.
+    measure: Literal["elo", "reward"] = "elo"
+    opening_moves: int = 0
+    #: What was taken from the runs, and what had to be left out, in words.
+    notes: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """The figures, for JSON."""
         return dataclasses.asdict(self) | {"path": str(self.path)}
 
     def __str__(self) -> str:
+        title, form = ("Elo", "+.0f") if self.measure == "elo" else ("Return", "+.3g")
         width = max(len(rating.name) for rating in self.ratings)
-        lines = [f"{'':{width}}  Minutes  Score    Elo  95% interval"]
-        for r in sorted(self.ratings, key=lambda rating: -rating.elo):
+        lines = [f"{'':{width}}  Minutes  Score  {title:>8}  95% interval"]
+        for r in sorted(self.ratings, key=lambda r: r.estimate(self.measure), reverse=True):
             minutes = "" if r.seconds is None else f"{r.seconds / 60:.1f}"
-            interval = f"{r.elo_low:+.0f} to {r.elo_high:+.0f}"
-            interval = "the anchor" if r.elo_low == r.elo_high else interval
-            lines.append(
-                f"{r.name:{width}}  {minutes:>7}  {r.score:5.0%}  {r.elo:+5.0f}  {interval}"
-            )
-        plot = self.path / "elo.png"
-        return "\n".join([*lines, f"Each two played {self.games} games. The plot is {plot}."])
+            mean, low, high = r.estimate(self.measure)
+            interval = "the anchor" if low == high else f"{low:{form}} to {high:{form}}"
+            figure = format(mean, form)
+            lines.append(f"{r.name:{width}}  {minutes:>7}  {r.score:5.0%}  {figure:>8}  {interval}")
+        opened = f", after {self.opening_moves} random opening moves" if self.opening_moves else ""
+        played = "; ".join([f"Each two played {self.games} games{opened}", *self.notes])
+        return "\n".join([*lines, f"{played}. The plot is {self.path / 'elo.png'}."])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -85,76 +103,72 @@ def compare(
     games: int = 40,
     points: int = 4,
     seed: int = 0,
+    opening_moves: int | None = None,
     out: PathLike | None = None,
     progress: bool = False,
 ) -> Comparison:
-    """Plays a round robin on held-out starts, and plots Elo against training time.
+    """Plays a round robin on held-out starts, and plots strength against training time.
 
     Args:
       *agents: Runs, each perhaps with options as in `runs/a:sims=16`, and any other agents. The
         first that is not a run is rated 0, or else the first run's earliest agent.
-      game: The default is the first run's, if that is a built-in one. That run's game keeps
-        its options, whether it is named or not.
+      game: The default is the first run's, if that is a built-in one. A game's name, given or
+        not, has the options that its runs trained on.
       map: A map file, for `tactics`.
-      env: Other options of the game.
+      env: Other options of the game. They and `map` prevail over those of the runs.
       games: Between each two players. It is rounded up to whole pairs.
       points: The most agents to take from each run, at even shares of its time.
       seed: Fixes the starts and every random choice.
+      opening_moves: Random whole moves before each pair of games. The default is the game's.
       out: A new or empty folder. The default is a new one under `runs/`.
       progress: Whether to show a progress bar on standard error, if that is a terminal.
     """
-    openings = -(-checked(games, Annotated[int, Range(1)], "games") // 2)
+    starts = -(-checked(games, Annotated[int, Range(1)], "games") // 2)
     points = checked(points, Annotated[int, Range(1, MAX_PLAYERS)], "points")
     seed = checked(seed, Seed, "seed")
     folder = runs.fresh_path(out, "compare", "choose a new folder")
-    game, own = _game_of_first_run(agents, game)
-    played = held_out(game, own | game_options(map, env))
-    entrants = [e for agent in dict.fromkeys(agents) for e in _entrants(agent, played, points)]
+    rules = rules_for(game or _game_of_first_run(agents), game_options(map, env), agents)
+    notes = list(rules.notes)
+    entrants = [e for a in dict.fromkeys(agents) for e in _entrants(a, rules.env, points, notes)]
     if not 2 <= len(entrants) <= MAX_PLAYERS:
         raise InputError(f"a round robin takes 2 to {MAX_PLAYERS} players, not {len(entrants)}")
-    if (total := 2 * openings * math.comb(len(entrants), 2)) > MAX_GAMES:
+    if (total := 2 * starts * math.comb(len(entrants), 2)) > MAX_GAMES:
         raise InputError(
             f"{total:,} games are over the limit, {MAX_GAMES:,}; lower games or points"
         )
 
-    players = [make_agent(entrant.agent, played) for entrant in entrants]
-    won = ratings.round_robin(played, players, openings, seed, played.opening_moves, progress)
+    players = [make_agent(entrant.agent, rules.env) for entrant in entrants]
+    openings = Openings.of(rules.env, opening_moves, rules.split)
+    table = ratings.round_robin(openings, players, starts, seed, progress)
+    if table.unfinished:
+        notes.append(f"{table.unfinished} games never ended, and are rated as draws")
     anchor = next((n for n, entrant in enumerate(entrants) if entrant.step is None), 0)
-    elos = ratings.ratings(won, anchor).tolist()
-    scores = (won.sum(axis=(0, 2)) / (2 * openings * (len(entrants) - 1))).tolist()
+    elos = ratings.ratings(table.points, anchor).tolist()
     rated = tuple(
-        Rating(entrant.name, entrant.step, entrant.seconds, elo, low, high, score)
-        for entrant, (elo, low, high), score in zip(entrants, elos, scores, strict=True)
+        Rating(entrant.name, entrant.step, entrant.seconds, *elos[n], *table.against_the_rest(n))
+        for n, entrant in enumerate(entrants)
     )
-    result = Comparison(folder, rated, rated[anchor].name, 2 * openings)
+    measure: Literal["elo", "reward"] = "reward" if statistics.has_stakes(table.rewards) else "elo"
+    result = Comparison(
+        folder, rated, rated[anchor].name, 2 * starts, measure, openings.moves, tuple(notes)
+    )
     folder.mkdir(parents=True, exist_ok=True)
     write_atomically(folder / "ratings.csv", csv_bytes(result.to_dict()["ratings"]))
     write_atomically(folder / "elo.png", _plot(result))
     return result
 
 
-def _game_of_first_run(
-    agents: Sequence[AgentLike], game: str | Env[Any] | None
-) -> tuple[str | Env[Any], dict[str, Any]]:
-    """The game to play, with the first run's options if it is that run's game."""
-    folders = (runs.RunFolder(split(a)[0]) for a in agents if not isinstance(a, Agent))
-    run = next((run for run in folders if (run.path / "run.json").is_file()), None)
-    if run is None:
-        if game is None:
-            raise InputError("none of these is a run folder, so name the game with --game")
-        return game, {}
-    name = run.manifest()["game"] or ""
-    if game is None and not is_built_in(name):
+def _game_of_first_run(agents: Sequence[AgentLike]) -> str:
+    if (run := next(runs_among(agents), None)) is None:
+        raise InputError("none of these is a run folder, so name the game with --game")
+    name: str = run.manifest()["game"] or ""
+    if not is_built_in(name):
         # Opening a run never imports what the run names.
         raise InputError(f"{run}: a run of your own game; name it with --game")
-    game = name if game is None else game
-    # A class is the same one wherever its file has moved to.
-    if isinstance(game, Env) or game.lower().split(":")[-1] != name.lower().split(":")[-1]:
-        return game, {}
-    return game, {k: v for k, v in run.game_options().items() if k != "split"}
+    return name
 
 
-def _entrants(agent: AgentLike, env: Env[Any], points: int) -> Iterator[_Entrant]:
+def _entrants(agent: AgentLike, env: Env[Any], points: int, notes: list[str]) -> Iterator[_Entrant]:
     """A run enters with several of its agents, the latest among them."""
     if isinstance(agent, Agent):
         yield _Entrant(agent.name, agent)
@@ -164,17 +178,44 @@ def _entrants(agent: AgentLike, env: Env[Any], points: int) -> Iterator[_Entrant
     if name.lower() in player_names(env.family) or not run.path.is_dir():
         yield _Entrant(text, agent)
         return
-    last = read_agent(run).header["progress"]
-    files = {
-        step: run.history_file(step) for step in run.history_steps() if 0 < step < last["step"]
+    stored, options = _stored_agents(run, notes), text.removeprefix(name)
+    *_, (_, whole) = stored.values()
+    times = [whole * share / points for share in range(1, points)]
+    nearest = {min(stored, key=lambda step: abs(stored[step][1] - time)) for time in times}
+    for step in sorted(nearest | {max(stored)}):
+        file, seconds = stored[step]
+        yield _Entrant(text, f"{file}{options}" if options else file, step, round(seconds, 2))
+
+
+def _stored_agents(run: runs.RunFolder, notes: list[str]) -> dict[int, tuple[Path, float]]:
+    """A run's agent files and their seconds of training, by step. Damaged ones are noted."""
+    found, damage = {}, []
+    for file in [*(run.history_file(step) for step in run.history_steps() if step), run.path]:
+        try:
+            agent = read_agent(file)
+        except InputError as error:
+            damage.append(error)
+            continue
+        progress = agent.header["progress"]
+        # History that is ahead of the latest agent is work that a crash has undone.
+        found = {step: earlier for step, earlier in found.items() if step < progress["step"]}
+        found[progress["step"]] = agent.path, progress
+    if not found:
+        raise damage[-1]
+    notes += [f"left out {error}" for error in damage]
+    timed = all("training_seconds" in progress for _, progress in found.values())
+    pace = None if timed else _seconds_a_step(run)
+    return {
+        step: (file, progress["training_seconds"] if pace is None else step * pace)
+        for step, (file, progress) in found.items()
     }
-    seconds = {step: read_agent(file).header["progress"]["seconds"] for step, file in files.items()}
-    files[last["step"]], seconds[last["step"]] = run.agent_file, last["seconds"]
-    times = [last["seconds"] * share / points for share in range(1, points + 1)]
-    for step in sorted({min(seconds, key=lambda step: abs(seconds[step] - t)) for t in times}):
-        options = text.removeprefix(name)
-        spec = f"{files[step]}{options}" if options else files[step]
-        yield _Entrant(text, spec, step, round(seconds[step], 1))
+
+
+def _seconds_a_step(run: runs.RunFolder) -> float:
+    """For a run whose clock counted compilation, which the median step is free of."""
+    parts = "selfplay_seconds", "learner_seconds"
+    steps = [sum(entry.get(part, 0.0) for part in parts) for entry in run.metrics()]
+    return float(median_low(steps or [0.0]))
 
 
 def _plot(result: Comparison) -> bytes:
@@ -183,16 +224,22 @@ def _plot(result: Comparison) -> bytes:
     names, lines = list(dict.fromkeys(rating.agent for rating in result.ratings)), []
     for number, name in enumerate(names):
         own, colour = [r for r in result.ratings if r.agent == name], f"C{number % 10}"
+        mean, low, high = np.transpose([r.estimate(result.measure) for r in own])
         if own[0].seconds is None:
-            lines.append(axes.axhline(own[0].elo, color=colour, linestyle="--"))
-            axes.axhspan(own[0].elo_low, own[0].elo_high, color=colour, alpha=0.12, linewidth=0)
+            lines.append(axes.axhline(mean[0], color=colour, linestyle="--"))
+            axes.axhspan(low[0], high[0], color=colour, alpha=0.12, linewidth=0)
         else:
-            minutes, elos = [(r.seconds or 0) / 60 for r in own], [r.elo for r in own]
-            errors = [r.elo_high - r.elo for r in own]
-            lines.append(axes.errorbar(minutes, elos, errors, color=colour, marker="o", capsize=3))
+            minutes, errors = [(r.seconds or 0) / 60 for r in own], [mean - low, high - mean]
+            lines.append(axes.errorbar(minutes, mean, errors, color=colour, marker="o", capsize=3))
+    if result.measure == "elo":
+        label, title = "Elo", f"Rated 0: {result.anchor}"
+    else:
+        label, title = "mean return", "Against all the other players"
     axes.set_xlim(left=0)
-    axes.set(xlabel="minutes of training", ylabel="Elo, with 95% intervals")
-    axes.set_title(figures.plain(f"Rated 0: {result.anchor}"), fontsize="medium")
+    axes.set(
+        xlabel="minutes of training, without compilation", ylabel=f"{label}, with 95% intervals"
+    )
+    axes.set_title(figures.plain(title), fontsize="medium")
     axes.grid(alpha=0.3)
     figure.legend(lines, list(map(figures.plain, names)), loc="outside lower center", ncols=2)
     return figures.png(figure)

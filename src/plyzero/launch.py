@@ -17,7 +17,7 @@ from envs_jax.inputs import InputError, PathLike
 from envs_jax.registry import is_built_in
 from plyzero import runtime
 from plyzero.agents import pretrained
-from plyzero.arena.matches import make_game
+from plyzero.arena.rules import make_game
 from plyzero.networks.interface import Variables
 from plyzero.store import datasets, digests, runs
 from plyzero.store.agents import StoredAgent, read_agent

@@ -17,6 +17,7 @@ from experiments.cuhk.teacher import COMMAND
 from experiments.cuhk.versions import run as versions
 from experiments.study import MATCH_SEED, SizeName, command, play
 from plyzero.agents.xiangqi.engine_agent import EngineAgent
+from plyzero.arena.openings import Openings
 from plyzero.arena.ratings import ratings, round_robin
 from plyzero.store import datasets
 
@@ -100,7 +101,7 @@ def main(size: SizeName, /, records: Path | None = None, out: Path | None = None
         names = ["random", "greedy", *chosen.versions, *(f"plyzero:sims={n}" for n in chosen.sims)]
         names += [f"engine:nodes={n}" for n in chosen.nodes]
         agents = [agent(name) for name in names]
-        points = round_robin(env, agents, chosen.openings, MATCH_SEED, env.opening_moves)
+        points = round_robin(Openings.of(env), agents, chosen.openings, MATCH_SEED).points
         elo, totals = ratings(points, names.index(ENGINE)).round().tolist(), points.sum(0).tolist()
         rows = zip(names, elo, totals, agents, strict=True)
         players = {name: {"elo": e, "points": p} | _nodes(a) for name, e, p, a in rows}

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -13,23 +13,28 @@ from envs_jax import Env
 from plyzero.agents import Agent, AgentError
 from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys, take
 from plyzero.agents.simple import legal_masks
-from plyzero.search.dynamics import opening
 
-#: A game that goes on for longer is a draw. No built-in game can, under its default rules.
+#: Unless its rules always end it, a game that goes on for longer is left unfinished.
 MAX_DECISIONS = 10_000
 
 
 @dataclasses.dataclass(frozen=True)
 class Game:
-    """A finished game, as the first agent saw it."""
+    """A game that was played, as the first agent saw it."""
 
     pair: int
     seat: int  # the player that the first agent was
     score: float  # 1 for a win, 0.5 for a draw and 0 for a loss
+    reward: float  # the sum of its rewards, in the game's own units
     start: Any = dataclasses.field(repr=False, compare=False)
     end: Any = dataclasses.field(repr=False, compare=False)
     _actions: tuple[int, ...] = dataclasses.field(repr=False)
     _chance: np.ndarray = dataclasses.field(repr=False, compare=False)
+
+    @property
+    def finished(self) -> bool:
+        """Whether the rules ended it, and not the cap on decisions."""
+        return bool(self.end.terminated)
 
     def replay(self, env: Env[Any]) -> Iterator[tuple[str, Any]]:
         """Yields each whole move as text, with the state after it."""
@@ -42,10 +47,26 @@ class Game:
                 before, pending = state, []
 
 
-def draw_starts(env: Env[Any], count: int, key: Array, opening_moves: int) -> Any:
-    """Draws `count` starts, each after that many random whole moves."""
-    draw = functools.partial(_starts, env, opening_moves)
-    return in_batches(draw, batch_size(128), split_keys(key, count))
+class Stepped(NamedTuple):
+    """B games after a decision in each."""
+
+    states: Any
+    masks: np.ndarray
+    mid_move: np.ndarray
+
+
+def step_games(
+    env: Env[Any], states: Any, actions: np.ndarray, chance: np.ndarray, numbers: np.ndarray
+) -> Stepped:
+    """Takes decision `numbers[n]` of game n, whose key is `chance[n]`, for any number of games."""
+    arguments = states, actions.astype(np.int32), chance, numbers.astype(np.int32)
+    return Stepped(*in_batches(functools.partial(_step, env), batch_size(128), *arguments))
+
+
+def put(batch: Any, index: np.ndarray, part: Any) -> None:
+    """Overwrites some games of a batch of NumPy arrays."""
+    for whole, new in zip(jax.tree.leaves(batch), jax.tree.leaves(part), strict=True):
+        whole[index] = new
 
 
 def play_games(
@@ -83,20 +104,21 @@ def play_games(
             games = np.flatnonzero(playing & (turn == busiest))
             chosen = _ask(agents[busiest], env, take(states, games), masks[games], agent_key)
 
-        arguments = take(states, games), chosen.astype(np.int32), chance[games], made[games]
-        after, masks[games] = in_batches(functools.partial(_step, env), batch_size(128), *arguments)
-        for whole, part in zip(jax.tree.leaves(states), jax.tree.leaves(after), strict=True):
-            whole[games] = part
+        after, masks[games], _ = step_games(
+            env, take(states, games), chosen, chance[games], made[games]
+        )
+        put(states, games, after)
         made[games] += 1
         rewards[games] += after.rewards
-        playing[games] = ~after.terminated & (made[games] < MAX_DECISIONS)
+        playing[games] = ~after.terminated & (env.always_ends | (made[games] < MAX_DECISIONS))
         for n, action in zip(games.tolist(), chosen.tolist(), strict=True):
             actions[n].append(action)
             if not playing[n]:
-                score = (1 + np.sign(rewards[n, seats[n]])) / 2
+                reward = float(rewards[n, seats[n]])
+                score = float(1 + np.sign(reward) * states.terminated[n]) / 2
                 ends = take(starts, pairs[n]), take(states, n)
-                identity = int(pairs[n]), int(seats[n]), float(score)
-                on_finish(Game(*identity, *ends, tuple(actions[n]), chance[n]))
+                figures = int(pairs[n]), int(seats[n]), score, reward
+                on_finish(Game(*figures, *ends, tuple(actions[n]), chance[n]))
 
 
 def _ask(agent: Agent, env: Env[Any], states: Any, masks: np.ndarray, key: Array) -> np.ndarray:
@@ -109,17 +131,12 @@ def _ask(agent: Agent, env: Env[Any], states: Any, masks: np.ndarray, key: Array
     return chosen
 
 
-@functools.partial(jax.jit, static_argnums=1)
-def _starts(env: Env[Any], moves: int, keys: Array) -> Any:
-    return jax.vmap(lambda key: opening(env, key, moves))(jax.random.wrap_key_data(keys))
-
-
 @jax.jit
 def _step_one(env: Env[Any], state: Any, action: Array, chance: Array, number: Array) -> Any:
     return env.step(state, action, jax.random.fold_in(jax.random.wrap_key_data(chance), number))
 
 
 @jax.jit
-def _step(env: Env[Any], *games: Any) -> tuple[Any, Array]:
+def _step(env: Env[Any], *games: Any) -> tuple[Any, Array, Array]:
     after = jax.vmap(functools.partial(_step_one, env))(*games)
-    return after, jax.vmap(env.legal_action_mask)(after)
+    return after, jax.vmap(env.legal_action_mask)(after), jax.vmap(env.mid_move)(after)

@@ -3,16 +3,17 @@
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import jax
 import numpy as np
 from scipy.special import expit
 
-from envs_jax import Env
 from plyzero.agents import Agent
 from plyzero.agents.batching import take
-from plyzero.arena.games import Game, draw_starts, play_games
+from plyzero.arena.games import Game, play_games
+from plyzero.arena.openings import Openings
+from plyzero.arena.statistics import reward_interval
 from plyzero.terminal import progress_bar
 
 _ELO = 400 / math.log(10)
@@ -22,40 +23,57 @@ _PRIOR_GAMES = 1.0
 _RESAMPLES = 1000
 
 
+class Crosstable(NamedTuple):
+    """A round robin's results. Each array is [starts, agents, agents, the first one's seat]."""
+
+    scores: np.ndarray
+    rewards: np.ndarray
+    unfinished: int
+
+    @property
+    def points(self) -> np.ndarray:
+        """[starts, agents, agents]: the points, out of 2, that one took from the other."""
+        return self.scores.sum(axis=-1)
+
+    def against_the_rest(self, agent: int) -> tuple[float, float, float, float]:
+        """An agent's mean score, and its mean return with the ends of the 95% interval."""
+        scores, rewards = (
+            np.delete(x[:, agent], agent, axis=1) for x in (self.scores, self.rewards)
+        )
+        starts = np.indices(rewards.shape)[0]  # Games from one start are not independent.
+        low, high = reward_interval(rewards.ravel(), starts.ravel())
+        return float(scores.mean()), float(rewards.mean()), low, high
+
+
 def round_robin(
-    env: Env[Any],
-    agents: Sequence[Agent],
-    openings: int,
-    seed: int,
-    opening_moves: int,
-    progress: bool = False,
-) -> np.ndarray:
-    """Each two agents play the same openings from both seats, and all games go on at once.
-
-    Returns:
-      [openings, agents, agents]: the points, out of 2, that one took from the other.
-    """
+    openings: Openings, agents: Sequence[Agent], count: int, seed: int, progress: bool = False
+) -> Crosstable:
+    """Each two agents play the same `count` starts from both seats. All games go on at once."""
     meetings = np.array(list(itertools.combinations(range(len(agents)), 2)))
-    start_key, key = jax.random.split(jax.random.key(seed))
-    opening, meeting = np.divmod(np.arange(openings * len(meetings)), len(meetings))
-    starts = take(draw_starts(env, openings, start_key, opening_moves), opening)
-    points = np.zeros((openings, len(agents), len(agents)))
+    start_key, key = jax.random.split(openings.key(seed))
+    opening, meeting = np.divmod(np.arange(count * len(meetings)), len(meetings))
+    starts = take(openings.draw(count, start_key), opening)
+    scores, rewards = np.zeros((2, count, len(agents), len(agents), 2))
+    unfinished = 0
 
-    def count(game: Game) -> None:
-        first, second = meetings[meeting[game.pair]]
-        points[opening[game.pair], first, second] += game.score
-        points[opening[game.pair], second, first] += 1 - game.score
+    def enter(game: Game) -> None:
+        nonlocal unfinished
+        start, (first, second) = opening[game.pair], meetings[meeting[game.pair]]
+        own, other = (start, first, second, game.seat), (start, second, first, 1 - game.seat)
+        scores[own], scores[other] = game.score, 1 - game.score
+        rewards[own], rewards[other] = game.reward, -game.reward
+        unfinished += not game.finished
         bar.advance(task)
 
     pairs, seats = np.divmod(np.arange(2 * len(opening)), 2)
     try:
         with progress_bar(progress) as bar:
             task = bar.add_task("Playing", total=len(pairs))
-            play_games(env, agents, starts, pairs, seats, key, count, meetings[meeting])
+            play_games(openings.env, agents, starts, pairs, seats, key, enter, meetings[meeting])
     finally:
         for agent in agents:
             agent.close()
-    return points
+    return Crosstable(scores, rewards, unfinished)
 
 
 def ratings(points: np.ndarray, anchor: int) -> np.ndarray:
@@ -66,8 +84,8 @@ def ratings(points: np.ndarray, anchor: int) -> np.ndarray:
     """
     total = points.sum(axis=0)
     games, fitted = np.rint(total + total.T).astype(int), _fit(total)
-    luck, odds = np.random.default_rng(0), expit(fitted[:, None] - fitted)
-    wins = np.triu(luck.binomial(games, odds, (_RESAMPLES, *games.shape)), 1)
+    rng, odds = np.random.default_rng(0), expit(fitted[:, None] - fitted)
+    wins = np.triu(rng.binomial(games, odds, (_RESAMPLES, *games.shape)), 1)
     again = np.array([_fit(won + (np.triu(games, 1) - won).T) for won in wins])
     error = (again - again[:, anchor, None]).std(axis=0)
     return _ELO * ((fitted - fitted[anchor])[:, None] + 1.96 * error[:, None] * [0, -1, 1])

@@ -1,4 +1,4 @@
-"""Scores, their intervals and Elo."""
+"""Scores, returns, their intervals and Elo."""
 
 import math
 
@@ -23,6 +23,19 @@ def score_interval(scores: np.ndarray, pairs: np.ndarray) -> tuple[float, float]
     half = z * math.sqrt(mean * (1 - mean) / effective + z**2 / (4 * effective**2))
     low, high = ((middle + sign * half) / (1 + z**2 / effective) for sign in (-1, 1))
     return float(np.clip(low, 0, mean)), float(np.clip(high, mean, 1))
+
+
+def reward_interval(rewards: np.ndarray, pairs: np.ndarray) -> tuple[float, float]:
+    """The same for the mean of returns, with the largest of them in the place of a win."""
+    stake = float(np.abs(rewards).max()) or 1.0
+    low, high = score_interval((1 + rewards / stake) / 2, pairs)
+    mean = float(rewards.mean())
+    return min(stake * (2 * low - 1), mean), max(stake * (2 * high - 1), mean)
+
+
+def has_stakes(rewards: np.ndarray) -> bool:
+    """Whether these returns say more than who won, so that a score would misjudge them."""
+    return not np.isin(rewards, (-1, 0, 1)).all()
 
 
 def elo(score: float, games: int) -> float:

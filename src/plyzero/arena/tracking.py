@@ -1,6 +1,7 @@
 """The matches that follow a run's progress."""
 
 import dataclasses
+import functools
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ import flax.linen as nn
 from envs_jax import Env, svg
 from plyzero.agents import Agent, load_agent, make_agent
 from plyzero.agents.specs import AgentLike
-from plyzero.arena.matches import match
+from plyzero.arena.matches import play_match
+from plyzero.arena.openings import Openings
 from plyzero.search import Selection
 from plyzero.store.atomic import write_atomically
 from plyzero.store.runs import RunFolder
@@ -43,20 +45,23 @@ class Tracker:
             return
         agent = self._load(current)
         for name, opponent in {**self._baselines, "earlier": self._load(earlier)}.items():
-            result = match(self.env, agent, opponent, games=self.config.games)
-            bounds = {"low": result.score_low, "high": result.score_high}
-            yield {f"score_{name}": {"score": result.score, **bounds}}
+            result = play_match(self._openings, (agent, opponent), self.config.games)
+            yield {f"score_{name}": result.to_log()}
 
     def draw_game(self, folder: RunFolder) -> None:
         """Writes `sample_game.svg`: positions from a game of the latest agent against itself."""
         agent = self._load(folder.agent_file)
-        games = match(self.env, agent, agent, games=max(self.config.games, 1)).games
+        games = play_match(self._openings, (agent, agent), max(self.config.games, 1)).games
         game = max(games, key=lambda game: game.score != 0.5)
         frames = [("start", game.start)]
         frames += [(f"{n}. {move}", s) for n, (move, s) in enumerate(game.replay(self.env), 1)]
         shown = sorted({round(n * (len(frames) - 1) / (_FRAMES - 1)) for n in range(_FRAMES)})
         sheet = svg.contact_sheet([(frames[n][0], self.env.render(frames[n][1], 0)) for n in shown])
         write_atomically(folder.path / "sample_game.svg", sheet.encode())
+
+    @functools.cached_property
+    def _openings(self) -> Openings:
+        return Openings.of(self.env, split="validation")
 
     def _load(self, path: Path) -> Agent:
         parts: dict[str, Any] = {"network": self.network, "selection": self.selection}

@@ -6,6 +6,7 @@ from typing import Annotated
 import tyro
 
 import plyzero
+from plyzero.arena.openings import Split
 from plyzero.cli.arguments import File, Pairs, Whole
 from plyzero.options import parse_pairs
 
@@ -19,19 +20,21 @@ def command(
     games: int = 100,
     seed: int = 0,
     opening_moves: Whole = None,
+    split: Split | None = None,
     json: bool = False,
 ) -> None:
     """Plays games in pairs, with the same start and the seats swapped, and prints the score.
 
     Args:
-      game: The game, as for `plyzero train`. Its held-out starts are played.
+      game: The game, as for `plyzero train`. It has the options that the runs trained on.
       agent: random, greedy, uct:sims=400, engine:command=..., or a run such as runs/a:sims=32.
       opponent: Another agent.
       map: A .tbsmap file, for the game `tactics`.
-      env: An option of the game, such as split=validation. May be repeated.
+      env: An option of the game, such as exchange=true, in place of a run's. May be repeated.
       games: How many games.
       seed: Fixes the starts and every random choice.
-      opening_moves: Random whole moves before each pair. Without it, 4 where starts do not vary.
+      opening_moves: Random whole moves before each pair. Without it, the game's number.
+      split: Whose starts and chance to use. Without it, the held-out test.
       json: Print the first agent's result as JSON.
     """
 
@@ -51,6 +54,7 @@ def command(
                 games=games,
                 seed=seed,
                 opening_moves=opening_moves,
+                split=split,
                 progress=True,
             )
         )

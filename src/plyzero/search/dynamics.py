@@ -4,10 +4,14 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from envs_jax import Env
 from envs_jax.core import random_action
+
+#: Opening positions are shared out by their fingerprints, modulo 8.
+OPENING_FAMILIES = {"train": (2, 3, 4, 5, 6, 7), "validation": (1,), "test": (0,)}
 
 
 def choose(condition: Array, chosen: Any, other: Any) -> Any:
@@ -44,8 +48,30 @@ def reward_and_discount(before: Any, after: Any) -> tuple[Array, Array]:
     return reward, jnp.where(after.terminated, 0.0, sign)
 
 
+def fingerprint(state: Any) -> Array:
+    """A uint32 hash of one position, which is the same on every device."""
+    parts = [jnp.ravel(leaf).astype(jnp.int32) for leaf in jax.tree.leaves(state)]
+    words = jnp.concatenate(parts).astype(jnp.uint32)
+    return _mix(_mix(jnp.arange(len(words), dtype=jnp.uint32) + 1) + words).sum()
+
+
+def belongs_to(split: str, fingerprints: Array | np.ndarray) -> Array | np.ndarray:
+    """Whether games of this split may start from the openings that have these fingerprints."""
+    return (fingerprints[..., None] % 8 == np.array(OPENING_FAMILIES[split], np.uint32)).any(-1)
+
+
+def _mix(word: Array) -> Array:
+    """MurmurHash3's finaliser."""
+    word = (word ^ word >> 16) * np.uint32(0x85EBCA6B)
+    word = (word ^ word >> 13) * np.uint32(0xC2B2AE35)
+    return word ^ word >> 16
+
+
 def opening(env: Env[Any], key: Array, moves: Array | int) -> Any:
-    """Starts a game and makes random whole moves in it, stopping short of any that would end it."""
+    """Starts a training game with random whole moves.
+
+    It stops short of a move that would end the game, or leave it in a held-out opening.
+    """
     start_key, moves_key = jax.random.split(key)
     start = env.init(start_key)
     if isinstance(moves, int) and moves == 0:
@@ -56,7 +82,8 @@ def opening(env: Env[Any], key: Array, moves: Array | int) -> Any:
         key, choice, chance = jax.random.split(key, 3)
         state = env.step(state, random_action(env.legal_action_mask(state), choice), chance)
         whole = ~env.mid_move(state) & ~state.terminated
-        return choose(whole, state, settled), state, made + whole, key
+        usable = whole & belongs_to("train", fingerprint(state))
+        return choose(usable, state, settled), state, made + whole, key
 
     return jax.lax.while_loop(
         lambda carry: (carry[2] < moves) & ~carry[1].terminated,

@@ -10,7 +10,8 @@ from plyzero.store.atomic import write_json
 from plyzero.sweeps.plan import Plan
 from plyzero.sweeps.trials import TrialFolder, read_json
 
-FORMAT_VERSION = 1
+#: A study of version 1 is judged by score to its end, since its finished trials have no returns.
+FORMAT_VERSION = 2
 
 
 @dataclasses.dataclass(frozen=True)

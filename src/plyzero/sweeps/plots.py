@@ -7,15 +7,19 @@ import numpy as np
 
 from plyzero import figures
 from plyzero.sweeps.plan import Interval
-from plyzero.sweeps.trials import Outcome
+from plyzero.sweeps.trials import Measure, Outcome
 
 _NAMED_CURVES = 5
+_LABELS = {"score": "score", "reward": "mean return"}
 
 
 def curves(
-    searched: Mapping[int, Outcome], final: Mapping[int | None, Outcome], opponent: str
+    searched: Mapping[int, Outcome],
+    final: Mapping[int | None, Outcome],
+    opponent: str,
+    measure: Measure,
 ) -> bytes:
-    """Score against work. A line is the mean over the seeds, and its band their range."""
+    """Score or return against work. A line is the mean over the seeds, and its band their range."""
     figure = figures.new(12, 4.5)
     left, right = figure.subplots(1, 2, sharey=True)
     complete = [n for n, found in searched.items() if found.state == "complete"]
@@ -23,11 +27,13 @@ def curves(
     shown = dict.fromkeys([*named, *final])
     colours = {number: "black" if number is None else f"C{n % 7}" for n, number in enumerate(shown)}
     for number in [*(n for n in searched if n not in named), *named]:
-        _curve(left, searched[number], colours[number] if number in named else None, number)
+        _curve(
+            left, searched[number], colours[number] if number in named else None, number, measure
+        )
     for finalist, found in final.items():
-        _curve(right, found, colours[finalist], finalist)
+        _curve(right, found, colours[finalist], finalist, measure)
     left.set(title="The search (grey: the rest; dotted: stopped early)")
-    left.set_ylabel(figures.plain(f"score against {opponent}"))
+    left.set_ylabel(figures.plain(f"{_LABELS[measure]} against {opponent}"))
     right.set(title="The finalists, on fresh seeds")
     for axes in left, right:
         axes.set_xlabel("work (band: the range over seeds)")
@@ -37,11 +43,13 @@ def curves(
     return figures.png(figure)
 
 
-def _curve(axes: Any, outcome: Outcome, colour: str | None, number: int | None) -> None:
+def _curve(
+    axes: Any, outcome: Outcome, colour: str | None, number: int | None, measure: Measure
+) -> None:
     if not (runs := list(outcome.checks.values())):
         return
     work = [check["work"] for check in runs[0]]
-    scores = np.array([[check["score"] for check in run] for run in runs if len(run) == len(work)])
+    scores = np.array([[check[measure] for check in run] for run in runs if len(run) == len(work)])
     label = ("the base" if number is None else f"trial {number}") if colour else None
     style = "-" if outcome.state == "complete" else ":"
     axes.plot(work, scores.mean(axis=0), style, marker=".", color=colour or "0.7", label=label)
@@ -50,9 +58,12 @@ def _curve(axes: Any, outcome: Outcome, colour: str | None, number: int | None) 
 
 
 def importance(
-    shares: Mapping[str, float], rows: Sequence[Mapping[str, Any]], space: Mapping[str, Any]
+    shares: Mapping[str, float],
+    rows: Sequence[Mapping[str, Any]],
+    space: Mapping[str, Any],
+    measure: Measure,
 ) -> bytes:
-    """Each option's importance, and then every trial's score against it."""
+    """Each option's importance, and then every trial's score or return against it."""
     lines = -(-(len(space) + 1) // 3)
     figure = figures.new(13, 3.4 * lines)
     bars = figure.add_subplot(lines, 3, 1, title="Importance (PED-ANOVA)")
@@ -61,7 +72,8 @@ def importance(
         bars.text(0.5, 0.5, "needs three scored trials", ha="center", transform=bars.transAxes)
         bars.set_axis_off()
     for place, name in enumerate(dict.fromkeys([*shares, *space]), 2):
-        axes, values = figure.add_subplot(lines, 3, place, title=name, ylabel="score"), space[name]
+        axes = figure.add_subplot(lines, 3, place, title=name, ylabel=_LABELS[measure])
+        values = space[name]
         if isinstance(values, Interval):
             axes.set_xscale("log" if values.log else "linear")
             axes.tick_params("x", which="both", labelsize="small", labelrotation=30)
@@ -73,7 +85,7 @@ def importance(
             if own := [row for row in rows if row["state"] == state]:
                 at = [row[name] for row in own]
                 at = at if isinstance(values, Interval) else list(map(list(values).index, at))
-                axes.plot(at, [row["score"] for row in own], marker, color=colour, label=state)
+                axes.plot(at, [row[measure] for row in own], marker, color=colour, label=state)
         axes.grid(alpha=0.3)
         if place == 2 and axes.lines:
             axes.legend(fontsize="small")

@@ -15,7 +15,7 @@ from plyzero.sweeps.folder import SweepFolder
 from plyzero.sweeps.plan import Plan
 from plyzero.sweeps.study import Study
 from plyzero.sweeps.summary import Row, SweepResult
-from plyzero.sweeps.trials import Outcome, Score
+from plyzero.sweeps.trials import Outcome, Score, measure_of
 from plyzero.training.config import TrainConfig, configure
 
 
@@ -32,13 +32,14 @@ def write_results(
     trials = [_row(number, settings[number], found) for number, found in searched.items()]
     final = {number: folder.finalist(number).outcome() for number in finalists}
     rows = [_row(n, {} if n is None else settings[n], found) for n, found in final.items()]
-    rows.sort(key=lambda row: (row["state"] != "complete", -row.get("score", 0)))
+    measure = measure_of([*searched.values(), *final.values()])
+    rows.sort(key=lambda row: (row["state"] != "complete", -row.get(measure, 0)))
     write_atomically(folder.path / "trials.csv", csv_bytes(trials, ["trial"]))
     if rows:  # Until a sweep that was extended has new finalists, its earlier ones stand.
         write_atomically(folder.path / "final.csv", csv_bytes(rows, ["trial"]))
     opponent = plan.options.judge.opponent
-    write_atomically(folder.path / "curves.png", plots.curves(searched, final, opponent))
-    picture = plots.importance(study.importance(), trials, plan.space)
+    write_atomically(folder.path / "curves.png", plots.curves(searched, final, opponent, measure))
+    picture = plots.importance(study.importance(), trials, plan.space, measure)
     write_atomically(folder.path / "importance.png", picture)
     best = None
     if rows and all(row["state"] != "running" for row in rows) and rows[0]["state"] == "complete":
@@ -46,7 +47,7 @@ def write_results(
         changes = {} if winner == "base" else plan.changes(settings[winner])
         best = configure(TrainConfig(), base, changes)
         write_atomically(folder.path / "best.toml", _toml(best, winner).encode())
-    return SweepResult(folder.path, trials, rows, best)
+    return SweepResult(folder.path, trials, rows, best, measure)
 
 
 def _row(number: int | None, setting: Row, outcome: Outcome) -> Row:
@@ -62,21 +63,26 @@ def _row(number: int | None, setting: Row, outcome: Outcome) -> Row:
     return row | {"cause": outcome.cause}
 
 
-def _scores(scores: list[Score], prefix: str) -> Row:
+def _scores(matches: list[Score], prefix: str) -> Row:
+    """The score and, if it was recorded, the mean return, each with its interval."""
+    mean, low, high = _over_seeds([(m["score"], m["low"], m["high"]) for m in matches])
+    figures = {"score": mean, "score_low": max(low, 0), "score_high": min(high, 1)}
+    if all("reward" in match for match in matches):
+        rewards = [(m["reward"], m["reward_low"], m["reward_high"]) for m in matches]
+        figures |= zip(("reward", "reward_low", "reward_high"), _over_seeds(rewards), strict=True)
+    by_seed = {f"{prefix}by_seed": " ".join(f"{match['score']:.4f}" for match in matches)}
+    return {prefix + name: round(float(value), 4) for name, value in figures.items()} | by_seed
+
+
+def _over_seeds(matches: list[tuple[float, float, float]]) -> estimates.Estimate:
     """One seed has only its match's interval. Several have a t interval, and never a narrower
     one than their games alone would give."""
-    values = np.array([score["score"] for score in scores])
-    mean = values.mean()
-    low, high = (
-        mean + np.mean([score[end] - score["score"] for score in scores]) / np.sqrt(len(scores))
-        for end in ("low", "high")
-    )
-    if len(scores) > 1:
-        over_seeds = estimates.mean(values)
-        low, high = max(min(low, over_seeds.low), 0), min(max(high, over_seeds.high), 1)
-    figures = {"score": mean, "score_low": low, "score_high": high}
-    by_seed = {f"{prefix}by_seed": " ".join(f"{value:.4f}" for value in values)}
-    return {prefix + name: round(float(value), 4) for name, value in figures.items()} | by_seed
+    values, *ends = np.transpose(matches)
+    low, high = (values.mean() + np.mean(end - values) / np.sqrt(len(values)) for end in ends)
+    if len(values) > 1:
+        spread = estimates.mean(values)
+        low, high = min(low, spread.low), max(high, spread.high)
+    return estimates.Estimate(float(values.mean()), low, high)
 
 
 def _toml(config: TrainConfig, winner: int | str) -> str:

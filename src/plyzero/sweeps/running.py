@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from envs_jax.inputs import InputError, PathLike
-from plyzero.arena.matches import game_options
+from plyzero.arena.rules import game_options
 from plyzero.options import Range, checked
 from plyzero.store import digests
 from plyzero.store.atomic import write_json
@@ -20,7 +20,7 @@ from plyzero.sweeps.plan import Plan, beside, read_plan
 from plyzero.sweeps.results import write_results
 from plyzero.sweeps.study import Study
 from plyzero.sweeps.summary import SweepResult
-from plyzero.sweeps.trials import Outcome, TrialFolder
+from plyzero.sweeps.trials import Outcome, TrialFolder, measure_of
 from plyzero.sweeps.workers import Job, LocalWorkers, SlurmWorkers, Workers, survey
 from plyzero.training.loop import Interrupted, on_stop_signals
 
@@ -47,6 +47,7 @@ def run(file: PathLike, out: PathLike | None, workers: int | None, progress: boo
     if manifest is None:
         folder.begin(plan, files, **{key: found[key] for key in ("base", "versions", "hardware")})
     order["base"] = (manifest or found)["base"]
+    order["by_return"] = manifest is None or manifest["format_version"] > 1
 
     def say(line: str) -> None:
         if progress:
@@ -192,6 +193,8 @@ class _Sweep:
 def _summary(outcome: Outcome) -> str:
     if outcome.state == "failed":
         return f"failed: {outcome.cause}"
+    if measure_of([outcome]) == "reward":
+        return f"{outcome.state} at a mean return of {2 * outcome.means()[-1] - 1:+.3g}"
     return f"{outcome.state} at {outcome.means()[-1]:.1%}"
 
 

@@ -4,6 +4,8 @@ import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from plyzero.sweeps.trials import Measure
+
 if TYPE_CHECKING:
     from plyzero.training.config import TrainConfig
 
@@ -19,24 +21,27 @@ class SweepResult:
     finalists: list[Row] = dataclasses.field(repr=False)
     #: The winner's options, which are also in `best.toml`. None if no finalist finished.
     best: "TrainConfig | None" = dataclasses.field(repr=False)
+    #: What ranks the trials: their mean return, where returns say more than who won.
+    measure: Measure = "score"
 
     def __str__(self) -> str:
         states = [row["state"] for row in self.trials]
         counts = ", ".join(f"{states.count(state)} {state}" for state in dict.fromkeys(states))
         lines = [f"{len(states)} trials: {counts}. See {self.path / 'trials.csv'}."]
         if self.best is not None:
-            lines.append("On fresh seeds, with 95% intervals:")
+            what = "On" if self.measure == "score" else "Mean returns on"
+            lines.append(f"{what} fresh seeds, with 95% intervals:")
             for row in self.finalists:
                 name = "the base" if row["trial"] == "base" else f"trial {row['trial']}"
-                found = row["cause"] or _percent(row, "")
-                test = (
-                    f"; on held-out starts {_percent(row, 'test_')}" if "test_score" in row else ""
-                )
-                lines.append(f"  {name:10} {found}{test}")
+                found = row["cause"] or _estimate(row, self.measure)
+                if "test_score" in row:
+                    found += f"; on held-out starts {_estimate(row, f'test_{self.measure}')}"
+                lines.append(f"  {name:10} {found}")
             lines.append(f"The best options are in {self.path / 'best.toml'}.")
         return "\n".join(lines)
 
 
-def _percent(row: Row, prefix: str) -> str:
-    score, low, high = (row[f"{prefix}score{end}"] for end in ("", "_low", "_high"))
-    return f"{score:.1%} ({low:.1%} to {high:.1%})"
+def _estimate(row: Row, column: str) -> str:
+    form = ".1%" if column.endswith("score") else "+.3g"
+    mean, low, high = (format(row[column + end], form) for end in ("", "_low", "_high"))
+    return f"{mean} ({low} to {high})"

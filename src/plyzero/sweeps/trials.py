@@ -2,11 +2,15 @@
 
 import dataclasses
 import json
+import math
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from envs_jax.inputs import InputError
 from plyzero.store.atomic import write_json
+
+Measure = Literal["score", "reward"]
 
 
 class Score(TypedDict):
@@ -18,6 +22,22 @@ class Score(TypedDict):
     score: float
     low: float
     high: float
+    # The mean return. A study of format 1 has none.
+    reward: NotRequired[float]
+    reward_low: NotRequired[float]
+    reward_high: NotRequired[float]
+
+
+def merit(match: Score) -> float:
+    """What a sweep maximises: the mean return, scaled to equal the score where games pay ±1."""
+    return (1 + match["reward"]) / 2 if "reward" in match else match["score"]
+
+
+def measure_of(outcomes: Iterable["Outcome"]) -> Measure:
+    """What to show people: the return, if it says more than the score in any of these matches."""
+    runs = [run for outcome in outcomes for run in outcome.checks.values()]
+    same = all(math.isclose(merit(m), m["score"], abs_tol=1e-6) for run in runs for m in run)
+    return "score" if same else "reward"
 
 
 @dataclasses.dataclass
@@ -30,10 +50,10 @@ class Outcome:
     tests: dict[str, Score] = dataclasses.field(default_factory=dict)
 
     def means(self) -> list[float]:
-        """After each match in turn, the mean over the seeds so far at that share of the work."""
+        """After each match in turn, the mean merit of the seeds so far at that share of work."""
         runs = list(self.checks.values())
         return [
-            sum(earlier[check]["score"] for earlier in runs[:count]) / count
+            sum(merit(earlier[check]) for earlier in runs[:count]) / count
             for count, run in enumerate(runs, 1)
             for check in range(len(run))
         ]

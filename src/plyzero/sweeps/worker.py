@@ -20,7 +20,9 @@ import envs_jax
 from envs_jax import InputError
 from plyzero import runtime
 from plyzero.agents import AgentError, load_agent, make_agent
-from plyzero.arena.matches import check_own_game, match
+from plyzero.arena.matches import match
+from plyzero.arena.openings import Split
+from plyzero.arena.rules import check_own_game
 from plyzero.launch import Recipe
 from plyzero.store.agents import read_agent
 from plyzero.store.runs import RunFolder
@@ -28,9 +30,6 @@ from plyzero.sweeps.trials import Outcome, Score, TrialFolder, read_json
 from plyzero.sweeps.work import work_per_step
 from plyzero.training import DivergenceError, TrainConfig, loop
 from plyzero.training.config import configure
-
-# Keeps the starts of a run's test match apart from those of its checks, in games with no splits.
-_TEST_SEEDS = 2**31
 
 
 class _Pruned(Exception):
@@ -78,12 +77,11 @@ def _train(trial: TrialFolder, order: dict[str, Any], outcome: Outcome) -> None:
         raise InputError(f"a step costs {cost:,.0f} of work, so {checks} checks do not fit")
     opponent = make_agent(judge["opponent"], recipe.env)
 
-    def score(run: RunFolder, split: str, games: int, seed: int) -> Score:
-        env = recipe.env.with_split(split)
-        agent = load_agent(run, env, sims=judge["sims"])
-        result = match(env, agent, opponent, games=games, seed=seed)
+    def score(run: RunFolder, split: Split, games: int, seed: int) -> Score:
+        agent = load_agent(run, recipe.env, sims=judge["sims"])
+        result = match(recipe.env, agent, opponent, games=games, seed=seed, split=split)
         progress = read_agent(run).header["progress"]
-        return Score(
+        found = Score(
             work=round(progress["step"] * cost),
             step=progress["step"],
             seconds=round(progress["seconds"], 1),
@@ -91,6 +89,10 @@ def _train(trial: TrialFolder, order: dict[str, Any], outcome: Outcome) -> None:
             low=result.score_low,
             high=result.score_high,
         )
+        if order["by_return"]:
+            found["reward"] = result.reward
+            found["reward_low"], found["reward_high"] = result.reward_low, result.reward_high
+        return found
 
     def heed(*_: object) -> None:
         if trial.prune_file.exists():
@@ -109,7 +111,7 @@ def _train(trial: TrialFolder, order: dict[str, Any], outcome: Outcome) -> None:
                 outcome.checks.setdefault(str(seed), []).append(found)
                 trial.record(outcome)
         if order["test_games"] and str(seed) not in outcome.tests:
-            outcome.tests[str(seed)] = score(run, "test", order["test_games"], _TEST_SEEDS + seed)
+            outcome.tests[str(seed)] = score(run, "test", order["test_games"], seed)
             trial.record(outcome)
 
 

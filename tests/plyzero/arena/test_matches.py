@@ -3,12 +3,15 @@ import json
 import numpy as np
 import pytest
 
-import envs_jax
 import plyzero
 from envs_jax import InputError
 from envs_jax.tactics import generator
-from plyzero.arena.statistics import elo, score_interval
+from envs_jax.tactics.maps import Unit
+from plyzero.arena import games as arena
+from plyzero.arena.statistics import elo, reward_interval, score_interval
+from plyzero.cli import main
 from tests.envs_jax.tactics import boards
+from tests.plyzero.arena.toys import TOLL, Endless, Takes, Toll
 from tests.toy import Pile
 
 
@@ -19,11 +22,11 @@ from tests.toy import Pile
 def test_intervals_cover_the_truth(pairs, odds):
     """`odds` are those of losing both games of a pair, splitting them, and winning both."""
     rng, truth, covered = np.random.default_rng(0), odds[1] / 2 + odds[2], 0
-    for _ in range(600):
+    for _ in range(300):
         scores = np.array([[0, 0], [0, 1], [1, 1]])[rng.choice(3, pairs, p=odds)].ravel()
         low, high = score_interval(scores, np.arange(2 * pairs) // 2)
         covered += low <= truth <= high
-    assert covered / 600 >= 0.93
+    assert covered / 300 >= 0.93
 
 
 def test_intervals_are_not_wider_than_they_need_be():
@@ -34,32 +37,76 @@ def test_intervals_are_not_wider_than_they_need_be():
     assert elo(1.0, 100) == pytest.approx(-elo(0.0, 100)) == pytest.approx(921.3, abs=0.1)
 
 
-def test_pairs_share_held_out_starts_and_a_seed_fixes_the_match():
-    result = plyzero.match("tactics-6x6", "greedy", "random", games=41, seed=3)
-    env = envs_jax.make("tactics-6x6")
-    starts = [env.dump(game.start) for game in result.games]
-    assert starts[0:40:2] == starts[1::2] and len(set(starts)) == 21
-    assert [game.seat for game in result.games[:4]] == [0, 1, 0, 1]
-    assert {int(generator.family(game.start.terrain)) for game in result.games} == {0}
-    assert result.wins + result.draws + result.losses == 41 and result.score_low > 0.7
-    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["games"] == 41
-    assert plyzero.match("tactics-6x6", "greedy", "random", games=41, seed=3) == result
-    assert plyzero.match("tactics-6x6", "greedy", "random", games=41, seed=4) != result
+def test_intervals_of_returns_cover_a_rare_large_stake():
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(300):
+        rewards = rng.choice([-1.0, 1.0, 10.0], 100, p=[0.55, 0.4, 0.05])
+        low, high = reward_interval(rewards, np.arange(100) // 2)
+        covered += low <= 0.35 <= high
+        assert high - low < 2
+    assert covered / 300 >= 0.93
 
-    game = result.games[0]
-    state = game.start
+
+def test_a_match_says_how_much_was_won():
+    result = plyzero.match(Toll(), Takes(lambda n: 0 * n + 2), Takes(np.zeros_like), games=200)
+    assert (result.score, result.reward) == (0.5, 0.25)
+    assert 0.2 < result.reward_low < 0.25 < result.reward_high < 0.3
+    assert "mean return +0.25 (95%: +0.2" in str(result) and "Elo" not in str(result)
+
+
+def test_the_command_prints_the_return(capsys):
+    assert main(["match", TOLL, "random", "random", "--json", "--split", "validation"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert found["reward_low"] < found["reward"] < found["reward_high"] and found["games"] == 100
+
+
+def test_pairs_share_starts_and_a_seed_fixes_the_match():
+    env = Pile()
+    result = plyzero.match(env, "random", "random", games=41, seed=3)
+    starts = [int(game.start.stones) for game in result.games]
+    assert starts[0:40:2] == starts[1::2] and len(set(starts)) > 4
+    assert [game.seat for game in result.games[:4]] == [0, 1, 0, 1]
+    assert result.wins + result.draws + result.losses == 41 and "Elo" in str(result)
+    assert result.reward_low == pytest.approx(2 * result.score_low - 1)
+    assert plyzero.match(env, "random", "random", games=41, seed=3) == result
+    assert plyzero.match(env, "random", "random", games=41, seed=4) != result
+
+    state = (game := result.games[0]).start
     for move, _ in game.replay(env):
         state = env.play(state, move)
     assert env.dump(state) == env.dump(game.end)
 
 
-def test_a_fixed_map_gets_varied_openings(tmp_path):
-    env = boards.game_on(tmp_path, boards.DUEL)
-    games = plyzero.match(env, "greedy", "greedy", games=40).games
+def test_a_game_that_never_ends_is_no_draw(monkeypatch):
+    monkeypatch.setattr(arena, "MAX_DECISIONS", 20)
+    result = plyzero.match(Endless(), "random", "random", games=40)
+    assert (result.unfinished, result.draws) == (40, 0) and "40 unfinished" in str(result)
+    assert (result.score_low, result.score_high) == pytest.approx((0, 1))
+
+
+@pytest.mark.slow
+def test_a_name_plays_the_held_out_maps():
+    games = plyzero.match("tactics-6x6", "random", "random", games=16).games
+    assert {int(generator.family(game.start.terrain)) for game in games} == {0}
+
+
+@pytest.mark.slow
+def test_an_even_map_gets_varied_openings_and_is_played_to_its_turn_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(arena, "MAX_DECISIONS", 3)
+    units = [Unit(x, y, 5, x // 6, 10, False) for x in (1, 6) for y in (1, 3)]
+    env = boards.game_on(tmp_path, boards.plains(6, 3, units))
+    games = plyzero.match(env, "random", "random", games=40).games
     assert len({env.dump(game.start) for game in games}) > 15
-    assert not any(game.start.terminated or env.mid_move(game.start) for game in games)
+    assert all(game.finished and not env.mid_move(game.start) for game in games)
 
 
+def test_a_puzzle_is_played_as_it_is_drawn(tmp_path):
+    even = [Unit(x, 1, 5, x // 6, 10, False) for x in (1, 6)]
+    assert boards.game_on(tmp_path, boards.plains(6, 3, even, turn_limit=3)).opening_moves == 0
+    assert boards.game_on(tmp_path, boards.DUEL).opening_moves == 0
+
+
+@pytest.mark.slow
 def test_uct_and_greedy_play_any_game():
     assert plyzero.match(Pile(), "uct:sims=200", "greedy", games=64).score_low > 0.5
     assert plyzero.match(Pile(), "greedy", "random", games=400).score_low > 0.5

@@ -8,7 +8,7 @@ import envs_jax
 from envs_jax.yuxi.tables import NO_CARD
 from plyzero import NetworkConfig, ResNet, make_agent
 from plyzero.agents.searching import NetworkAgent
-from plyzero.arena.games import draw_starts
+from plyzero.arena.openings import Openings
 from plyzero.networks.interface import initialize
 from plyzero.search import SearchConfig
 
@@ -16,7 +16,7 @@ from plyzero.search import SearchConfig
 @pytest.fixture(scope="module")
 def twins():
     env = envs_jax.make("yuxi-3x3", exchange=True)
-    states = draw_starts(env, 32, jax.random.key(0), 7)
+    states = Openings(env, 7).draw(32, jax.random.key(0))
     # Made by hand and not by `resample_hidden`, which is under test too.
     others, rng = jax.tree.map(np.copy, states), np.random.default_rng(0)
     for hands, decks, mover in zip(others.hands, others.decks, others.current_player, strict=True):

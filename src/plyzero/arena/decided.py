@@ -1,0 +1,70 @@
+"""Telling whether a position leaves the players anything to play for."""
+
+from typing import Any
+
+import numpy as np
+
+from envs_jax import Env
+from plyzero.agents.batching import size_of, take
+from plyzero.agents.simple import legal_masks
+from plyzero.arena.games import Stepped, step_games
+
+# How many decisions to look ahead: where there is a choice, and along a line without any.
+_DEPTH, _FORCED_DEPTH = 6, 100
+# Bounds the memory at each depth.
+_POSITIONS_AT_ONCE = 2048
+
+
+def is_decided(env: Env[Any], states: Any) -> np.ndarray:
+    """bool[B]: whether a player is sure to win with their next whole move, or nobody has a choice.
+
+    This is the referee's view. It sees what is hidden, and takes one sample of any chance.
+    """
+    if not size_of(states):
+        return np.zeros(0, bool)
+    masks, mover = legal_masks(env, states), states.current_player
+    won, lost = (_wins(env, states, masks, player, _DEPTH) for player in (mover, 1 - mover))
+    decided: np.ndarray = won | lost | _ends_by_force(env, states, masks, _FORCED_DEPTH)
+    return decided
+
+
+def _wins(
+    env: Env[Any], states: Any, masks: np.ndarray, player: np.ndarray, depth: int
+) -> np.ndarray:
+    """bool[B]: whether `player` wins by the end of their next whole move, against any defence."""
+    attacks = states.current_player == player
+    # One defence that holds is enough, and the first nearly always does.
+    tried = masks & (attacks[:, None] | (masks.cumsum(axis=1) == 1))
+    wins = _wins_after(env, states, tried, player, depth)
+    wins |= _wins_after(env, states, masks & ~tried & wins.any(axis=1)[:, None], player, depth)
+    return np.where(attacks, wins.any(axis=1), (wins == masks).all(axis=1))
+
+
+def _wins_after(
+    env: Env[Any], states: Any, tried: np.ndarray, player: np.ndarray, depth: int
+) -> np.ndarray:
+    """bool[B, num_actions]: the same after each action that is marked in `tried`."""
+    wins, branches = np.zeros_like(tried), np.argwhere(tried)
+    for first in range(0, len(branches), _POSITIONS_AT_ONCE):
+        game, action = branches[first : first + _POSITIONS_AT_ONCE].T
+        (after, masks, mid_move), own = _step(env, take(states, game), action), player[game]
+        won = after.terminated & (after.rewards[np.arange(len(game)), own] > 0)
+        gets_the_move = (states.current_player[game] != own) & (after.current_player == own)
+        on = ~after.terminated & (mid_move | gets_the_move)
+        if depth > 1 and on.any():
+            won[on] = _wins(env, take(after, on), masks[on], own[on], depth - 1)
+        wins[game, action] = won
+    return wins
+
+
+def _ends_by_force(env: Env[Any], states: Any, masks: np.ndarray, depth: int) -> np.ndarray:
+    """bool[B]: whether the game ends before either agent would be asked for a decision."""
+    ends = np.array(states.terminated)
+    if depth and (forced := ~ends & (masks.sum(axis=1) == 1)).any():
+        after = _step(env, take(states, forced), masks[forced].argmax(axis=1))
+        ends[forced] = _ends_by_force(env, after.states, after.masks, depth - 1)
+    return ends
+
+
+def _step(env: Env[Any], states: Any, actions: np.ndarray) -> Stepped:
+    return step_games(env, states, actions, np.zeros((len(actions), 2), np.uint32), actions)

@@ -1,0 +1,119 @@
+"""Where the games of a match start, and how training, validation and test are kept apart."""
+
+import dataclasses
+import functools
+from typing import Annotated, Any, Literal
+
+import jax
+import numpy as np
+from jax import Array
+
+from envs_jax import Env
+from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys, take
+from plyzero.agents.simple import legal_masks
+from plyzero.arena.decided import is_decided
+from plyzero.arena.games import put, step_games
+from plyzero.options import Range, checked
+from plyzero.search.dynamics import belongs_to, fingerprint
+
+Split = Literal["train", "validation", "test"]
+
+# Under a seed's key, training takes the first few streams and a test match those below a million.
+_STREAMS = {"validation": 2**30, "train": 2**30 + 1}
+# A survey draws this many openings, and looks ahead in some of them.
+_SURVEYED, _EXAMINED = 1024, 64
+# With fewer undecided openings than this in its share, a split draws from them all.
+_FEWEST_HELD_OUT = 12
+# A start keeps its unopened position after this many tries. Of the surveyed ones, 1 in 64 succeed.
+_TRIES = 1024
+# An opening is given up if its whole moves take more decisions than this on average.
+_LONGEST_MOVE = 100
+
+
+@dataclasses.dataclass(frozen=True)
+class Openings:
+    """The starts of one split of a game: `env.init`, and then `moves` random whole moves."""
+
+    env: Env[Any]
+    moves: int = 0
+    split: Split = "test"
+    #: Whether the game has enough openings for the split to keep to its own share of them.
+    held_out: bool = False
+
+    @classmethod
+    def of(cls, env: Env[Any], moves: int | None = None, split: Split = "test") -> "Openings":
+        """Surveys a game's openings. If nearly all decide the game, they are halved in length."""
+        moves = env.opening_moves if moves is None else moves
+        moves = checked(moves, Annotated[int, Range(0, 1000)], "opening_moves")
+        rng = np.random.default_rng(0)
+        while moves:
+            starts = cls(env).draw(_SURVEYED, jax.random.key(0))
+            positions, whole = _random_moves(env, starts, moves, rng)
+            prints = _fingerprints(positions)
+            distinct = rng.permutation(np.unique(prints, return_index=True)[1])
+            own = distinct[(whole & belongs_to(split, prints))[distinct]][:_EXAMINED]
+            if np.sum(~is_decided(env, take(positions, own))) >= _FEWEST_HELD_OUT:
+                return cls(env, moves, split, held_out=True)
+            some = np.flatnonzero(whole[:_EXAMINED])
+            if np.sum(~is_decided(env, take(positions, some))) >= _EXAMINED / 8:
+                return cls(env, moves, split)
+            moves //= 2
+        return cls(env, 0, split)
+
+    def key(self, seed: int) -> Array:
+        """The source of a match's starts, its chance and its agents' random choices."""
+        key = jax.random.key(seed)
+        return key if self.split == "test" else jax.random.fold_in(key, _STREAMS[self.split])
+
+    def draw(self, count: int, key: Array) -> Any:
+        """Draws starts. Only the moves are drawn again, so that deals keep their odds."""
+        keys = split_keys(key, count)
+        starts = jax.tree.map(
+            np.array, in_batches(functools.partial(_init, self.env), batch_size(128), keys)
+        )
+        rng, waiting = np.random.default_rng(keys[0]), np.arange(count if self.moves else 0)
+        tries = 8 if self.held_out else 2
+        for _ in range(_TRIES // tries):
+            if not waiting.size:
+                break
+            owner = np.repeat(waiting, tries)
+            positions, usable = _random_moves(self.env, take(starts, owner), self.moves, rng)
+            if self.held_out:
+                usable &= belongs_to(self.split, _fingerprints(positions))
+            chosen = np.flatnonzero(usable)[np.unique(owner[usable], return_index=True)[1]]
+            chosen = chosen[~is_decided(self.env, take(positions, chosen))]
+            put(starts, owner[chosen], take(positions, chosen))
+            waiting = np.setdiff1d(waiting, owner[chosen])
+        return starts
+
+
+def _random_moves(
+    env: Env[Any], starts: Any, moves: int, rng: np.random.Generator
+) -> tuple[Any, np.ndarray]:
+    """Returns the positions after that many whole moves, and which games lasted through them."""
+    count, states, masks = size_of(starts), jax.tree.map(np.array, starts), legal_masks(env, starts)
+    chance, made = rng.integers(2**32, size=(count, 2), dtype=np.uint32), np.zeros(count, int)
+    for number in range(_LONGEST_MOVE * moves):
+        if not (games := np.flatnonzero((made < moves) & ~states.terminated)).size:
+            break
+        nth = rng.integers(masks[games].sum(axis=1))
+        actions = np.argmax(masks[games].cumsum(axis=1) > nth[:, None], axis=1)
+        after = step_games(
+            env, take(states, games), actions, chance[games], np.full_like(games, number)
+        )
+        put((states, masks), games, (after.states, after.masks))
+        made[games] += ~after.mid_move
+    return states, (made == moves) & ~states.terminated
+
+
+def _fingerprints(states: Any) -> np.ndarray:
+    prints: np.ndarray = in_batches(_fingerprint_each, batch_size(128), states)
+    return prints
+
+
+_fingerprint_each = jax.jit(jax.vmap(fingerprint))
+
+
+@jax.jit
+def _init(env: Env[Any], keys: Array) -> Any:
+    return jax.vmap(lambda key: env.init(jax.random.split(key)[0]))(jax.random.wrap_key_data(keys))

@@ -1,0 +1,153 @@
+"""The game that a match is played on: the user's options, and then those of the runs in it."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+import jax
+import numpy as np
+
+import envs_jax
+from envs_jax import Env
+from envs_jax.inputs import InputError, PathLike, read_bytes
+from plyzero.agents import Agent, specs
+from plyzero.agents.searching import NetworkAgent
+from plyzero.agents.specs import AgentLike
+from plyzero.arena.openings import Split
+from plyzero.options import checked
+from plyzero.store.runs import RunFolder
+
+Options = Mapping[str, Any]
+_LARGEST_FILE = 2**30
+
+
+class Rules(NamedTuple):
+    """A game that is ready to play. `notes` tell the user what came from a run."""
+
+    env: Env[Any]
+    split: Split
+    notes: tuple[str, ...] = ()
+
+
+def game_options(map: PathLike | None, env: Options | None) -> dict[str, Any]:
+    """Merges the two ways to give a game its options."""
+    return {**(env or {}), **({} if map is None else {"map": map})}
+
+
+def make_game(game: str | Env[Any], options: Options) -> Env[Any]:
+    """Makes a game from its name. One that is already made passes through."""
+    if isinstance(game, str):
+        return envs_jax.make(game, **options)
+    if options:
+        raise InputError("map= and env= go with a game's name, not with a game already made")
+    return game
+
+
+def check_own_game(env: Env[Any]) -> None:
+    """Holds a user's game to the contract. Ours are held to it by the tests."""
+    if not type(env).__module__.startswith("envs_jax."):
+        envs_jax.check(env)
+
+
+def rules_for(
+    game: str | Env[Any], chosen: Options, agents: Sequence[AgentLike], split: Split | None = None
+) -> Rules:
+    """Makes and checks the game that a name means to these agents, on its held-out starts.
+
+    A game that is already made passes through, and keeps its starts unless `split` is given.
+    """
+    asked = checked(split, Split | None, "split")
+    split = asked or (chosen["split"] if chosen.get("split") in get_args(Split) else "test")
+    if not isinstance(game, str):
+        env = make_game(game, chosen)
+        return Rules(env.with_split(split) if asked else env, split)
+    runs = {run: _options_of(run, chosen) for run in runs_among(agents)}
+    own = {run: options for run, options in runs.items() if _is_run_of(run, game)}
+    _check_agreement(game, chosen, own)
+    run, options = next(iter(own.items()), (None, {}))
+    env = make_game(game, {**options, **chosen})
+    check_own_game(env)
+    notes = [
+        f"{other} trained on another game, so its options do not apply"
+        for other in runs
+        if other not in own and runs[other]
+    ]
+    if options and not _makes(game, chosen, env):
+        notes.insert(0, f"played with the {_describe(options)} of {run}")
+    env = env if "split" in chosen and not asked else env.with_split(split)
+    return Rules(env, split, tuple(notes))
+
+
+def runs_among(agents: Sequence[AgentLike]) -> Iterator[RunFolder]:
+    """The runs that these agents come from, even by way of a file in one or of `agent=`."""
+    for agent in agents:
+        if isinstance(agent, Agent) and not isinstance(agent, NetworkAgent):
+            continue
+        try:
+            name, options = specs.split(agent.name if isinstance(agent, Agent) else agent)
+        except InputError:
+            continue  # Making the agent says what is wrong.
+        name = str(options.get("agent", name))
+        folder = Path(name).expanduser()
+        if folder.is_file():
+            folder = folder.parents[folder.parent.name == "history"]
+        if (folder / "run.json").is_file():
+            run = RunFolder(folder)
+            if isinstance(agent, Path) or name.lower() not in specs.player_names(
+                run.manifest()["family"]
+            ):
+                yield run
+
+
+def _options_of(run: RunFolder, chosen: Options) -> Options:
+    """The options of a run's game that the user has left open."""
+    return {k: v for k, v in run.game_options().items() if k != "split" and k not in chosen}
+
+
+def _is_run_of(run: RunFolder, game: str) -> bool:
+    """A class is the same game wherever its file has moved to."""
+    manifest, name = run.manifest(), game.lower().rpartition(":")[2]
+    if manifest["game"] is None:  # It was made from an object, of which it knows only the family.
+        return bool(manifest["family"].lower() in (name, name.partition("-")[0]))
+    return bool(manifest["game"].lower().rpartition(":")[2] == name)
+
+
+def _check_agreement(game: str, chosen: Options, runs: Mapping[RunFolder, Options]) -> None:
+    for (first, ours), (second, theirs) in itertools.pairwise(runs.items()):
+        differing = [
+            k for k in {**ours, **theirs} if _content(ours.get(k)) != _content(theirs.get(k))
+        ]
+        if differing and not _makes(
+            game, {**theirs, **chosen}, make_game(game, {**ours, **chosen})
+        ):
+            flags = (f"--env {k}=..." if k != "map" else "--map FILE" for k in differing)
+            raise InputError(
+                f"{first} and {second} trained with different {' and '.join(differing)}; "
+                f"choose with {' '.join(flags)}"
+            )
+
+
+def _content(value: Any) -> Any:
+    return read_bytes(value, _LARGEST_FILE) if isinstance(value, Path) else value
+
+
+def _makes(game: str, options: Options, env: Env[Any]) -> bool:
+    """Whether these options give the same game as `env`, however they spell it."""
+    try:
+        other = envs_jax.make(game, **options)
+    except InputError:
+        return False
+    (ours, static), (theirs, other_static) = jax.tree.flatten(env), jax.tree.flatten(other)
+    return static == other_static and all(map(np.array_equal, ours, theirs))
+
+
+def _describe(options: Options) -> str:
+    """Files and tables go by the option's name alone."""
+    words = [
+        f"{name}={str(value).lower() if isinstance(value, bool) else value}"
+        if isinstance(value, str | int | float)
+        else name
+        for name, value in options.items()
+    ]
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

@@ -1,0 +1,79 @@
+import functools
+
+import jax
+import numpy as np
+import pytest
+
+import plyzero
+from plyzero.agents.batching import join
+from plyzero.arena.decided import is_decided
+from plyzero.arena.openings import Openings
+from plyzero.arena.tracking import Tracker
+from plyzero.training.config import EvaluationConfig
+from plyzero.training.selfplay import new_games
+from tests.plyzero.arena.toys import LINES, Noughts, Takes, stored_run
+from tests.toy import Pile
+
+KEY = jax.random.key(0)
+
+
+def positions(states):
+    return {tuple(frozenset(np.flatnonzero(own)) for own in marks) for marks in states.marks}
+
+
+@functools.cache
+def drawn(split, moves=None):
+    return positions(Openings.of(Noughts(), moves, split).draw(256, KEY))
+
+
+def winning_cells(own, other):
+    return {cell for line in LINES for cell in set(line) - other if set(line) - own == {cell}}
+
+
+def test_training_validation_and_test_share_no_opening():
+    start = jax.jit(lambda: new_games(Noughts(), plyzero.TrainConfig(), KEY, 4096))
+    training, validation, test = (
+        positions(jax.device_get(start())),
+        *map(drawn, ("validation", "test")),
+    )
+    assert min(len(validation), len(test)) > 20
+    assert sum(len(first | second) == 4 for first, second in training) > 400
+    assert not (training & validation or training & test or validation & test)
+
+
+def test_a_game_with_few_openings_holds_none_back():
+    assert len(drawn("test", 1)) == 9
+
+
+@pytest.mark.parametrize("moves", [4, 5])
+def test_no_opening_is_won_or_lost_at_the_next_move(moves):
+    for position in drawn("test", moves):
+        mover, other = position[:: -1 if moves % 2 else 1]
+        assert len(mover | other) == moves
+        assert not winning_cells(mover, other) and len(winning_cells(other, mover)) < 2
+
+
+def test_openings_that_would_all_decide_the_game_are_shortened():
+    result = plyzero.match(Noughts(), "random", "random", games=8, opening_moves=8)
+    assert result.opening_moves == 4 == result.games[0].start.marks.sum()
+
+
+def test_only_a_sure_result_counts_as_decided():
+    env = Pile()
+    piles = join([jax.tree.map(np.atleast_1d, env.position(n)) for n in range(1, 7)])
+    piles = piles.replace(rewards=piles.rewards.reshape(-1, 2))
+    assert is_decided(env, piles).tolist() == [True] * 3 + [False] * 3
+
+
+def test_a_match_shares_neither_starts_nor_chance_with_the_evaluation(tmp_path):
+    agent = stored_run(tmp_path / "run") / "agent.safetensors"
+    judge, again, opponent = (Takes(np.zeros_like) for _ in range(3))
+    tracker = Tracker(Pile(), EvaluationConfig(games=64), None, None, {"judge": judge})
+    logged = next(tracker.evaluate(agent, agent))["score_judge"]
+    repeated = plyzero.match(Pile(), f"{agent}:sims=0", again, games=64, split="validation")
+    assert repeated.to_log() == logged and again.shown == judge.shown and "reward_low" in logged
+
+    held_out = plyzero.match(Pile(), f"{agent}:sims=0", opponent, games=64)
+    starts = ([int(game.start.stones) for game in r.games] for r in (held_out, repeated))
+    assert np.mean(np.equal(*starts)) < 0.4  # There are seven.
+    assert not any(key == other for _, key in judge.shown for _, other in opponent.shown)
