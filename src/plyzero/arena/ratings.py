@@ -86,24 +86,26 @@ def ratings(points: np.ndarray, anchor: int) -> np.ndarray:
     games, fitted = np.rint(total + total.T).astype(int), _fit(total)
     rng, odds = np.random.default_rng(0), expit(fitted[:, None] - fitted)
     wins = np.triu(rng.binomial(games, odds, (_RESAMPLES, *games.shape)), 1)
-    again = np.array([_fit(won + (np.triu(games, 1) - won).T) for won in wins])
+    again = _fit(wins + (np.triu(games, 1) - wins).mT)
     error = (again - again[:, anchor, None]).std(axis=0)
     return _ELO * ((fitted - fitted[anchor])[:, None] + 1.96 * error[:, None] * [0, -1, 1])
 
 
 def _fit(points: np.ndarray) -> np.ndarray:
-    """Bradley and Terry's strengths, in natural logarithms of the odds, by Newton's method."""
-    count = len(points)
-    points = points + _PRIOR_GAMES / 2 / (count - 1) * (1 - np.eye(count))
-    games, strength = points + points.T, np.zeros(count)
+    """Bradley and Terry's strengths for points [..., agents, agents], by Newton's method.
+
+    They are in natural logarithms of the odds.
+    """
+    eye = np.eye(count := points.shape[-1])
+    points = points + _PRIOR_GAMES / 2 / (count - 1) * (1 - eye)
+    games, strength = points + points.mT, np.zeros((*points.shape[:-1], 1))
     for _ in range(100):
-        odds = expit(strength[:, None] - strength)
-        weight = games * odds * odds.T
+        odds = expit(strength - strength.mT)
+        weight = games * odds * odds.mT
+        gradient = (points - games * odds).sum(-1, keepdims=True)
         # Adding 1 to the curvature keeps the mean strength, which the games leave open, at 0.
-        change = np.linalg.solve(
-            np.diag(weight.sum(1)) - weight + 1, (points - games * odds).sum(1)
-        )
-        strength += change / max(np.abs(change).max(), 1)
+        change = np.linalg.solve(eye * weight.sum(-1, keepdims=True) - weight + 1, gradient)
+        strength += change / np.maximum(np.abs(change).max(-2, keepdims=True), 1)
         if np.abs(change).max() < 1e-9:
             break
-    return strength
+    return strength[..., 0]
