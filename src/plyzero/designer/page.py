@@ -6,9 +6,9 @@ from pathlib import Path
 
 from plyzero.arena.estimates import Estimate
 from plyzero.designer import flags, heat_map
+from plyzero.designer.seats import HOLDERS, Verdict
 from plyzero.designer.tables import Findings, Row
 
-_HOLDERS = {"first": "the first player", "second": "the second player", "none": "neither player"}
 _SHARE, _POINTS, _LEAD = ".1f%", "+.1f%", "+.1f"
 
 
@@ -54,31 +54,22 @@ def _board(found: Findings, tables: dict[str, list[Row]]) -> Iterator[_Markup]:
     yield _tag("h2", f"Board {name}", id=f"board-{name}")
     if "changes" in tables:
         yield from _changes(tables["changes"])
-    yield from _seats(tables["seats"])
+    yield from _seats(found.survey.verdict(), tables["seats"])
     yield from _flags(found, tables["flags"])
     yield from _decks(tables["decks"], tables["matchups"])
     yield from _cards(tables["cards"])
 
 
-def _seats(rows: list[Row]) -> Iterator[_Markup]:
-    best = next(row for row in rows if row["recommended"])
-    score: Estimate = best["first_player_score"]
-    remark = "The games show no advantage for either seat."
-    if score.settles(0.5):
-        remark = f"Even so, the {'first' if score.mean > 0.5 else 'second'} player is ahead."
-    # The sum of two margins is ample for a difference, however the two are related.
-    nearest = abs(score.mean - 0.5) + score.high - score.mean
-    for row in rows:
-        other: Estimate = row["first_player_score"]
-        if row is not best and other.low - nearest <= 0.5 <= other.high + nearest:
-            remark += f" Giving it to {_HOLDERS[row['die']]} may be as fair."
+def _seats(verdict: Verdict, rows: list[Row]) -> Iterator[_Markup]:
     yield _tag("h3", "The first player's advantage")
-    yield _tag("p", _tag("b", f"Give the die to {_HOLDERS[best['die']]}."), f" {remark}")
+    yield _tag("p", verdict.finding)
+    advice = _tag("b", verdict.advice) if verdict.recommended else verdict.advice
+    yield _tag("p", advice, f" {verdict.remark}")
     yield _table(
         ["The die goes to", "First player's score", "Lead in points, before the die", "Games"],
         (
             [
-                _tag("td", _HOLDERS[row["die"]]),
+                _tag("td", HOLDERS[row["die"]], " (in force)" * row["in_force"]),
                 _figure(row["first_player_score"], _SHARE, 0.5),
                 _figure(row["first_player_lead"], _LEAD, 0),
                 _tag("td", f"{row['games']:,}"),
@@ -89,13 +80,14 @@ def _seats(rows: list[Row]) -> Iterator[_Markup]:
 
 
 def _flags(found: Findings, rows: list[Row]) -> Iterator[_Markup]:
-    yield _tag("h3", f"Flags: {len(rows) or 'none'}")
+    yield _tag("h3", f"Flags: {len(rows) or 'none raised'}")
     yield _tag(
         "p",
         "Each suspect played new deals, and is flagged only if those bore it out. The chance that "
         f"any flag on this board is false is about {flags.RISK:.0%} at most. Except for dominance, "
         "a card is judged in its own decks, so the fault may be theirs. Open a flag for a "
-        "snapshot and the moves from it. Player 0 has the card.",
+        "snapshot and the moves from it. Player 0 has the card. A card without a flag is not "
+        "shown to be sound: the fewer the games, the more faults go unflagged.",
         f" {found.left_out} lesser suspects got no second look." if found.left_out else "",
     )
     for flag, row in zip(found.flags, rows, strict=True):

@@ -12,6 +12,7 @@ from plyzero.agents.batching import join
 from plyzero.designer import deals
 from plyzero.designer.deals import Deals
 from plyzero.designer.games import Outcomes, Table
+from plyzero.designer.seats import Verdict, judge
 
 # The streams of random numbers under a report's seed. Those from SECOND_LOOK on are for flags.
 SEATS, FIELD, ANYWHERE, HOME, SECOND_LOOK = range(5)
@@ -85,6 +86,10 @@ class Survey:
         dealt, outcomes = self.seats[die]
         sign = 1 - 2 * dealt.starter
         return 0.5 + sign * (outcomes.score - 0.5), sign * lead(outcomes)
+
+    def verdict(self) -> Verdict:
+        """What these games say about the game's own die rule."""
+        return judge({d: self.first_player(d)[0] for d in self.seats}, self.env.rules.die)
 
     def usual_winning_points(self) -> float:
         """The median of a game's higher score."""

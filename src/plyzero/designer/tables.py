@@ -69,16 +69,17 @@ def to_csv(rows: Sequence[Row]) -> bytes:
 
 
 def _seats(survey: Survey) -> list[Row]:
-    results = {die: survey.first_player(die) for die in survey.seats}
-    fairest = min(results, key=lambda die: abs(results[die][0].mean() - 0.5))
+    in_force, recommended = survey.env.rules.die, survey.verdict().recommended
+    results = {die: survey.first_player(die) for die in (in_force, *survey.seats)}
     return [
         {
             "die": die,
             "first_player_score": _bounded(estimates.of_results(scores)),
             "first_player_lead": estimates.mean(leads),
             "games": len(scores),
-            "recommended": die == fairest,
+            "recommended": die == recommended,
             "usual_winning_points": survey.usual_winning_points(),
+            "in_force": die == in_force,
         }
         for die, (scores, leads) in results.items()
     ]
