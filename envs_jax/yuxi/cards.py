@@ -11,6 +11,7 @@ MAX_POINTS = 99
 #: The cap on armor, money, cd, charge and rest, and on the number printed in an effect.
 MAX_COUNTER = 9
 MAX_MULTIPLIER = 3
+RING_CELLS = 8
 MAX_TITLES = 2
 MAX_EFFECTS = 2
 
@@ -189,6 +190,11 @@ class Effect:
     multiplier: Multiplier = Multiplier.ONE
     multiplier_title: Title | None = None
     weather: Weather = Weather.CLEAR  # what `Operation.WEATHER` sets
+
+    @property
+    def counts_money(self) -> bool:
+        """Whether the condition or the multiplier reads the source's money."""
+        return self.condition is Condition.MONEY or self.multiplier is Multiplier.MONEY
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,8 @@ Cards are matched by name, so their order never matters.
 """
 
 import dataclasses
-import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,6 @@ import numpy as np
 from envs_jax.inputs import InputError
 from envs_jax.yuxi import features
 from envs_jax.yuxi.cards import COPY_LIMITS, Card, Deck, name_key
-from envs_jax.yuxi.entries import FORMAT_VERSION
 
 
 class Changes(NamedTuple):
@@ -72,18 +70,3 @@ def refit(decks: Sequence[Deck], old: Sequence[Card], new: Sequence[Card]) -> tu
             copies[number] += 1
         fitted.append(Deck(deck.name, tuple(sorted(copies.elements()))))
     return tuple(fitted)
-
-
-def deck_file(decks: Mapping[str, Sequence[Deck]], cards: Sequence[Card]) -> str:
-    """Writes the decks of each board as a deck file."""
-
-    def quoted(value: str | list[str]) -> str:
-        return json.dumps(value, ensure_ascii=False)  # JSON's strings and lists are TOML's too.
-
-    entries = [
-        f"[[deck]]\nname = {quoted(deck.name)}\nboard = {quoted(board)}\n"
-        f"cards = {quoted([cards[number].name for number in deck.cards])}\n"
-        for board, listed in decks.items()
-        for deck in listed
-    ]
-    return "\n".join([f"version = {FORMAT_VERSION}\n", *entries])

@@ -11,6 +11,8 @@ from envs_jax.yuxi.cards import name_key
 from envs_jax.yuxi.phrases import look_up
 
 T = TypeVar("T")
+#: A file's path, or its entries as a list of tables.
+Source = PathLike | list[dict[str, Any]]
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 4 * 2**20
@@ -99,13 +101,22 @@ class Entry:
         return [" ".join(item.split()) for item in value if item.strip()]
 
 
+def label(source: Source, noun: str) -> str:
+    """What messages call a source."""
+    return f"the list of {noun}s" if isinstance(source, list) else str(source)
+
+
 def read_entries(
-    path: PathLike, noun: str, fields: Sequence[str], limit: int, mistakes: list[str]
+    source: Source, noun: str, fields: Sequence[str], limit: int, mistakes: list[str]
 ) -> Iterator[Entry]:
     """Yields each `[[noun]]`. Raises InputError if the file cannot be read as such at all."""
     tables: list[dict[str, Any]] = []
-    strays = []
-    for key, value in read_toml(path, MAX_FILE_BYTES, ENCODINGS).items():
+    path, strays = label(source, noun), []
+    if isinstance(source, list):
+        document: dict[str, Any] = {noun: source}
+    else:
+        document = read_toml(source, MAX_FILE_BYTES, ENCODINGS)
+    for key, value in document.items():
         if _stem(key) == "version":
             if str(value).strip() not in (f"{FORMAT_VERSION}", f"{FORMAT_VERSION}.0"):
                 raise InputError(f"{path}: version: {value!r} is unknown; it is {FORMAT_VERSION}")

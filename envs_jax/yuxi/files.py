@@ -1,11 +1,14 @@
 """Card and deck files, and the constraints that the rules put on them. See docs/yuxi-cards.md."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from envs_jax.inputs import InputError, PathLike, suggest
+from envs_jax.inputs import InputError, PathLike, read_bytes, suggest
+from envs_jax.yuxi import idle, writing
 from envs_jax.yuxi.cards import (
     BOARDS,
     COPY_LIMITS,
@@ -14,28 +17,25 @@ from envs_jax.yuxi.cards import (
     MAX_POINTS,
     MAX_TITLES,
     Aim,
-    Area,
     Board,
     Card,
-    Condition,
     Deck,
     Effect,
     Kind,
-    Multiplier,
     Operation,
     Rarity,
-    Side,
     Title,
     Trait,
     Trigger,
-    Weather,
     name_key,
 )
-from envs_jax.yuxi.entries import Entry, read_entries
+from envs_jax.yuxi.entries import MAX_FILE_BYTES, Entry, Source, label, read_entries
 from envs_jax.yuxi.phrases import E, look_up, parse_effect, vocabulary
 
 SHIPPED_CARDS = Path(__file__).parent / "data" / "cards.toml"
 SHIPPED_DECKS = Path(__file__).parent / "data" / "decks.toml"
+#: Names the cards of release 0.1 wherever a card file is wanted.
+FIRST_EDITION = "edition-1"
 MAX_CARDS = 2_000
 MAX_DECKS = 3_000
 
@@ -58,24 +58,40 @@ _OTHER_BOARDS = {
 }
 
 
-def read_cards(path: PathLike | None = None) -> tuple[Card, ...]:
+def read_cards(source: Source | None = None) -> tuple[Card, ...]:
     """Reads a card file, by default the shipped one. A card's id is its position."""
+    if source is None or source == FIRST_EDITION:
+        return _shipped(first_edition=source is not None)
     mistakes: list[str] = []
-    cards = _cards(SHIPPED_CARDS if path is None else path, mistakes)
+    cards, _ = _cards(source, mistakes)
     _raise_first(mistakes)
     return cards
 
 
+@functools.cache
+def retired_cards() -> tuple[Card, ...]:
+    """The cards of the first edition that have since been changed."""
+    return read_cards(SHIPPED_CARDS.with_name(f"{FIRST_EDITION}.toml"))
+
+
+def card_bytes(path: PathLike | None) -> bytes:
+    """The content of a card file, for keeping a copy."""
+    if path == FIRST_EDITION:
+        return writing.card_file(read_cards(path)).encode()
+    return read_bytes(path or SHIPPED_CARDS, MAX_FILE_BYTES)
+
+
 def read_decks(
-    path: PathLike | None, cards: Sequence[Card], board: Board | str
+    source: Source | None, cards: Sequence[Card], board: Board | str
 ) -> tuple[Deck, ...]:
     """Reads the decks for one board from a deck file, by default the shipped one."""
     wanted = board if isinstance(board, str) else board.name
     mistakes: list[str] = []
-    decks = _decks(path, cards, [wanted], mistakes)
+    decks = _decks(source, cards, [wanted], mistakes)
     _raise_first(mistakes)
     if not decks.get(wanted):
-        raise InputError(f"{path}: has no deck for {wanted}, only for {' and '.join(decks)}")
+        place = label(source or SHIPPED_DECKS, "deck")
+        raise InputError(f"{place}: has no deck for {wanted}, only for {' and '.join(decks)}")
     return tuple(decks[wanted])
 
 
@@ -87,24 +103,47 @@ def deck_boards(path: PathLike, cards: Sequence[Card]) -> list[str]:
     return [board for board in BOARDS if board in decks]
 
 
-def survey(
-    cards_path: PathLike | None, decks_path: PathLike | None
-) -> tuple[tuple[Card, ...], dict[str, list[Deck]], list[str]]:
-    """Returns the cards, the decks by board, and one line for each mistake in either file.
+class Survey(NamedTuple):
+    """Two files. Where there are mistakes, the cards and decks are what could be read."""
 
-    Where there are mistakes, the cards and decks are only the parts that could be read. An effect
-    that can never act is a mistake here, although it does a game no harm and `read_cards` takes it.
+    cards: tuple[Card, ...]
+    decks: dict[str, list[Deck]]  # by board
+    mistakes: list[str]
+    notes: list[str]  # on the cards and effects that these decks leave unused
+
+
+def survey(cards_path: PathLike | None, decks_path: PathLike | None) -> Survey:
+    """Finds every mistake in either file.
+
+    An effect that can never act is one here, although it does no harm and `read_cards` takes it.
     """
     cards: tuple[Card, ...] = ()
+    whole: Sequence[Card] = ()
     decks: dict[str, list[Deck]] = {}
     mistakes: list[str] = []
     source = SHIPPED_CARDS if cards_path is None else cards_path
     try:
-        cards = _cards(source, mistakes, report_idle=True)
+        if source == FIRST_EDITION:
+            cards = read_cards(source)
+        else:
+            cards, whole = _cards(source, mistakes)
         decks = _decks(decks_path, cards, list(BOARDS), mistakes, source)
     except InputError as error:
         mistakes.append(str(error))
-    return cards, decks, mistakes
+    # What is half read would mislead: a card with a mistake may be the one that another needs.
+    notes = [] if mistakes else list(idle.in_decks(cards, decks))
+    for card, number, reason in idle.alone(whole) if mistakes else idle.together(cards):
+        place = f"{source}: card {card.name!r}, effects (number {number})"
+        mistakes.append(f"{place}: can never act: {reason}")
+    return Survey(cards, decks, mistakes, notes)
+
+
+@functools.cache
+def _shipped(first_edition: bool) -> tuple[Card, ...]:
+    if not first_edition:
+        return read_cards(SHIPPED_CARDS)
+    retired = {card.name: card for card in retired_cards()}
+    return tuple(retired.get(card.name, card) for card in read_cards())
 
 
 def _raise_first(mistakes: list[str]) -> None:
@@ -114,22 +153,19 @@ def _raise_first(mistakes: list[str]) -> None:
         raise InputError(mistakes[0])
 
 
-def _cards(path: PathLike, mistakes: list[str], report_idle: bool = False) -> tuple[Card, ...]:
-    cards, names = [], set()
-    for entry in read_entries(path, "card", _CARD_FIELDS, MAX_CARDS, mistakes):
+def _cards(source: Source, mistakes: list[str]) -> tuple[tuple[Card, ...], Sequence[Card]]:
+    """Returns all the cards, and those whose fields have no mistake."""
+    cards, whole, names = [], [], set()
+    for entry in read_entries(source, "card", _CARD_FIELDS, MAX_CARDS, mistakes):
         if "@" in entry.name:
             entry.complain("name", "may not hold '@', which ends the name in a move")
         if entry.name and name_key(entry.name) in names:
             entry.complain("name", "an earlier card has this name")
         names.add(name_key(entry.name))
         before = len(mistakes)
-        card = _card(entry)
-        cards.append(card)
-        if report_idle and len(mistakes) == before:  # A half-read card would mislead.
-            for number, effect in enumerate(card.effects, 1):
-                if reason := _why_idle(card, effect):
-                    entry.complain(f"effects (number {number})", f"can never act: {reason}")
-    return tuple(cards)
+        cards.append(_card(entry))
+        whole += cards[-1:] if len(mistakes) == before else []
+    return tuple(cards), whole
 
 
 def _card(entry: Entry) -> Card:
@@ -203,12 +239,11 @@ def _effects(entry: Entry, is_unit: bool, numbers: dict[str, int | None]) -> tup
 def _broken_rules(effect: Effect, is_unit: bool, numbers: dict[str, int | None]) -> list[str]:
     takes = effect.operation in (Operation.EAT, Operation.STEAL)
     verb = effect.operation.name.lower()
-    counts_money = effect.condition is Condition.MONEY or effect.multiplier is Multiplier.MONEY
     trigger = effect.trigger
     rules = {
         "a spell's only trigger is play": not is_unit and trigger is not Trigger.PLAY,
         f"a spell cannot {verb}": not is_unit and takes,
-        "a spell has no money to count": not is_unit and counts_money,
+        "a spell has no money to count": not is_unit and effect.counts_money,
         f"a death effect cannot {verb}": is_unit and takes and trigger is Trigger.DEATH,
         "timer needs the card to have a period": (
             trigger is Trigger.TIMER and numbers.get("period") == 0
@@ -220,39 +255,8 @@ def _broken_rules(effect: Effect, is_unit: bool, numbers: dict[str, int | None])
     return [rule for rule, broken in rules.items() if broken]
 
 
-def _why_idle(card: Card, effect: Effect) -> str:
-    """Returns the rule by which an effect does nothing in any position, or "" if there is none."""
-    trigger, area, side, operation = effect.trigger, effect.area, effect.side, effect.operation
-    needs_unit = operation not in (Operation.WEATHER, Operation.DRAW)
-    at_origin = area is Area.HERE or (area is Area.PLAYED and trigger is Trigger.PLAY)
-    on_itself = card.is_unit and needs_unit and at_origin
-    only_itself = f"{area.name.lower()} holds only this unit"
-    counts_money = effect.condition is Condition.MONEY or effect.multiplier is Multiplier.MONEY
-    reasons = {
-        "no cell is played at turn end, when a timer fires": (
-            trigger is Trigger.TIMER and area is Area.PLAYED
-        ),
-        "here is empty once the unit has died": on_itself and trigger is Trigger.DEATH,
-        f"{only_itself}, which is no enemy": on_itself and side is Side.ENEMY,
-        f"{only_itself}, which cannot eat itself": on_itself and operation is Operation.EAT,
-        f"{only_itself}, which cannot rob itself": on_itself and operation is Operation.STEAL,
-        f"{only_itself}, which lacks that title": (
-            on_itself and effect.title not in (None, *card.titles)
-        ),
-        f"{only_itself}, which has no period to delay": (
-            on_itself and operation is Operation.DELAY and not card.period
-        ),
-        f"the spell is aimed at an {card.aim.name.lower()}, so no {side.name.lower()} is there": (
-            at_origin and (card.aim, side) in ((Aim.ALLY, Side.ENEMY), (Aim.ENEMY, Side.ALLY))
-        ),
-        "a unit has no money yet when it is played": trigger is Trigger.PLAY and counts_money,
-        "a unit on ice sleeps": card.is_unit and effect.condition_weather is Weather.ICE,
-    }
-    return next((reason for reason, holds in reasons.items() if holds), "")
-
-
 def _decks(
-    path: PathLike | None,
+    path: Source | None,
     cards: Sequence[Card],
     boards: list[str],
     mistakes: list[str],

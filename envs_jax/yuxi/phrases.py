@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from envs_jax.inputs import suggest
 from envs_jax.yuxi.cards import (
     MAX_COUNTER,
+    RING_CELLS,
     Area,
     Condition,
     Effect,
@@ -27,7 +28,6 @@ from envs_jax.yuxi.cards import (
 E = TypeVar("E", bound=IntEnum)
 T = TypeVar("T")
 
-_RING_CELLS = 8
 _SPELLINGS = {"allies": "ally", "enemies": "enemy", "armour": "armor"}
 _FILLERS = {"a", "an", "the", "at", "least", "or", "more"}
 _NUMBER = re.compile(r"[+-]?[0-9]{1,9}")
@@ -108,12 +108,12 @@ def _condition(words: list[str], problems: list[str]) -> dict[str, Any]:
             counted = {"enemies": Condition.ENEMIES, "money": Condition.MONEY}
             word = "enemies" if word == "enemy" else word
             condition = look_up(word, counted, "condition", problems)
-            most = MAX_COUNTER if condition is Condition.MONEY else _RING_CELLS
+            most = MAX_COUNTER if condition is Condition.MONEY else RING_CELLS
             return {"condition": condition, "condition_count": _number(count, 1, most, problems)}
         case [count, word] | [count, word, "ally"] if word != "ally":
             return {
                 "condition": Condition.ALLIES,
-                "condition_count": _number(count, 1, _RING_CELLS, problems),
+                "condition_count": _number(count, 1, RING_CELLS, problems),
                 "condition_title": look_up(word, _TITLES, "title", problems),
             }
     problems.append(f"unknown condition {' '.join(words)!r}; write {_CONDITIONS}")

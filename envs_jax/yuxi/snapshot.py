@@ -11,6 +11,7 @@ import numpy as np
 
 from envs_jax.inputs import InputError, suggest
 from envs_jax.yuxi.cards import MAX_COUNTER, MAX_POINTS, Card, Deck, Trait, Weather, name_key
+from envs_jax.yuxi.files import retired_cards
 from envs_jax.yuxi.notation import cell_names
 from envs_jax.yuxi.rules import Rules, die_sign, positions
 from envs_jax.yuxi.state import (
@@ -25,7 +26,8 @@ from envs_jax.yuxi.state import (
 )
 from envs_jax.yuxi.tables import NO_CARD, Tables
 
-VERSION = 1
+#: Version 2 has the same fields. It says that the cards are not those of the first edition.
+VERSION = 2
 #: A full 6x4 snapshot takes about 6,000 characters.
 MAX_LENGTH = 2**20
 
@@ -63,7 +65,7 @@ def dump(rules: Rules, cards: Sequence[Card], decks: Sequence[Deck], state: Yuxi
 
     hands, mover = names(state.hands), int(state.current_player)
     data = {
-        "version": VERSION,
+        "version": VERSION if holds_mended_cards(cards, state) else 1,
         "board": rules.board.name,
         "starter": int(state.starter),
         "current_player": mover,
@@ -92,6 +94,13 @@ def dump(rules: Rules, cards: Sequence[Card], decks: Sequence[Deck], state: Yuxi
     return "{\n" + ",\n".join(f'  "{key}": {_layout(key, data[key])}' for key in data) + "\n}\n"
 
 
+def holds_mended_cards(cards: Sequence[Card], state: YuxiState) -> bool:
+    """Whether any card of the position differs from its namesake in the first edition."""
+    retired = {card.name: card for card in retired_cards()}
+    held = (cards[n] for n in _cards(np.hstack([state.hands, state.decks, state.played]).ravel()))
+    return any(retired.get(card.name, card) != card for card in held)
+
+
 def _cards(pile: Any) -> list[int]:
     return [int(card) for card in pile if card != NO_CARD]
 
@@ -108,12 +117,10 @@ def _layout(key: str, value: Any) -> str:
 
 
 def load(
-    rules: Rules, cards: Sequence[Card], decks: Sequence[Deck], tables: Tables, text: str
+    rules: Rules, cards: Sequence[Card], decks: Sequence[Deck], tables: Tables, data: dict[str, Any]
 ) -> YuxiState:
-    """Reads a snapshot. Fields that are left out are as at the start of a game, or empty."""
-    board, data = rules.board, _parse(text)
-    if data.get("version", VERSION) != VERSION:
-        raise _mistake("version", f"is {data['version']!r}, but only {VERSION} can be read")
+    """Reads a parsed snapshot. Fields that are left out are as at the start of a game, or empty."""
+    board = rules.board
     if name_key(str(data.get("board", board.name))) != board.name:
         raise _mistake("board", f"is {data['board']!r}, but this game is on {board.name}")
     reader = _Reader(cards, cell_names(board))
@@ -231,7 +238,8 @@ def _shown(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)[:60]
 
 
-def _parse(text: str) -> dict[str, Any]:
+def parse(text: str) -> dict[str, Any]:
+    """Returns the fields of a snapshot whose version is known."""
     if len(text) > MAX_LENGTH:
         raise _mistake("text", f"is longer than the limit of {MAX_LENGTH:,} characters")
     try:
@@ -242,7 +250,10 @@ def _parse(text: str) -> dict[str, Any]:
         raise _mistake(f"line {error.lineno}", f"not JSON: {error.msg}") from None
     except RecursionError:
         raise _mistake("text", "is nested too deeply") from None
-    return _record(data, "text", _FIELDS)
+    data = _record(data, "text", _FIELDS)
+    if data.get("version", VERSION) not in (1, VERSION):
+        raise _mistake("version", f"is {data['version']!r}, but only 1 and {VERSION} can be read")
+    return dict(data)
 
 
 def _integer(digits: str) -> int:

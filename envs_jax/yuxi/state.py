@@ -93,3 +93,7 @@ class YuxiState(State):
         return self.replace(
             units=cells.card.astype(jnp.int16), attributes=jnp.stack(cells[1:]).astype(jnp.int8)
         )
+
+
+class FirstEditionState(YuxiState):
+    """A position that release 0.1 saved, and that plays on with the cards of that release."""

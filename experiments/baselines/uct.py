@@ -6,6 +6,7 @@ import tyro
 
 import envs_jax
 import plyzero
+from experiments.editions import as_published
 from experiments.recording import record
 from plyzero import runtime
 
@@ -19,7 +20,7 @@ def tune(
 
     Give each the simulations that make it about as slow as the reference.
     """
-    env = envs_jax.make(game).with_split("validation")
+    env = envs_jax.make(game, **as_published(game)).with_split("validation")
     for candidate in candidates:
         result = plyzero.match(env, candidate, reference, games=games, seed=seed)
         record(
@@ -29,7 +30,9 @@ def tune(
 
 def check(game: str, /, games: int = 64, seed: int = 1) -> None:
     """Plays the game's frozen settings against `greedy` on held-out starts."""
-    result = plyzero.match(game, "uct:sims=1000", "greedy", games=games, seed=seed)
+    result = plyzero.match(
+        game, "uct:sims=1000", "greedy", env=as_published(game), games=games, seed=seed
+    )
     record(RESULTS, f"{game} check uct:sims=1000 v greedy", {"seed": seed, **result.to_dict()})
 
 

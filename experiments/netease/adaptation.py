@@ -12,7 +12,7 @@ import numpy as np
 import plyzero
 from envs_jax.yuxi import Yuxi, editions
 from experiments import study as studies
-from experiments.netease import PAPER, card_files, robustness, small
+from experiments.netease import CARDS, PAPER, card_files, robustness, small
 from plyzero.store.runs import RunFolder
 
 _TRAPS, _REPLACED = 24, 3
@@ -37,12 +37,12 @@ def changed_cards() -> dict[str, dict[str, Any]]:
     """The commonest roles become traps, the next few give way to new cards, and all are reversed.
 
     The network reads what a card does, so a changed number alone would not hurt it. A trap prints
-    more points, and then feeds the enemy in a way that no shipped card does.
+    more points, and then feeds the enemy in a way that no other card does.
     """
-    env, cards = Yuxi(small.BOARD), card_files.shipped()
+    env, cards = Yuxi(small.BOARD, CARDS), card_files.published()
     commonest = np.argsort(-env.tables.copies.sum(axis=1, dtype=int), kind="stable")
     roles = [env.cards[n].name for n in commonest[: len(env.cards)]]
-    roles = [name for name in roles if cards[name].get("kind", "role") == "role"]
+    roles = [name for name in roles if cards[name]["kind"] == "role"]
     for name in roles[:_TRAPS]:
         cards[name] |= {
             "points": cards[name]["points"] + 3,
@@ -86,7 +86,7 @@ def main(size: studies.SizeName, /, out: Path | None = None) -> None:
         env = Yuxi(small.BOARD, **runs["adapted"].game_options())
         fresh = study.train(f"fresh-{seed}", env, config, chosen.steps, seed=seed)
         load = functools.partial(plyzero.load_agent, env=env, sims=0)
-        changes = editions.compare(Yuxi(small.BOARD).cards, env.cards)
+        changes = editions.compare(Yuxi(small.BOARD, CARDS).cards, env.cards)
         return {
             "changes": {what: len(names) for what, names in changes._asdict().items()},
             "against fresh": {

@@ -1,4 +1,4 @@
-"""The balance report on the shipped cards, and a blind test of its flags.
+"""The balance report on the first edition of the cards, and a blind test of its flags.
 
 `python -m experiments.netease.balance cpu --out runs/again`
 """
@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import plyzero
+from envs_jax.inputs import PathLike
 from envs_jax.yuxi import Yuxi
 from experiments import study as studies
-from experiments.netease import PAPER, card_files, small
+from experiments.netease import CARDS, PAPER, card_files, small
 from plyzero.designer import flags
 from plyzero.designer.faults import faults
 from plyzero.designer.games import Table
@@ -44,11 +45,14 @@ def planted() -> list[dict[str, Any]]:
     return listed
 
 
-def _report(folder: Path, board: str, scale: float, cards: Path | None) -> dict[str, Any]:
+def summary(
+    folder: Path, board: str, scale: float, cards: PathLike | None, seed: int = studies.MATCH_SEED
+) -> dict[str, Any]:
+    """Makes a report, and returns its main columns."""
     shutil.rmtree(folder, ignore_errors=True)  # What a stopped run left.
     options: dict[str, Any] = {"die": "first", "sims": 0, "scale": scale, "out": folder}
     began = time.monotonic()
-    tables = plyzero.yuxi.balance(cards, board=board, seed=studies.MATCH_SEED, **options).tables
+    tables = plyzero.yuxi.balance(cards, board=board, seed=seed, **options).tables
 
     def picked(table: str, *columns: str) -> list[list[Any]]:
         return [[row[column] for column in columns] for row in tables[table]]
@@ -58,7 +62,7 @@ def _report(folder: Path, board: str, scale: float, cards: Path | None) -> dict[
 
     matchups = picked("matchups", "score_low", "score_high")
     return {
-        "seed": studies.MATCH_SEED,
+        "seed": seed,
         "minutes": round((time.monotonic() - began) / 60, 1),
         "seats": picked("seats", "die", *ends("first_player_score"), "games"),
         "leads": picked("seats", "die", *ends("first_player_lead")),
@@ -70,9 +74,10 @@ def _report(folder: Path, board: str, scale: float, cards: Path | None) -> dict[
     }
 
 
-def _more_games(raised: list[list[Any]], usual: float, games: int) -> dict[str, Any]:
+def look_again(
+    env: Yuxi, raised: list[list[Any]], usual: float, games: int, seed: int
+) -> dict[str, Any]:
     """Plays each flag's card again, on new deals. To confirm is to clear the limit once more."""
-    env = Yuxi(small.BOARD)
     names = [card.name for card in env.cards]
     accused = [
         flags.Suspect(fault, names.index(card))
@@ -82,12 +87,12 @@ def _more_games(raised: list[list[Any]], usual: float, games: int) -> dict[str, 
     ]
     assert len(accused) == len(raised)
     table = Table(env, plyzero.load_agent("pretrained", env, sims=0))
-    flags.look(table, accused, games, [_MORE_GAMES_SEED])
+    flags.look(table, accused, games, [seed])
     again = [
         [names[s.card], s.fault.kind, *np.round(s.figure(0.025), 4), bool(all(s.past_limit(0.025)))]
         for s in accused
     ]
-    return {"seed": _MORE_GAMES_SEED, "games": games, "flags": again}
+    return {"seed": seed, "games": games, "flags": again}
 
 
 def main(size: studies.SizeName, /, out: Path | None = None) -> None:
@@ -100,16 +105,18 @@ def main(size: studies.SizeName, /, out: Path | None = None) -> None:
     chosen, study = SIZES[size], PAPER.study("balance", size, out)
 
     def with_faults() -> dict[str, Any]:
-        cards = card_files.shipped() | {fault["card"]["name"]: fault["card"] for fault in planted()}
+        cards = card_files.published() | {
+            fault["card"]["name"]: fault["card"] for fault in planted()
+        }
         file = card_files.write(study.runs / "planted.toml", cards)
-        found = _report(study.runs / "planted", small.BOARD, chosen.scale, file)
+        found = summary(study.runs / "planted", small.BOARD, chosen.scale, file)
         return {name: found[name] for name in ("seed", "flags")}
 
     for board in chosen.boards:
-        found = study.figures(board, _report, study.runs / board, board, chosen.scale, None)
+        found = study.figures(board, summary, study.runs / board, board, chosen.scale, CARDS)
         if board == small.BOARD:
-            job = found["flags"], found["usual_winning_points"], chosen.more_games
-            study.figures("more games", _more_games, *job)
+            job = found["flags"], found["usual_winning_points"], chosen.more_games, _MORE_GAMES_SEED
+            study.figures("more games", look_again, Yuxi(board, CARDS), *job)
             study.figures("planted", with_faults)
 
 

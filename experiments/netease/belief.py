@@ -20,7 +20,7 @@ from envs_jax import Env
 from envs_jax.yuxi import Yuxi
 from experiments import study as studies
 from experiments.intervals import mean_over_games
-from experiments.netease import PAPER, belief_data, small
+from experiments.netease import CARDS, PAPER, belief_data, small
 from experiments.netease.belief_data import Examples, counting, filtering, log_loss
 from plyzero.agents.batching import in_batches, join, take
 from plyzero.agents.yuxi import belief
@@ -68,7 +68,7 @@ class Assuming(plyzero.Agent):
 @functools.cache
 def _games(board: str) -> tuple[Yuxi, Yuxi]:
     """With the known decks, and with the held-out ones."""
-    env = Yuxi(board)
+    env = Yuxi(board, CARDS)
     known, unknown = small.split_decks(env)
     return env.with_decks(known), env.with_decks(unknown)
 
@@ -83,7 +83,9 @@ def fit(chosen: Size, file: Path) -> None:
     """The enemy's own deck is hidden half of the time, so the belief learns when to trust a fit."""
     parts = [_examples(board, games, _TRAINING, 0.5) for board, games in chosen.games.items()]
     data = join(parts)
-    variables = belief.fresh_variables(belief.BelievingYuxi.of(Yuxi("3x3")), jax.random.key(0))
+    variables = belief.fresh_variables(
+        belief.BelievingYuxi.of(Yuxi("3x3", CARDS)), jax.random.key(0)
+    )
     optimizer = optax.adamw(optax.cosine_decay_schedule(1e-2, chosen.updates))
 
     def loss(variables: Any, batch: Examples) -> Array:

@@ -15,7 +15,7 @@ import plyzero
 from envs_jax.yuxi import Yuxi
 from envs_jax.yuxi.state import YuxiState
 from experiments import study as studies
-from experiments.netease import PAPER
+from experiments.netease import CARDS, PAPER
 from plyzero.store.runs import RunFolder
 
 
@@ -98,7 +98,7 @@ def train(size: studies.SizeName, out: Path | None, name: str) -> RunFolder:
     if not run.path.exists() or run.checkpoint_step() < steps:
         earlier = train(size, out, stage.after) if stage.after else None
         config = PAPER.pinned(stage.options, chosen.options)
-        study.train(name, AnyDie(stage.board), config, steps, seed=0, init_from=earlier)
+        study.train(name, AnyDie(stage.board, CARDS), config, steps, seed=0, init_from=earlier)
     study.figures(f"training, {name}", studies.history, run, "loss_policy", "value_error")
     return run
 
@@ -119,7 +119,7 @@ def main(size: studies.SizeName, /, out: Path | None = None, ship: bool = False)
         agent = plyzero.load_agent(trained(env.board.name), env, sims=chosen.sims, **PLAYING)
         return studies.play(env, agent, opponent, games) | {"sims": agent.sims}
 
-    for env in map(Yuxi, chosen.boards):
+    for env in (Yuxi(board, CARDS) for board in chosen.boards):
         if ship:
             studies.ship(trained(env.board.name), env, **PLAYING)
         for opponent, games in chosen.games.items():

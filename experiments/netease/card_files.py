@@ -1,23 +1,18 @@
-"""Edited copies of the shipped card file."""
+"""Edited copies of the cards that the reproduction plays."""
 
-import json
-import tomllib
 from pathlib import Path
-from typing import Any
 
-from envs_jax.yuxi.files import SHIPPED_CARDS
+from envs_jax.yuxi import files, writing
+from experiments.netease import CARDS
 
 
-def shipped() -> dict[str, dict[str, Any]]:
+def published() -> dict[str, writing.Fields]:
     """Each card's fields, by its name."""
-    return {card["name"]: card for card in tomllib.loads(SHIPPED_CARDS.read_text("utf-8"))["card"]}
+    return {card.name: writing.card_fields(card) for card in files.read_cards(CARDS)}
 
 
-def write(path: Path, cards: dict[str, dict[str, Any]]) -> Path:
+def write(path: Path, cards: dict[str, writing.Fields]) -> Path:
     """Writes a card file."""
-    lines = ["version = 1"]
-    for card in cards.values():
-        lines += ["", "[[card]]", *(f"{key} = {json.dumps(value)}" for key, value in card.items())]
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("\n".join([*lines, ""]), "utf-8")
+    path.write_text(writing.toml("card", cards.values()), "utf-8")
     return path

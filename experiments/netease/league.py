@@ -12,7 +12,7 @@ import flax.linen as nn
 import plyzero
 from envs_jax.yuxi import Yuxi
 from experiments import study as studies
-from experiments.netease import PAPER, small
+from experiments.netease import CARDS, PAPER, small
 from experiments.netease.league_network import League, LeagueYuxi
 
 MODELS = ("league", "shared")
@@ -43,7 +43,7 @@ def set_up(
     """The game, the options and the network of one method."""
     privileged = {"search.privileged": search == "privileged"}
     config = PAPER.pinned(_OPTIMIZER, small.SIZES[size].options, privileged)
-    env = (LeagueYuxi if models == "league" else Yuxi)(small.BOARD)
+    env = (LeagueYuxi if models == "league" else Yuxi)(small.BOARD, CARDS)
     env = env.with_decks(env.decks[:: len(env.decks) // SIZES[size].decks][: SIZES[size].decks])
     network = League.for_game(env, config.network) if isinstance(env, LeagueYuxi) else None
     return env, config, network

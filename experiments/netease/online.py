@@ -14,7 +14,7 @@ import plyzero
 from envs_jax.yuxi import Yuxi
 from experiments import study as studies
 from experiments.intervals import interval
-from experiments.netease import PAPER
+from experiments.netease import CARDS, PAPER
 from plyzero.agents.batching import take
 
 
@@ -57,7 +57,7 @@ def main(size: studies.SizeName, /, out: Path | None = None) -> None:
     """
     chosen, study = SIZES[size], PAPER.study("online", size, out)
     for board, games in chosen.games.items():
-        env = Yuxi(board, exchange=True)
+        env = Yuxi(board, CARDS, exchange=True)
         study.figures(f"{board}, gain", studies.play, env, "online", "online:exchange=false", games)
         study.figures(f"{board}, milliseconds", decision_times, env, chosen.timed_games)
 

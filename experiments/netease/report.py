@@ -12,7 +12,7 @@ from envs_jax import svg
 from envs_jax.yuxi import Yuxi
 from experiments import reporting
 from experiments.intervals import interval
-from experiments.netease import balance, league, small
+from experiments.netease import CARDS, balance, league, small
 from experiments.reporting import Interval, Markdown, counts, percent, points, score, table, verdict
 from plyzero.agents.batching import take
 
@@ -22,7 +22,7 @@ _HOLDERS = {"first": "first player", "second": "second player", "none": "neither
 
 def first_turn(seed: int) -> svg.Svg:
     """The online agent's first turn with the exchange, from its own side."""
-    env, key = Yuxi(small.BOARD, exchange=True), jax.random.key(seed)
+    env, key = Yuxi(small.BOARD, CARDS, exchange=True), jax.random.key(seed)
     agent, step, state = (
         plyzero.make_agent("online", env),
         jax.jit(env.step),
@@ -189,7 +189,7 @@ def planted(results: Results) -> Markdown:
 
 
 def untouched(results: Results) -> Markdown:
-    """The flags on the shipped cards, and what more games made of each."""
+    """The flags on the untouched cards, and what more games made of each."""
     pairs = zip(*(results["balance"][n]["flags"] for n in (small.BOARD, "more games")), strict=True)
     rows = (
         [*flag[:3], percent(_ends(again[2:5])), "yes" if again[5] else "no"]

@@ -10,7 +10,7 @@ import plyzero
 from envs_jax.yuxi import Yuxi, editions
 from experiments import study as studies
 from experiments.intervals import interval
-from experiments.netease import PAPER, small
+from experiments.netease import CARDS, PAPER, small
 from plyzero.store.runs import RunFolder
 
 
@@ -20,7 +20,7 @@ def games() -> dict[str, tuple[Yuxi, Yuxi]]:
     Every fifth card by name is held out. In training the most alike takes its place, and the test
     uses the quarter of the decks that hold the most of them.
     """
-    env = Yuxi(small.BOARD)
+    env = Yuxi(small.BOARD, CARDS)
     known, unknown = small.split_decks(env)
     held = set(sorted(card.name for card in env.cards)[::5])
     kept = [card for card in env.cards if card.name not in held]

@@ -11,6 +11,7 @@ from pathlib import Path
 import tyro
 
 import plyzero
+from experiments.editions import as_published
 from experiments.recording import record
 from plyzero import runtime
 
@@ -37,7 +38,9 @@ def main(
     name = f"{map.stem if map else game}, {minutes:g} minutes"
     if trained is None:
         began = time.monotonic()
-        run = plyzero.train(game, map=map, minutes=minutes, seed=seed, out=out)
+        run = plyzero.train(
+            game, map=map, env=as_published(game), minutes=minutes, seed=seed, out=out
+        )
         usage, last = resource.getrusage(resource.RUSAGE_SELF), run.metrics()[-1]
         figures = {key: last[key] for key in ("step", "games", "positions", "evaluations")} | {
             "seconds": round(time.monotonic() - began),
@@ -50,7 +53,13 @@ def main(
     figures |= {"match_seed": match_seed, "sims": sims}
     for opponent in opponents:
         result = plyzero.match(
-            game, f"{run}:sims={sims}", opponent, map=map, games=games, seed=match_seed
+            game,
+            f"{run}:sims={sims}",
+            opponent,
+            map=map,
+            env=as_published(game),
+            games=games,
+            seed=match_seed,
         )
         figures[opponent] = result.to_dict()
     record(RESULTS, name, figures)

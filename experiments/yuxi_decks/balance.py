@@ -1,4 +1,7 @@
-"""How the shipped decks fare under `greedy`: `python -m experiments.yuxi_decks.balance 3x3`."""
+"""How the decks fare under `greedy`, with the first edition of the cards.
+
+`python -m experiments.yuxi_decks.balance 3x3`
+"""
 
 import functools
 import itertools
@@ -12,6 +15,7 @@ from jax import Array
 
 import plyzero
 from envs_jax.yuxi import Yuxi
+from envs_jax.yuxi.files import FIRST_EDITION
 from envs_jax.yuxi.state import YuxiState
 from envs_jax.yuxi.tables import NO_CARD
 from experiments.recording import record
@@ -32,7 +36,7 @@ def main(
     out: Path = RESULTS,
 ) -> None:
     """Plays every deck against every other, once from each seat a round, with default options."""
-    env = Yuxi(board)
+    env = Yuxi(board, FIRST_EDITION)
     greedy = plyzero.make_agent("greedy", env)
     meetings = np.array(list(itertools.combinations(range(len(env.decks)), 2)) * rounds, np.int32)
     # Row n holds the starter's deck, then the other. Rows 2k and 2k + 1 are one meeting.

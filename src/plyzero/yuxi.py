@@ -20,6 +20,8 @@ class CheckResult:
     mistakes: tuple[str, ...]  # one line each, naming the file, the card or deck, and the field
     cards: tuple[str, ...]  # each card's name, headline and generated text, in the file's order
     decks: dict[str, int]  # the number of decks for each board that has any
+    #: Lines on the cards that no deck holds, and the effects that cannot act in their decks.
+    notes: tuple[str, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -29,12 +31,13 @@ class CheckResult:
 
 def check(cards: PathLike | None = None, decks: PathLike | None = None) -> CheckResult:
     """Finds every mistake in a card file and a deck file. Each defaults to the shipped one."""
-    found, by_board, mistakes = files.survey(cards, decks)
+    found, by_board, mistakes, notes = files.survey(cards, decks)
     lines = (f"{card.name} ({text.headline(card)}). {text.describe(card)}" for card in found)
     return CheckResult(
         mistakes=tuple(mistakes),
         cards=tuple(line.rstrip() for line in lines),
         decks={board: len(fitting) for board, fitting in by_board.items()},
+        notes=tuple(notes),
     )
 
 
@@ -45,6 +48,8 @@ class BalanceResult:
     page: Path
     #: The rows of each CSV file beside the page, under its name: `seats`, `cards` and so on.
     tables: dict[str, list[dict[str, Any]]] = dataclasses.field(repr=False)
+    #: For each board, the rule in force, the advice and the number of flags, in words.
+    summaries: dict[str, str]
 
 
 def balance(
@@ -68,7 +73,7 @@ def balance(
       before: An earlier card file, to show what the change did. It doubles the time.
       decks: The deck file. The default is the shipped decks, fitted to the cards.
       board: `3x3`, `4x4` or `6x4`. The default is each board that has decks.
-      die: The die rule under which decks and cards are measured.
+      die: The die rule in force, under which decks and cards are measured.
       agent: A run, an agent file or `pretrained`, which plays both sides.
       sims: Its simulations a decision. The time grows with 1 + sims.
       scale: Multiplies the games. Four times as many halve the intervals.

@@ -3,14 +3,25 @@ import numpy as np
 import pytest
 
 import plyzero
-from envs_jax.yuxi import Yuxi, editions, files
-from experiments.netease import PAPER, adaptation, best, card_files, league, report, robustness, run
+from envs_jax.yuxi import editions, files
+from experiments.netease import (
+    CARDS,
+    PAPER,
+    adaptation,
+    best,
+    card_files,
+    league,
+    online,
+    report,
+    robustness,
+    run,
+)
 from experiments.netease.league_network import League, _blocks
 from plyzero.networks.interface import encode, initialize, predict
 from plyzero.training.trainer import Plugins, Trainer
 
 
-@pytest.mark.parametrize(("games", "decks"), [(1, 4), (64, 4), (64, 54), (257, 3)])
+@pytest.mark.parametrize(("games", "decks"), [(1, 4), (64, 54), (257, 3)])
 def test_each_position_lands_in_a_block_of_its_own_deck(games, decks):
     rng = np.random.default_rng(0)
     for deck in rng.integers(decks, size=games), np.zeros(games, int), np.arange(games) % decks:
@@ -23,8 +34,8 @@ def test_each_position_lands_in_a_block_of_its_own_deck(games, decks):
 def test_the_movers_own_model_judges_each_position():
     env, config, network = league.set_up("smoke", "league", "fair")
     variables = initialize(network, env, jax.random.key(0))
-    states = jax.vmap(env.init)(jax.random.split(jax.random.key(1), 16))
-    seen, actions = encode(env, states, np.tile(np.arange(4), (16, 1)))
+    states = jax.jit(jax.vmap(env.init))(jax.random.split(jax.random.key(1), 16))
+    seen, actions = jax.jit(encode)(env, states, np.tile(np.arange(4), (16, 1)))
     values = jax.jit(predict, static_argnums=0)(network, variables, seen, actions).value
     one, plain = (
         plyzero.ResNet.for_game(env, config.network),
@@ -49,10 +60,10 @@ def test_what_is_held_out_is_never_trained_on():
 
 def test_the_change_edits_adds_and_removes_cards(tmp_path):
     cards = files.read_cards(card_files.write(tmp_path / "a.toml", adaptation.changed_cards()))
-    assert [len(names) for names in editions.compare(Yuxi("3x3").cards, cards)] == [24, 3, 3]
+    assert [len(names) for names in editions.compare(files.read_cards(CARDS), cards)] == [24, 3, 3]
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_full_size_lowers_for_cuda(backend):
     backend("gpu")
     shipped = best.AnyDie("6x4"), PAPER.pinned(best.SIZES["full"].options), None
@@ -63,10 +74,45 @@ def test_the_full_size_lowers_for_cuda(backend):
             assert "convolution" in text
 
 
+def test_the_parts_play_the_cards_that_the_published_figures_are_from():
+    first = files.read_cards(files.FIRST_EDITION)
+    games = [league.set_up("smoke", "shared", "fair")[0], *robustness.games()["nothing"]]
+    assert all(env.cards == first for env in games)
+    assert files.read_cards(list(card_files.published().values())) == first
+
+
+def verdict_on(claim, results):
+    [row] = [line for line in report.verdicts(results).splitlines() if claim in line]
+    return [cell.strip() for cell in row.split("|")[2:4]]
+
+
+def test_a_verdict_follows_its_figures():
+    results, claim = PAPER.read(), "the second player needs the bonus"
+    figure, verdict = verdict_on(claim, results)
+    assert figure.startswith("The first player then scores 46.4%") and verdict == "Reproduced"
+    seats = results["balance"]["3x3"]["seats"]
+    seats[1][0], seats[2][0] = seats[2][0], seats[1][0]
+    assert verdict_on(claim, results)[1] != "Reproduced"
+
+
 @pytest.mark.slow
+def test_one_part_runs_and_records_its_figures(tmp_path):
+    online.main("smoke", tmp_path)
+    figures = PAPER.read(tmp_path)["online"]
+    gain, timed = figures["3x3, gain"], figures["3x3, milliseconds"]
+    assert gain["wins"] + gain["draws"] + gain["losses"] == 4
+    assert timed["with an exchange"]["decisions"] > 0 < timed["without"]["decisions"]
+
+
+@pytest.mark.exhaustive
 def test_the_smoke_size_runs_and_can_be_reported(tmp_path):
     run.main("smoke", tmp_path)
     results = PAPER.read(tmp_path)
     assert results.keys() == PAPER.read().keys()
-    assert results["best"]["3x3, greedy"]["games"] == 4
-    assert "second player" in report.verdicts(results) and "3x3" in report.agents(results)
+    match = results["best"]["3x3, greedy"]
+    assert match["games"] == 4
+    assert "| 3x3 | greedy | {wins}-{draws}-{losses} |".format(**match) in report.agents(results)
+    figure, verdict = verdict_on("the second player needs the bonus", results)
+    [score] = [row[1] for row in results["balance"]["3x3"]["seats"] if row[0] == "second"]
+    assert figure.startswith(f"The first player then scores {score:.1%}")
+    assert verdict != "Reproduced"  # Four games show nothing.

@@ -27,15 +27,16 @@ def check(cards: Positional[File] = None, decks: File = None, text: bool = False
     from plyzero import yuxi
 
     result = yuxi.check(cards, decks)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A console may lack a name's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     if not result.ok:
         print(*result.mistakes, sep="\n", file=sys.stderr)
+        sys.stdout.writelines(f"{note}\n" for note in result.notes)
         return 2
     if text:
-        if isinstance(sys.stdout, io.TextIOWrapper):  # A console may lack a name's letters.
-            sys.stdout.reconfigure(errors="backslashreplace")
         print(*result.cards, sep="\n")
     boards = ", ".join(f"{count} for {board}" for board, count in result.decks.items())
-    print(f"No mistakes. Cards: {len(result.cards)}. Decks: {boards}.")
+    print(f"No mistakes. Cards: {len(result.cards)}. Decks: {boards}.", *result.notes, sep="\n")
     return 0
 
 
@@ -58,7 +59,7 @@ def balance(
         before: An earlier card file, to show what the change did. It doubles the time.
         decks: The deck file. The default is the shipped decks, fitted to the cards.
         board: 3x3, 4x4 or 6x4. The default is each board that has decks, at up to 10 minutes each.
-        die: Who gets the die while decks and cards are measured: first, second or none.
+        die: The rule in force, which gives the die to the first player, the second or none.
         agent: A run folder, an agent file or `pretrained`, which plays both sides.
         sims: Its simulations a decision. With 0 the policy plays alone.
         scale: Multiplies the games. Four times as many halve the intervals.
@@ -69,13 +70,8 @@ def balance(
 
     game: dict[str, Any] = {"before": before, "decks": decks, "board": board, "die": die}
     result = yuxi.balance(cards, **game, agent=agent, sims=sims, scale=scale, seed=seed, out=out)
-    for seat in (row for row in result.tables["seats"] if row["recommended"]):
-        flags = sum(flag["board"] == seat["board"] for flag in result.tables["flags"])
-        print(
-            "{board}: the fairest die rule is {die}, under which the first player scores "
-            "{first_player_score:.0%} ({first_player_score_low:.0%} to "
-            "{first_player_score_high:.0%}). Flags: {flags}.".format(**seat, flags=flags)
-        )
+    for name, summary in result.summaries.items():
+        print(f"{name}: {summary}")
     print(f"Saved in {result.page}")
 
 

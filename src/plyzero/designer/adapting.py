@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from envs_jax.inputs import InputError, PathLike
-from envs_jax.yuxi import Yuxi, editions, files
+from envs_jax.yuxi import Yuxi, editions, files, writing
 from envs_jax.yuxi.cards import Card, Deck
 from plyzero.agents import pretrained
 from plyzero.api import train
@@ -67,10 +68,10 @@ def adapt(
 
     with tempfile.TemporaryDirectory() as folder:  # The run keeps its own copy.
         file = Path(folder, "decks.toml")
-        file.write_text(editions.deck_file({old.board.name: usual + practice}, new), "utf-8")
+        file.write_text(writing.deck_file({old.board.name: usual + practice}, new), "utf-8")
         return train(
             f"yuxi-{old.board.name}",
-            env=rules | {"cards": Path(cards), "decks": file},
+            env=rules | {"cards": os.fspath(cards), "decks": file},
             config=[{"search": stored.header.get("search", {})}, _OPTIONS, config],
             init_from=agent,
             **options,
@@ -104,7 +105,7 @@ def _trained_on(agent: PathLike, board: str | None) -> tuple[Yuxi, dict[str, Any
         manifest = folder.manifest()
         if manifest["family"] != Yuxi.family:
             raise InputError(f"{agent}: this agent plays {manifest['family']}, not yuxi")
-        options = folder.game_options()
+        options = {"cards": files.FIRST_EDITION} | folder.game_options()  # Only old runs name none.
         own = str(manifest["game"] or "").lower().removeprefix("yuxi-")
         if board and own != board:
             options.pop("decks", None)  # They may be for its own board alone.

@@ -8,10 +8,9 @@ from typing import Annotated, NamedTuple
 
 from rich.progress import Progress
 
-from envs_jax.inputs import InputError, PathLike, read_bytes
-from envs_jax.yuxi import Yuxi, editions, files
+from envs_jax.inputs import InputError, PathLike
+from envs_jax.yuxi import Yuxi, editions, files, writing
 from envs_jax.yuxi.cards import BOARDS, Card, Deck, name_key
-from envs_jax.yuxi.entries import MAX_FILE_BYTES
 from plyzero.agents.searching import NetworkAgent, load_agent
 from plyzero.designer import flags, page, tables
 from plyzero.designer.games import Table
@@ -52,8 +51,11 @@ class _Board(NamedTuple):
 
 def balance(
     request: Request, out: PathLike | None, progress: bool
-) -> tuple[Path, dict[str, list[Row]]]:
-    """Returns the page, and the rows of the CSV files. The folder is whole after each board."""
+) -> tuple[Path, dict[str, list[Row]], dict[str, str]]:
+    """Returns the page, the rows of the CSV files, and each board's summary.
+
+    The folder is whole after each board.
+    """
     scale = checked(request.scale, Annotated[float, Range(0.001, 100)], "scale")
     seed = checked(request.seed, Seed, "seed")
     folder = runs.fresh_path(out, "balance", "choose a new folder")
@@ -75,7 +77,13 @@ def balance(
                 rows[name] += map(tables.flat, table)
                 write_atomically(folder / f"{name}.csv", tables.to_csv(rows[name]))
             write_atomically(folder / PAGE, page.render(done, notes).encode())
-    return folder / PAGE, dict(rows)
+    return folder / PAGE, dict(rows), {f.survey.env.board.name: _summary(f) for f, _ in done}
+
+
+def _summary(found: Findings) -> str:
+    verdict = found.survey.verdict()
+    flagged = f"Flags: {len(found.flags)}."
+    return " ".join(filter(None, [verdict.finding, verdict.advice, verdict.remark, flagged]))
 
 
 def _study(
@@ -145,10 +153,9 @@ def _decks(
 
 def _keep_files(folder: Path, request: Request, boards: list[_Board]) -> None:
     """The snapshots are positions of the game that these two files make."""
-    cards = read_bytes(request.cards or files.SHIPPED_CARDS, MAX_FILE_BYTES)
-    write_atomically(folder / "cards.toml", cards)
+    write_atomically(folder / "cards.toml", files.card_bytes(request.cards))
     decks = {board.env.board.name: board.env.decks for board in boards}
-    write_atomically(folder / "decks.toml", editions.deck_file(decks, boards[0].env.cards).encode())
+    write_atomically(folder / "decks.toml", writing.deck_file(decks, boards[0].env.cards).encode())
 
 
 def _named(file: PathLike | None) -> str:

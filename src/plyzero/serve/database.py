@@ -113,13 +113,15 @@ class Database:
         return [_game(row) for row in self._select(f"{query} LIMIT ?", player, most)]
 
     def tallies(self) -> list[sqlite3.Row]:
-        """Each agent's wins, draws and losses on each board."""
+        """Each agent's wins, draws and losses on each board, and under each set of Yuxi's rules."""
         return self._select("""
             SELECT game, board, opponent, edition, assisted, count(score) AS games,
                 sum(score = 0) AS wins, sum(score = 0.5) AS draws, sum(score = 1) AS losses,
                 count(*) - count(score) AS unfinished,
-                avg(iif(score IS NULL, NULL, json_array_length(moves))) AS mean_length
-            FROM games GROUP BY 1, 2, 3, 4, 5 HAVING count(score) > 0
+                avg(iif(score IS NULL, NULL, json_array_length(moves))) AS mean_length,
+                json_extract(rules, '$.die') AS die, json_extract(rules, '$.exchange') AS exchange,
+                substr(json_extract(rules, '$.cards'), 1, 6) AS cards
+            FROM games GROUP BY 1, 2, 3, 4, 5, die, exchange, cards HAVING count(score) > 0
         """)
 
     def keep_file(self, content: bytes) -> str:

@@ -67,7 +67,7 @@ def record(table: Table, game: Game, line: Sequence[Position]) -> tuple[str, str
     """The suffix and the text of the game's file."""
     names = [game.name or "A person", game.opponent][:: 1 - 2 * game.seat]
     moves = tuple(line[number].move for number in seen(table, game, line)[1:])
-    return table.record(dataclasses.replace(game, moves=moves), names)
+    return table.record(line[0].env, dataclasses.replace(game, moves=moves), names)
 
 
 def results(database: Database) -> list[dict[str, Any]]:

@@ -50,6 +50,11 @@ def random_games(env, games=32):
     return jax.device_get(jax.jit(jax.vmap(play, out_axes=1))(keys))
 
 
+@jax.jit
+def resample(env, states, key):
+    return jax.vmap(env.resample_hidden)(states, jax.random.split(key, len(states.turn)))
+
+
 def pick(tree, index):
     return jax.tree.map(lambda leaf: leaf[index], tree)
 

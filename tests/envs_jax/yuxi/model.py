@@ -302,6 +302,8 @@ class Game:
                     plan.changes[source]["money"] += min(amount, unit.money)
             else:
                 plan.changes[unit][COUNTERS[effect.operation]] += amount
+        if effect.operation is Operation.STEAL:
+            targets = [unit for unit in targets if unit is not source and unit.money]
         return bool(targets and amount)
 
     def endure_weather(self):

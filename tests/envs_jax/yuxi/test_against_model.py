@@ -221,6 +221,13 @@ SETTINGS = [
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("setting", [("4x4", False, "second", False), ("6x4", True, "none", True)])
+def test_a_sample_on_a_larger_board_agrees(tmp_path, setting):
+    for files in {}, invent_files(tmp_path, setting[0], seed=7):
+        assert any(game.acted for game in play_both(*setting, games=BATCH, seed=2, **files))
+
+
+@pytest.mark.exhaustive
 def test_10000_random_games_agree_and_use_every_card():
     games, played, acted = 0, set(), set()
     for seed, setting in enumerate(SETTINGS, 10):
@@ -234,7 +241,7 @@ def test_10000_random_games_agree_and_use_every_card():
     assert acted == {(n, e) for n, card in enumerate(cards) for e in range(len(card.effects))}
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("seed", range(len(SETTINGS)))
 def test_games_with_invented_cards_agree(tmp_path, seed):
     *setting, _ = SETTINGS[seed]

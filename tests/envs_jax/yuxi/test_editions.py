@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from envs_jax import InputError
-from envs_jax.yuxi import editions, files
+from envs_jax.yuxi import editions, files, writing
 from envs_jax.yuxi.cards import Rarity
 from tests.envs_jax.yuxi.games import game
 
@@ -36,7 +36,7 @@ def test_refitted_decks_are_legal_and_can_be_written(tmp_path):
     new[0] = dataclasses.replace(new[0], name='2 "Quoted", \\ 蘑菇 x2')
     assert len(editions.compare(CARDS, new).removed) == len(CARDS) // 2 + 1
     decks = editions.refit(DECKS, CARDS, new)
-    (file := tmp_path / "decks.toml").write_text(editions.deck_file({"3x3": decks}, new), "utf-8")
+    (file := tmp_path / "decks.toml").write_text(writing.deck_file({"3x3": decks}, new), "utf-8")
     assert files.read_decks(file, new, "3x3") == decks
     assert any(0 in deck.cards for deck in decks)
 

@@ -13,7 +13,7 @@ from envs_jax.yuxi import Yuxi, belief, files
 from envs_jax.yuxi.cards import Deck
 from envs_jax.yuxi.state import END_TURN, FIRST_CELL
 from envs_jax.yuxi.tables import build_tables
-from tests.envs_jax.yuxi.games import game, live_positions, pick, position, unit
+from tests.envs_jax.yuxi.games import game, live_positions, pick, position, resample, unit
 
 
 @jax.jit
@@ -21,14 +21,13 @@ def view(env, state, player):
     return env.observe(state, player)
 
 
-@jax.jit
-def resample(env, states, key):
-    return jax.vmap(env.resample_hidden)(states, jax.random.split(key, len(states.turn)))
-
-
-@pytest.mark.slow
 @pytest.mark.parametrize(
-    "options", [("3x3", "none", True), ("4x4", "first", False), ("6x4", "second", True)]
+    "options",
+    [
+        pytest.param(("3x3", "none", True), marks=pytest.mark.exhaustive),
+        pytest.param(("4x4", "first", False), marks=pytest.mark.exhaustive),
+        pytest.param(("6x4", "second", True), marks=pytest.mark.slow),
+    ],
 )
 def test_keeps_the_contract(options):
     envs_jax.check(game(*options), games=8)

@@ -316,38 +316,3 @@ def test_a_code_page_is_refused_rather_than_garbled(save, name, encoding):
     text = files.SHIPPED_CARDS.read_text("utf-8") + CLEAN.replace("Café Cook", name)
     with pytest.raises(InputError, match="save it as UTF-8"):
         read_cards(save(text, encoding=encoding))
-
-
-@pytest.mark.parametrize(
-    ("fields", "effect", "reason"),
-    [
-        ({}, "play: here, eat 3", "cannot eat itself"),
-        ({}, "hurt: here, steal 3", "cannot rob itself"),
-        ({}, "play: here enemy, damage 2", "no enemy"),
-        ({}, "play: played enemy, damage 2", "no enemy"),
-        ({"titles": "pet"}, "cast: here wild, boost 1", "lacks that title"),
-        ({}, "hurt: here, delay -1", "no period"),
-        ({}, "death: here, boost 3", "here is empty"),
-        ({"period": 1}, "timer: played, damage 3", "turn end"),
-        ({"period": 1}, "timer: played, fog", "turn end"),
-        ({}, "play if 1 money: draw 1", "no money yet"),
-        ({}, "play: ring, damage 1 per money", "no money yet"),
-        ({}, "death if ice: draw 1", "sleeps"),
-        (SPELL, "here ally, boost 1", "aimed at an enemy, so no ally"),
-        ({**SPELL, "aim": "ally"}, "played enemy, damage 1", "aimed at an ally, so no enemy"),
-        ({}, "death: here, fog", None),
-        ({}, "death: draw 1 per money", None),
-        ({}, "hurt: played enemy, eat 3", None),
-        ({}, "play: plus, eat 3", None),
-        ({"titles": "pet", "period": 2}, "hurt: here ally pet, delay -1", None),
-        (SPELL, "if ice: here enemy wild, delay 1", None),
-        (SPELL, "plus ally, boost 1", None),
-    ],
-)
-def test_an_effect_that_can_never_act_is_reported_but_playable(save, fields, effect, reason):
-    card = entry("card", **{"name": "Odd", "points": 3, "effects": effect} | fields)
-    path = save(files.SHIPPED_CARDS.read_text("utf-8") + card)
-    start = f"{path}: card 'Odd', effects (number 1): can never act: "
-    found = [line.startswith(start) and reason in line for line in survey(path, None)[2]]
-    assert found == ([True] if reason else [])
-    assert len(read_cards(path)[-1].effects) == 1

@@ -12,7 +12,13 @@ from envs_jax.yuxi.state import Cells
 from tests.envs_jax.yuxi.games import game, live_positions, most_decisions, pick, random_games
 
 
-@pytest.fixture(params=["3x3", *(pytest.param(b, marks=pytest.mark.slow) for b in ("4x4", "6x4"))])
+@pytest.fixture(
+    params=[
+        "3x3",
+        pytest.param("4x4", marks=pytest.mark.exhaustive),
+        pytest.param("6x4", marks=pytest.mark.slow),
+    ]
+)
 def env(request):
     return game() if request.param == "3x3" else game(request.param)
 

@@ -44,7 +44,7 @@ def test_omitted_fields_have_defaults():
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"version": 2}, "version: is 2"),
+        ({"version": 3}, "version: is 3"),
         ({"board": "4x4"}, "this game is on 3x3"),
         ({"hand": []}, "did you mean 'hands'"),
         ({"hands": ["Glutton", "Siphon"]}, "hands: must be two lists"),

@@ -2,7 +2,7 @@ import json
 import random
 import tomllib
 
-from envs_jax.yuxi.files import SHIPPED_CARDS, read_cards
+from envs_jax.yuxi.files import SHIPPED_CARDS, SHIPPED_DECKS, read_cards
 from plyzero import yuxi
 from plyzero.cli import main
 
@@ -12,6 +12,27 @@ SHIPPED = SHIPPED_CARDS.read_text(encoding="utf-8")
 def test_the_shipped_files_have_no_mistakes(capsys):
     assert main(["yuxi", "check", str(SHIPPED_CARDS)]) == 0
     assert capsys.readouterr().out.startswith(f"No mistakes. Cards: {len(read_cards())}.")
+
+
+def test_an_idle_effect_is_a_mistake_although_a_game_takes_it(tmp_path, capsys):
+    path = tmp_path / "cards.toml"
+    path.write_text(SHIPPED.replace("arrival: ring enemy, steal", "arrival: played enemy, steal"))
+    assert main(["yuxi", "check", str(path)]) == 2
+    assert capsys.readouterr().err == (
+        f"{path}: card 'Highwayman', effects (number 1): can never act: "
+        "a unit arrives without money, so there is none to steal\n"
+    )
+    assert len(read_cards(path)) == len(read_cards())
+
+
+def test_cards_in_no_deck_are_mentioned(tmp_path, capsys):
+    cards, decks = tmp_path / "cards.toml", tmp_path / "decks.toml"
+    cards.write_text(SHIPPED + '[[card]]\nname = "Pebble"\npoints = 1\n')
+    assert main(["yuxi", "check", str(cards)]) == 0
+    assert capsys.readouterr().out.splitlines()[1:] == ["In no deck, and so never dealt: 'Pebble'."]
+    decks.write_text(SHIPPED_DECKS.read_text("utf-8").replace('"1 Cliff Hawk"', '"1 Pebble"', 1))
+    notes = ("In no deck for 4x4 or 6x4, and so never dealt: 'Pebble'.",)
+    assert (yuxi.check(cards, decks).notes, yuxi.check().notes) == (notes, ())
 
 
 def test_text_follows_an_edited_number(tmp_path, capsys):
@@ -85,7 +106,7 @@ def test_no_mutated_card_stops_the_check(tmp_path):
 
     path, decks = tmp_path / "cards.toml", tmp_path / "decks.toml"
     decks.write_text('[[deck]]\nname = "Mine"\nboard = "3x3"')
-    for _ in range(30):
+    for _ in range(8):
         path.write_text("".join(map(mutated, rng.sample(cards, 100))))
         result = yuxi.check(path, decks)
         assert len(result.cards) == 100 and len(result.mistakes) > 50

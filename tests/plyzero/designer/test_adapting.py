@@ -1,5 +1,6 @@
 import json
 import shlex
+import shutil
 from collections import Counter
 
 import numpy as np
@@ -9,8 +10,10 @@ import plyzero
 from envs_jax import InputError
 from envs_jax.yuxi import Yuxi
 from envs_jax.yuxi.cards import COPY_LIMITS
+from envs_jax.yuxi.files import FIRST_EDITION, SHIPPED_CARDS
 from experiments.netease import card_files
 from plyzero.cli import main
+from plyzero.designer import adapting
 from plyzero.designer.adapting import practice_decks
 from plyzero.store.agents import read_agent
 from plyzero.store.runs import RunFolder
@@ -18,6 +21,10 @@ from tests.conftest import ROOT
 
 QUICK = ["selfplay.games=8", "selfplay.chunk=4", "search.sims=2", "learner.batch=8"]
 QUICK += ["evaluation.games=0", "learner.replay=64"]
+
+
+def shipped_cards():
+    return {card["name"]: card for card in Yuxi("3x3").options()["cards"]}
 
 
 @pytest.mark.parametrize("count", [1, 20, 243])
@@ -32,21 +39,19 @@ def test_practice_decks_are_legal_and_hold_every_changed_card(count):
 
 
 def test_an_agent_of_another_game_is_refused(tmp_path):
-    cards = card_files.write(tmp_path / "cards.toml", card_files.shipped())
+    cards = card_files.write(tmp_path / "cards.toml", shipped_cards())
     for agent in "run-v1", "agent-v1-xiangqi.safetensors":
         with pytest.raises(InputError, match="not yuxi"):
             plyzero.yuxi.adapt(ROOT / "tests/stored" / agent, cards, out=tmp_path / "run")
 
 
 @pytest.mark.slow
-def test_it_goes_on_from_the_weights_with_cards_added_removed_and_reordered(tmp_path, capsys):
-    cards = dict(reversed(card_files.shipped().items())) | {"New": {"name": "New", "points": 7}}
+def test_it_goes_on_from_the_weights_with_cards_added_removed_and_reordered(
+    tmp_path, capsys, monkeypatch
+):
+    cards = dict(reversed(shipped_cards().items())) | {"New": {"name": "New", "points": 7}}
     del cards["Plump Cap"]
-    file, first, second = (
-        card_files.write(tmp_path / "a.toml", cards),
-        tmp_path / "1",
-        tmp_path / "2",
-    )
+    file, first = card_files.write(tmp_path / "a.toml", cards), tmp_path / "1"
     options = ["--steps", "1", *(f"--set={option}" for option in QUICK)]
     assert main(["yuxi", "adapt", "pretrained", str(file), "--out", str(first), *options]) == 0
     game = shlex.split(capsys.readouterr().out.partition("plyzero match")[2])
@@ -55,12 +60,21 @@ def test_it_goes_on_from_the_weights_with_cards_added_removed_and_reordered(tmp_
     shipped = read_agent(ROOT / "src/plyzero/pretrained/yuxi-3x3.safetensors").arrays
     assert all(np.array_equal(start[name], shipped[name]) for name in shipped)
 
+    assert json.loads((first / "run.json").read_text())["game"] == "yuxi-3x3"
+
     del cards["Glutton"]
-    card_files.write(file, cards)
-    assert main(["yuxi", "adapt", str(first), str(file), "--out", str(second), *options]) == 0
-    sizes = []
-    for run in first, second:
-        env = Yuxi("3x3", **RunFolder(run).game_options())
-        sizes += [(len(env.cards), len(env.decks))]
-        assert json.loads((run / "run.json").read_text())["game"] == "yuxi-3x3"
-    assert sizes == [(243, 108), (242, 54)]
+    monkeypatch.setattr(adapting, "train", lambda game, env, **options: Yuxi("3x3", **env))
+    env = plyzero.yuxi.adapt(first, card_files.write(file, cards))
+    assert (len(env.cards), len(env.decks)) == (242, 54)  # The practice decks are not kept.
+
+
+def test_a_released_run_that_names_no_cards_was_trained_on_the_first_edition(tmp_path, monkeypatch):
+    run = shutil.copytree(ROOT / "tests/stored/run-v1", tmp_path / "run")
+    shutil.copy(ROOT / "tests/stored/agent-v1-yuxi.safetensors", run / "agent.safetensors")
+    yuxi = {"game": "yuxi-3x3", "family": "yuxi", "family_version": 1, "env": {}, "files": {}}
+    (run / "run.json").write_text(json.dumps(json.loads((run / "run.json").read_text()) | yuxi))
+    monkeypatch.setattr(adapting, "train", lambda game, env, **options: Yuxi("3x3", **env))
+    practised = [
+        len(plyzero.yuxi.adapt(run, cards).decks) - 54 for cards in (FIRST_EDITION, SHIPPED_CARDS)
+    ]
+    assert practised == [0, 54]

@@ -11,6 +11,7 @@ from envs_jax import InputError
 from envs_jax.yuxi import Yuxi, invariants
 from plyzero.agents.batching import take
 from plyzero.arena import estimates
+from plyzero.cli import main
 from plyzero.designer import deals, flags, survey, tables
 from plyzero.designer.games import Mark, Table
 
@@ -58,6 +59,7 @@ def table(env):
     return Table(env, plyzero.load_agent("pretrained", env, sims=0))
 
 
+@pytest.mark.slow
 def test_faulty_cards_are_flagged_though_in_no_deck_and_plain_ones_are_not(report):
     raised = {(row["card"], row["kind"]) for row in report.tables["flags"]}
     wanted = (
@@ -74,6 +76,7 @@ def test_faulty_cards_are_flagged_though_in_no_deck_and_plain_ones_are_not(repor
     assert (best["card"], best["decks"]) == (ODD, 0) and best["effect_on_score_low"] > 0.2
 
 
+@pytest.mark.slow
 def test_each_snapshot_replays_from_the_folder_alone(report):
     folder = report.page.parent
     env = envs_jax.make("yuxi-3x3", cards=folder / "cards.toml", decks=folder / "decks.toml")
@@ -86,13 +89,29 @@ def test_each_snapshot_replays_from_the_folder_alone(report):
             assert flag["moves"].startswith(f"{ODD}@") and env.scores(state)[0] >= 60
 
 
-def test_the_die_helps_its_holder_and_the_fairest_rule_is_recommended(report):
+@pytest.mark.slow
+def test_the_die_helps_its_holder_and_the_rule_in_force_comes_first(report):
     scores = {row["die"]: row["first_player_score"] for row in report.tables["seats"]}
     assert scores["first"] > scores["none"] > scores["second"]
-    [best] = rows(report, "seats", recommended=True)
-    assert best["die"] == min(scores, key=lambda die: abs(scores[die] - 0.5))
+    assert rows(report, "seats", in_force=True) == report.tables["seats"][:1]
+    finding = f"The die goes to the first player. The first player scores {scores['first']:.1%}"
+    assert report.summaries["3x3"].startswith(finding[:-2])
+    assert f"advantage</h3><p>{finding[:-2]}" in report.page.read_text("utf-8")
 
 
+@pytest.mark.slow
+def test_four_games_recommend_nothing(files, tmp_path, capsys):
+    options = ["--decks", files["decks"], "--scale", 0.001, "--die", "second", "--out", tmp_path]
+    assert main(["yuxi", "balance", str(files["before"]), *map(str, options)]) == 0
+    for words in capsys.readouterr().out, (tmp_path / "report.html").read_text("utf-8"):
+        assert "The die goes to the second player." in words and "too few to tell" in words
+        assert "Give the die" not in words and "Keep this" not in words
+    with (tmp_path / "seats.csv").open(encoding="utf-8-sig", newline="") as file:
+        seats = list(csv.DictReader(file))
+    assert seats[0]["die"] == "second" and {row["recommended"] for row in seats} == {"False"}
+
+
+@pytest.mark.slow
 def test_a_change_shows_only_where_it_was_made(report):
     [helped], [card] = rows(report, "changes", name="<b>"), rows(report, "changes", name="Pawn 0")
     assert helped["change_low"] > 0 and card["what"] == "edited card"
@@ -104,6 +123,7 @@ def test_a_change_shows_only_where_it_was_made(report):
     assert there["score_low"] > 0.5 and there["score"] + back["score"] == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_names_stay_text_and_the_page_fetches_nothing(report):
     tags, words = [], []
     parser = html.parser.HTMLParser()
@@ -120,6 +140,7 @@ def test_names_stay_text_and_the_page_fetches_nothing(report):
         assert next(csv.DictReader(file))["card"] == f"'{ODD}"
 
 
+@pytest.mark.slow
 def test_a_file_of_no_flags_has_the_same_columns(report):
     header = (report.page.parent / "flags.csv").read_bytes().splitlines()[0]
     assert tables.to_csv([]).splitlines() == [header]
@@ -134,6 +155,7 @@ def test_reordered_cards_get_the_same_deals(files):
     assert (first == second).all() and (first[0] != first[6]).any()
 
 
+@pytest.mark.slow
 def test_games_match_the_host_and_do_not_depend_on_their_lane():
     env = Yuxi("3x3")
     dealt = deals.at_home(env, 3, 150, [0])
@@ -180,6 +202,7 @@ def test_bad_input_is_refused_before_anything_is_written(files, tmp_path, option
     assert not (tmp_path / "report").exists()
 
 
+@pytest.mark.slow
 def test_one_deck_is_too_few_and_a_report_is_never_overwritten(files, report, tmp_path):
     one = write(tmp_path / "one.toml", "deck", [{"name": "B", "board": "3x3", "cards": DECKS["B"]}])
     with pytest.raises(InputError, match="from 2 to 200 decks"):

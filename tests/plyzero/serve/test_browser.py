@@ -1,18 +1,24 @@
-"""The real command, in headless Chromium. Screenshots go to `.pytest_cache/screenshots`."""
+"""The page, in headless Chromium. Screenshots go to `.pytest_cache/screenshots`."""
 
 import contextlib
 import random
 import re
 import shutil
 import signal
+import socket
+import threading
 
 import pytest
+import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
+from plyzero.serve.app import make_app
+from plyzero.serve.catalog import Catalog
+from plyzero.serve.database import Database
+from plyzero.serve.referee import Referee
 from tests.conftest import ROOT
 from tests.processes import PLYZERO, finish, free_port, running
 
-pytestmark = pytest.mark.slow
 MARKUP = "<img src=x onerror=document.title=1>"
 SIZES = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 375, "height": 720}}
 QUIET = "gpu quic background-networking component-update sync"
@@ -36,8 +42,18 @@ def browser():
 
 @pytest.fixture(scope="module")
 def port(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("play"), port := free_port()):
-        yield port
+    """A server in this process, which shares its compiled games and warms up no agent."""
+    file = tmp_path_factory.mktemp("play") / "games"
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        contextlib.closing(Database(file)) as db,
+    ):
+        app = make_app(Referee(Catalog(), db), ["127.0.0.1"], warm_up=False)
+        server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
+        (thread := threading.Thread(target=server.run, args=([listener],))).start()
+        yield listener.getsockname()[1]
+        server.should_exit = True
+        thread.join()
 
 
 @pytest.fixture
@@ -70,8 +86,8 @@ def my_turn(page):
     return status.inner_text() == "Your move"
 
 
-def click_a_move(page, luck):
-    choices = page.locator(".ready")
+def click_a_move(page, luck, first=".ready"):
+    choices = page.locator(first)
     while choices.count():
         choices.nth(luck.randrange(choices.count())).click()
         choices = page.locator(".target")
@@ -84,9 +100,24 @@ def photograph(page, name):
         page.screenshot(path=ROOT / f".pytest_cache/screenshots/{name}-{size}.png", full_page=True)
 
 
+@pytest.mark.slow
+def test_a_tactics_move_takes_several_clicks(page, port):
+    begin(page, port, "tactics", opponent="random")
+    assert my_turn(page)
+    page.locator(".ready").first.click()
+    expect(page.locator("#moves button")).to_have_count(0)
+    click_a_move(page, random.Random(0), ".target")
+    expect(page.locator("#moves button").first).to_contain_text(">")
+
+
 @pytest.mark.parametrize(
     ("game", "choices"),
-    [("tactics", {}), ("xiangqi", {"side": "Black"}), ("yuxi", {"die": "second", "board": "4x4"})],
+    [
+        pytest.param("yuxi", {"opponent": "random"}, marks=pytest.mark.slow),
+        pytest.param("tactics", {}, marks=pytest.mark.exhaustive),
+        pytest.param("xiangqi", {"side": "Black"}, marks=pytest.mark.exhaustive),
+        pytest.param("yuxi", {"die": "second", "board": "4x4"}, marks=pytest.mark.exhaustive),
+    ],
 )
 def test_a_whole_game_by_clicking(page, port, game, choices):
     begin(page, port, game, **choices)
@@ -112,10 +143,14 @@ def test_a_whole_game_by_clicking(page, port, game, choices):
     page.get_by_role("button", name="Back", exact=True).click()
     expect(page.locator("#status")).to_have_text(f"Replay: after {count - 1} of {count} moves")
     page.get_by_role("link", name="Results", exact=True).click()
-    expect(page.locator("tbody tr", has_text=game)).to_contain_text("pretrained")
+    opponent = choices.get("opponent", "pretrained")
+    expect(
+        page.locator("tbody tr", has_text=re.compile(f"{game}.*{opponent}", re.I))
+    ).to_have_count(1)
     photograph(page, "results")
 
 
+@pytest.mark.slow
 def test_a_page_outlives_a_killed_server_and_can_undo_and_resign(page, tmp_path):
     luck, moves = random.Random(0), page.locator("#moves button")
     with serving(tmp_path, port := free_port()):

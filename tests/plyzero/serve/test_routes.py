@@ -15,6 +15,7 @@ import envs_jax
 from envs_jax import InputError
 from envs_jax.tactics import read_record
 from envs_jax.xiangqi import records
+from envs_jax.yuxi.files import FIRST_EDITION, SHIPPED_CARDS, read_cards
 from plyzero.agents.simple import RandomAgent
 from plyzero.agents.specs import split
 from plyzero.serve.catalog import Catalog
@@ -101,6 +102,7 @@ def test_nobody_reaches_another_players_game(visitor):
     assert owner.cookie.partition("=")[2].encode() not in owner.database.path.read_bytes()
 
 
+@pytest.mark.slow
 def test_a_restart_loses_no_move_and_the_agent_finishes_its_turn(catalog, tmp_path):
     with server(catalog, tmp_path / "games") as visitor:
         person = visitor()
@@ -149,6 +151,7 @@ def test_results_start_empty_and_count_aided_games_apart(visitor):
     assert (plain["win_rate"], plain["win_rate_low"]) == (1, pytest.approx(0.025**0.5))
 
 
+@pytest.mark.slow
 def test_downloads_are_records_that_our_readers_accept(visitor, tmp_path):
     person, name = visitor(), 'A "b" ]; 李'
     game = person.act(person.move(person.begin(*XIANGQI, side=1, name=name)), "resign")
@@ -174,7 +177,7 @@ def test_downloads_are_records_that_our_readers_accept(visitor, tmp_path):
 @pytest.mark.slow
 def test_hidden_cards_stay_on_the_server_until_the_end(visitor, monkeypatch):
     def swap_if_possible(self, env, states, key):
-        masks = np.asarray(jax.vmap(env.legal_action_mask)(states))
+        masks = np.asarray(jax.jit(jax.vmap(type(env).legal_action_mask, (None, 0)))(env, states))
         return (masks * (1 + (np.arange(masks.shape[1]) >= 8))).argmax(axis=1)
 
     monkeypatch.setattr(RandomAgent, "act", swap_if_possible)
@@ -208,12 +211,39 @@ def test_hidden_cards_stay_on_the_server_until_the_end(visitor, monkeypatch):
 
     game = person.act(game, "resign")
     record = person.ask(f"{path}/record")
+    env = envs_jax.make(record["game"], **record["env"])
     state = env.load(json.dumps(record["start"]))
     for move in record["moves"]:
         state = env.play(state, move)
     hand = [tile["title"] for tile in game["scene"]["sections"][-1]["tiles"]]
     assert hand == json.loads(env.dump(state))["hands"][0]
     assert person.ask(f"{path}/analysis", {"at": 0})["mover"] == 0
+
+
+@pytest.mark.slow
+def test_a_yuxi_record_carries_its_cards_and_results_keep_rules_apart(tmp_path):
+    cards = tmp_path / "cards.toml"
+    cards.write_text(SHIPPED_CARDS.read_text("utf-8").replace("points = 3", "points = 9"), "utf-8")
+    played = envs_jax.make("yuxi-3x3", cards=cards)
+    for catalog, die in (Catalog(), "none"), (Catalog(), "first"), (Catalog(cards=cards), "first"):
+        with server(catalog, tmp_path / "games") as visitor:
+            person = visitor()
+            game = person.act(person.begin("yuxi", "3x3", die=die, exchange=True), "resign")
+            record, results = person.ask(f"games/{game['id']}/record"), person.ask("results")
+    cards.unlink()
+    env = envs_jax.make(record["game"], **record["env"])
+    assert (env.cards, env.decks, record["format_version"]) == (played.cards, played.decks, 2)
+    assert json.loads(env.dump(env.load(json.dumps(record["start"])))) == record["start"]
+    assert [row["games"] for row in results] == [1, 1, 1]
+
+
+@pytest.mark.slow
+def test_a_released_database_keeps_the_first_edition(tmp_path):
+    with server(Catalog(), shutil.copy(ROOT / "tests/stored/games-v1.sqlite", tmp_path)) as visitor:
+        person = visitor("plyzero_player=stored")
+        person.act(person.ask("games/g2"), "resign")
+        record = person.ask("games/g2/record")
+    assert envs_jax.make(record["game"], **record["env"]).cards == read_cards(FIRST_EDITION)
 
 
 def test_the_page_learns_no_path_or_command_even_of_an_agent_that_fails(visitor, caplog):

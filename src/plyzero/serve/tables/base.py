@@ -103,7 +103,7 @@ class Table(abc.ABC):
         """Says how each legal move is clicked. No way is the start of another."""
 
     @abc.abstractmethod
-    def record(self, game: Game, names: Sequence[str]) -> tuple[str, str]:
+    def record(self, env: Any, game: Game, names: Sequence[str]) -> tuple[str, str]:
         """The suffix and the text of a file. `game` has already lost the moves that are secret."""
 
     def is_secret(self, move: str) -> bool:

@@ -85,7 +85,7 @@ class TacticsTable(Table):
                 ways.append(Way(move, [origin, destination]))
         return ways
 
-    def record(self, game: Game, names: Sequence[str]) -> tuple[str, str]:
+    def record(self, env: Any, game: Game, names: Sequence[str]) -> tuple[str, str]:
         return "sgf", format_record(Record(game.start, game.moves, *names))
 
 

@@ -35,7 +35,7 @@ class XiangqiTable(Table):
     def ways(self, state: Any, moves: Iterable[str]) -> list[Way]:
         return [Way(move, [move[:2], move[2:]]) for move in moves]
 
-    def record(self, game: Game, names: Sequence[str]) -> tuple[str, str]:
+    def record(self, env: Any, game: Game, names: Sequence[str]) -> tuple[str, str]:
         result = "*"
         if game.score is not None:
             result = {1: "1-0", 0.5: "1/2-1/2", 0: "0-1"}[abs(game.seat - game.score)]

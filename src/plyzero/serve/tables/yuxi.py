@@ -22,7 +22,7 @@ from plyzero.serve.database import Database, Game
 from plyzero.serve.messages import NewGame
 from plyzero.serve.tables.base import Rules, Scene, Section, Table, Tile, Way
 
-RECORD_VERSION = 1
+RECORD_VERSION = 2
 _COUNTERS = ("armor", "money", "cd", "charge", "rest")
 
 
@@ -32,13 +32,12 @@ class YuxiTable(Table):
     players = ("online", "uct", "greedy", "random")
 
     def __init__(self, cards: PathLike | None, decks: PathLike | None) -> None:
-        paths = {"cards": cards or files.SHIPPED_CARDS, "decks": decks or files.SHIPPED_DECKS}
-        read = files.read_cards(cards)
+        read, deck_file = files.read_cards(cards), Path(decks or files.SHIPPED_DECKS).expanduser()
         self.boards = {
             board: [deck.name for deck in files.read_decks(decks, read, board)]
-            for board in files.deck_boards(paths["decks"], read)
+            for board in files.deck_boards(deck_file, read)
         }
-        self._files = {name: Path(path).expanduser().read_bytes() for name, path in paths.items()}
+        self._files = {"cards": files.card_bytes(cards), "decks": deck_file.read_bytes()}
 
     def rules(self, choice: NewGame, database: Database) -> Rules:
         kept = {name: database.keep_file(content) for name, content in self._files.items()}
@@ -101,17 +100,19 @@ class YuxiTable(Table):
     def ways(self, state: Any, moves: Iterable[str]) -> list[Way]:
         return [_way(move) for move in moves]
 
-    def record(self, game: Game, names: Sequence[str]) -> tuple[str, str]:
-        rules = json.loads(game.rules)
+    def record(self, env: Yuxi, game: Game, names: Sequence[str]) -> tuple[str, str]:
+        options = env.options()
+        if not game.over:  # Without its start, a record cannot be replayed.
+            del options["cards"], options["decks"]
         content = {
             "format": "plyzero-yuxi-record",
             "format_version": RECORD_VERSION,
-            "game": f"yuxi-{rules['board']}",
-            "env": {"die": rules["die"], "exchange": rules["exchange"]},
+            "game": f"yuxi-{env.board.name}",
             "players": names,
             "start": json.loads(game.start) if game.over else None,
             "moves": game.moves,
             "first_player_score": None if game.score is None else abs(game.seat - game.score),
+            "env": options,
         }
         return "json", json.dumps(content, indent=1, ensure_ascii=False)
 

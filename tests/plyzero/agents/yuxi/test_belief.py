@@ -1,3 +1,4 @@
+import chex
 import jax
 import numpy as np
 import pytest
@@ -18,7 +19,7 @@ def env():
     return belief.believing(game())
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_it_keeps_the_contract_and_so_leaks_nothing(env):
     envs_jax.check(env)
 
@@ -30,6 +31,8 @@ def test_worlds_keep_sizes_and_copy_limits_and_follow_the_prediction(env):
     worlds = jax.device_get(resample(env, states, keys))
     for pile in "hands", "decks":
         assert ((getattr(worlds, pile) < 0) == (getattr(states, pile) < 0)).all()
+    again = resample(env, worlds, keys)  # Worlds that the mover cannot tell apart give the same.
+    chex.assert_trees_all_equal(again, worlds)
     limits = np.array([COPY_LIMITS[card.rarity] for card in env.cards])
     for owned in np.concatenate([worlds.hands, worlds.decks, worlds.played], 2).reshape(-1, 51):
         assert (np.bincount(owned[owned >= 0], minlength=len(limits)) <= limits).all()

@@ -5,7 +5,7 @@ import pytest
 import plyzero
 from envs_jax import InputError
 from envs_jax.yuxi.state import FIRST_CELL, FIRST_SWAP
-from tests.envs_jax.yuxi.games import game, live_positions, pick, position, unit
+from tests.envs_jax.yuxi.games import game, live_positions, pick, position, resample, unit
 
 KEY = jax.random.key(0)
 
@@ -14,13 +14,14 @@ def is_swap(actions):
     return (actions >= FIRST_SWAP) & (actions < FIRST_CELL)
 
 
+@pytest.mark.slow
 def test_it_swaps_for_the_card_that_wins_and_never_gives_it_away():
     env, agent = game(), plyzero.make_agent("online", game())
     cells = ["a1", "b1", "c1", "a2", "b2", "c2", "a3", "b3"]
     units = {
         cell: unit("Watchdog", n % 2, points=3 + n % 2 * (n > 1)) for n, cell in enumerate(cells)
     }
-    weak, strong = "Sobering Tea", max(env.cards, key=lambda c: c.points * (not c.effects)).name
+    weak, strong = "Sea of Clouds", max(env.cards, key=lambda c: c.points * (not c.effects)).name
 
     def move(hand, top):
         state = position(
@@ -33,12 +34,13 @@ def test_it_swaps_for_the_card_that_wins_and_never_gives_it_away():
     assert move(strong, [weak, weak]) == "no swap"
 
 
+@pytest.mark.slow
 def test_it_plays_legally_sees_nothing_hidden_and_can_do_without_the_exchange():
     env, (states, _) = game(), live_positions(game())
-    worlds = jax.vmap(env.resample_hidden)(states, jax.random.split(KEY, len(states.turn)))
+    worlds = resample(env, states, KEY)
     agent = plyzero.make_agent("online", env)
     actions = agent.act(env, states, KEY)
-    assert jax.vmap(env.legal_action_mask)(states)[np.arange(len(actions)), actions].all()
+    assert jax.jit(jax.vmap(env.legal_action_mask))(states)[np.arange(len(actions)), actions].all()
     assert is_swap(actions).any() and (actions == agent.act(env, worlds, KEY)).all()
     plain = plyzero.make_agent("online:exchange=false", env).act(env, states, KEY)
     assert not is_swap(plain).any() and (plain == actions)[~is_swap(actions)].all()
