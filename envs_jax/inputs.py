@@ -45,7 +45,9 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
 
 def decode(data: bytes, encodings: Sequence[str], source: PathLike) -> str:
     """Turns bytes in one of the given encodings into text."""
-    best = charset_normalizer.from_bytes(data, cp_isolation=list(encodings)).best()
+    # The library prefers UTF-8, or what the text declares, only once it has ruled out ASCII.
+    tried = ["ascii", *encodings] if "utf_8" in encodings else list(encodings)
+    best = charset_normalizer.from_bytes(data, cp_isolation=tried).best()
     if best is None:
         raise InputError(f"{source}: not text in a known encoding; save it as UTF-8")
     return str(best)

@@ -18,6 +18,23 @@ MAX_FILE_BYTES = 16 * 2**20
 ENCODINGS = ("utf_8", "utf_16", "cp932", "cp1252")
 
 _ITEM = re.compile(r"(?<![A-Za-z])([A-Za-z]+)\s*+\[([^\[\]]*+)(\]?)")
+# What people put before an item to switch it off, to the end of the line or of the block.
+_COMMENT = re.compile(
+    r"(?P<block>/\*|<!--)(?:.*?(?P<closed>\*/|-->)|.*)"
+    r"|(?:(?<!:)//|／／|[#＃]|(?<=\n)[ \t]*(?:[;%']|--))[^\n]*",
+    re.DOTALL,
+)
+_KEYS_THAT_ACT = (
+    "SIZEX",
+    "SIZEY",
+    "TURNLIMIT",
+    "HPTHRESHOLD",
+    "MAP",
+    "UNIT",
+    "TURN",
+    "SELECTED",
+    "ACTION",
+)
 
 
 class Unit(NamedTuple):
@@ -69,16 +86,33 @@ class Item(NamedTuple):
 
 
 def items(text: str, source: PathLike) -> Iterator[Item]:
-    """Yields the items that have a value. Text between items is ignored."""
-    line, position = 1, 0
-    text = re.sub(r"\r\n?", "\n", text)
+    """Yields the items that have a value. Text between items is ignored.
+
+    An item that looks commented out is refused, since the original program would obey it.
+    """
+    line, position, end, comment = 0, 0, 0, ""
+    text = "\n" + re.sub(r"\r\n?", "\n", text)
     for match in _ITEM.finditer(text):
         line, position = line + text.count("\n", position, match.start()), match.start()
+        comment, end = _open_comment(comment + text[end : match.start()]), match.end()
         item = Item(match[1].upper(), match[2], f"{source}, line {line}")
+        if comment and item.key in _KEYS_THAT_ACT:
+            raise item.error(
+                "the format has no comments, so TUBSTAP would obey this item; "
+                "delete the item or its comment sign"
+            )
         if not match[3] and item.key in ("MAP", "UNIT", "ACTION"):
             raise item.error("the closing ] is missing")
         if match[3] and item.value.strip():
             yield item
+
+
+def _open_comment(between: str) -> str:
+    """Returns a sign for the comment that is still open at the end of the text, if one is."""
+    for comment in _COMMENT.finditer(between):
+        if comment.end() == len(between) and not comment["closed"]:
+            return comment["block"] or "#"
+    return ""
 
 
 def read_map(path: PathLike) -> Map:

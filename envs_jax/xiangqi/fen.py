@@ -82,7 +82,7 @@ def can_stand(piece: int, point: int) -> bool:
 
 
 def _board(field: str) -> tuple[int, ...]:
-    rows = field.split("/")
+    rows = re.sub(r"\[-?\]$", "", field).split("/")  # PyChess appends an empty hand
     if len(rows) != 10:
         raise InputError(f"expected 10 ranks separated by '/', found {len(rows)}")
     board: list[int] = []

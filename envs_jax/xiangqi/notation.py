@@ -78,6 +78,14 @@ def read_move(board: Board, text: str, first_rank: int = 0) -> Move:
 
     `first_rank` is the number that coordinates give to Red's back rank.
     """
+    legal = readings(board, text, first_rank)
+    if len(legal) > 1:
+        raise InputError(f"{text} is ambiguous: {' or '.join(iccs(*move) for move in legal)}")
+    return legal[0]
+
+
+def readings(board: Board, text: str, first_rank: int = 0) -> list[Move]:
+    """Lists the legal moves that `text` could name. Raises InputError if there is none."""
     piece, moves, place, ordinal = _meaning(text, board.player, first_rank)
     points = board.points
     if piece:
@@ -88,11 +96,8 @@ def read_move(board: Board, text: str, first_rank: int = 0) -> Move:
         chosen = _doubled_soldiers(points, piece)[ordinal - 1 : ordinal]
         moves = tuple(move for move in moves if move[0] in chosen)
     # Records often name only the file of two like pieces, when just one can make the move.
-    legal = [move for move in moves if board.is_legal(*move)]
-    if len(legal) == 1:
-        return legal[0]
-    if legal:
-        raise InputError(f"{text} is ambiguous: {' or '.join(iccs(*move) for move in legal)}")
+    if legal := [move for move in moves if board.is_legal(*move)]:
+        return legal
     raise InputError(f"{text} is not a legal move for {SIDE_NAMES[board.player]}")
 
 

@@ -72,6 +72,7 @@ def dataset(
         if not os.path.exists(os.path.expanduser(path)):
             raise InputError(f"{path}: No such file or directory; no dataset was written")
     bad = 0
+    passed_over: list[PathLike] = []
 
     def report(error: InputError) -> None:
         nonlocal bad
@@ -91,6 +92,7 @@ def dataset(
                 on_error=report,
                 encoding=encoding,
                 on_progress=lambda share: bar.update(task, completed=share),
+                on_skip=passed_over.append,
             )
         )
     if not games:
@@ -102,7 +104,7 @@ def dataset(
     about = {
         "sources": [os.path.basename(os.path.abspath(path)) for path in paths],
         "split": {"validation": validation, "test": test, "seed": seed},
-        "records": {**counts, "bad": bad},
+        "records": {**counts, "bad": bad, "passed_over": len(passed_over)},
     }
     made = datasets.Dataset(
         "xiangqi", tuple(splits["train"]), tuple(splits["validation"]), tuple(splits["test"]), about

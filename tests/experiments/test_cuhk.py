@@ -58,6 +58,7 @@ def test_the_engines_lessons_are_legal_and_mark_their_blunders(fairy_stockfish):
     assert 0 < game.weights.count(0) < 12
 
 
+@pytest.mark.slow
 def test_a_position_or_its_mirror_image_in_training_is_not_new():
     test = [Game("startpos", ("h2e2", "h9g7", "h0g2"), 1), Game("startpos", ("c3c4", "c6c5"), 0)]
     training = [Game("startpos", ("b2e2", "a6a5", "a3a4"), 1)]
@@ -65,6 +66,7 @@ def test_a_position_or_its_mirror_image_in_training_is_not_new():
     assert (found["all"]["positions"], found["new"]["positions"]) == (5, 2)
 
 
+@pytest.mark.slow
 def test_reinforcement_rewards_the_side_that_mated():
     selectors = players.Supervised().selectors
     moves, _ = reinforcement.play(np.random.default_rng(0), selectors, selectors, 12)
@@ -73,7 +75,22 @@ def test_reinforcement_rewards_the_side_that_mated():
     assert 0 <= moves.reward.sum() <= mated.sum() and -1 in moves.reward
 
 
-@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("low", "high", "verdict"),
+    [(0.6, 0.8, "Reproduced"), (0.4, 0.8, "Not shown"), (0.2, 0.4, "Contradicted")],
+)
+def test_the_verdict_on_a_version_follows_from_its_match(low, high, verdict):
+    results, mean = PAPER.read(), (low + high) / 2
+    results["strength"]["cuhk-018.1 against cuhk-018"] |= {
+        "score": mean,
+        "score_low": low,
+        "score_high": high,
+    }
+    row = f"| Version 018.1 beats 018 | {mean:.1%} ({low:.1%} to {high:.1%}) | {verdict}"
+    assert row in report.verdicts(results)
+
+
+@pytest.mark.exhaustive
 def test_the_full_size_lowers_for_cuda(backend):
     backend("gpu")
     env, size, key = envs_jax.make("xiangqi"), versions.SIZES["full"], jax.random.key(0)
@@ -98,7 +115,7 @@ def test_the_full_size_lowers_for_cuda(backend):
         assert "dot_general" in text and "callback" not in text
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_smoke_size_makes_its_own_games_and_can_be_reported(
     fairy_stockfish, tmp_path, monkeypatch
 ):
@@ -108,5 +125,9 @@ def test_the_smoke_size_makes_its_own_games_and_can_be_reported(
     assert results["player"]["accuracy"]["stage"] == "masters"  # Four games cannot pass the gate.
     rated = results["strength"]["round robin"]["players"]
     assert max(rated, key=lambda name: rated[name]["elo"][0]) == "engine:nodes=256"
-    assert "018.1 beats 018" in report.verdicts(results)
+    match = results["strength"]["cuhk-018.1 against cuhk-018"]
+    assert match["score"] == pytest.approx(
+        (match["wins"] + match["draws"] / 2) / match["games"], abs=1e-3
+    )
+    assert f"| Version 018.1 beats 018 | {match['score']:.1%} (" in report.verdicts(results)
     assert "over 256" not in report.level_nodes(results)

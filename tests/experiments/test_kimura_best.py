@@ -9,6 +9,7 @@ from experiments.kimura.best.starts import VariedTactics
 from plyzero.training.trainer import Trainer
 
 
+@pytest.mark.slow
 def test_varied_starts_are_maps_that_a_file_could_hold():
     env = VariedTactics(60, (0.2, 0.2, 0.6))
     start = jax.jit(env.init)
@@ -28,7 +29,7 @@ def test_there_are_eleven_real_maps_and_32_problems_that_count(reference):
     assert len({f.stem for f in folder.glob("benchmark/*")} - set(problems.APART)) == 32
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_full_size_lowers_for_cuda(backend):
     backend("gpu")
     env, size = VariedTactics(4, (1, 1, 1)), run.SIZES["full"]
@@ -38,7 +39,7 @@ def test_the_full_size_lowers_for_cuda(backend):
         assert "convolution" in text
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_smoke_size_runs_and_can_be_reported(tmp_path):
     for folder in run.REAL_FOLDERS:
         (tmp_path / folder).mkdir()

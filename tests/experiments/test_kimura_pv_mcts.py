@@ -3,7 +3,6 @@ import json
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 import pytest
 
 import plyzero
@@ -34,16 +33,17 @@ def test_the_bias_sends_early_simulations_to_attacks():
     def blind(states, actions, keys):
         return jnp.zeros(actions.shape), jnp.zeros(1)
 
+    @jax.jit
     def visits_to_attacks(bias):
         rule, keys = dataclasses.replace(run.RULE, bias=bias), jax.random.key(0)[None]
         config = SearchConfig(sims=4)
-        found = jax.jit(lambda s: search(env, blind, s, keys, config, selection=rule))(states)
-        return np.sum(found.visits[0] * rules.decode(state, found.actions[0]).is_attack)
+        found = search(env, blind, states, keys, config, selection=rule)
+        return jnp.sum(found.visits[0] * rules.decode(state, found.actions[0]).is_attack)
 
     assert (visits_to_attacks(0.0), visits_to_attacks(0.1)) == (0, 4)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_full_size_lowers_for_cuda(backend):
     backend("gpu")
     env, config = MapSet("training"), run.SIZES["full"].config("half the simulations")
@@ -54,7 +54,7 @@ def test_the_full_size_lowers_for_cuda(backend):
         assert "convolution" in text
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_smoke_size_runs_and_resumes(tmp_path, monkeypatch):
     run.main("smoke", tmp_path)
     path = tmp_path / "pv_mcts.json"

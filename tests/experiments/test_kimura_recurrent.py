@@ -98,6 +98,7 @@ def test_the_dqn_target_follows_greedy_emissions_and_stops_at_others():
     assert inflated.max() == 1
 
 
+@pytest.mark.slow
 def test_memory_draws_only_the_latest_kept_episodes_and_none_of_their_padding():
     memory = Memory.empty(maps=2, capacity=3)
     blank = jax.tree.map(lambda ring: ring[:, :1], memory.episodes)
@@ -112,6 +113,7 @@ def test_memory_draws_only_the_latest_kept_episodes_and_none_of_their_padding():
         assert set(moves.moves_left.tolist()) == {0, 1}
 
 
+@pytest.mark.slow
 def test_the_masks_allow_exactly_the_legal_moves(weights):
     played = [play_round(weights, seed, 0.5, 1.0) for seed in range(60)]
     episodes = Episode(*map(np.concatenate, zip(*played, strict=True)))
@@ -138,6 +140,7 @@ def test_the_masks_allow_exactly_the_legal_moves(weights):
         assert state.terminated and state.rewards[0] == episode.reward
 
 
+@pytest.mark.slow
 def test_each_emission_depends_on_the_choices_before_it_and_on_no_other(weights):
     board, legal = np.ones(game.FEATURES, bool), np.ones((3, TOKENS), bool)
     scores = jax.jit(lambda choices: SMOKE.network.apply(weights, board, legal, choices))
@@ -146,6 +149,7 @@ def test_each_emission_depends_on_the_choices_before_it_and_on_no_other(weights)
     assert changed == [[False, True, True], [False, False, True], [False, False, False]]
 
 
+@pytest.mark.slow
 def test_blue_flees_by_walking_distance():
     # The corridor's far end is the nearest cell to Red as the crow flies.
     picture = "R.....", "#####.", "..B...", *["######"] * 3
@@ -166,15 +170,16 @@ def test_the_published_options_won_an_equal_tuning_on_another_seed():
 
 
 @pytest.mark.slow
-def test_every_map_has_one_turn_to_spare_and_every_chase_needs_both_units():
+@pytest.mark.parametrize("stride", [12, pytest.param(1, marks=pytest.mark.exhaustive)])
+def test_every_map_has_one_turn_to_spare_and_every_chase_needs_both_units(stride):
     assert len({problem.rows for problem in PROBLEMS}) == 24
-    for problem in PROBLEMS:
+    for problem in PROBLEMS[::stride]:
         assert fastest_win(problem) == problem.red_turns - 1, problem
         if problem.group == "chase":
             assert [fastest_win(alone) for alone in lone_units(problem)] == [None, None], problem
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_full_size_lowers_for_cuda():
     budget, methods, *_ = run.SIZES["full"]
     key = jax.random.key(0)

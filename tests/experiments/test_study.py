@@ -61,14 +61,17 @@ def test_published_figures_are_not_given_new_weights_and_toys_do_not_ship(tmp_pa
 
 
 @pytest.mark.slow
-@papers
-def test_the_notebook_runs_and_shows_the_committed_results(paper):
+@pytest.mark.parametrize(
+    "name",
+    ["kimura", *(pytest.param(n, marks=pytest.mark.exhaustive) for n in ("cuhk", "netease"))],
+)
+def test_the_notebook_runs_and_shows_the_committed_results(name):
     def tables(notebook):
         shown = [out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", [])]
         assert sum("image/png" in data for data in shown) >= 2
         return [data["text/markdown"] for data in shown if "text/markdown" in data]
 
-    notebook = nbformat.read(ROOT / "notebooks" / f"{paper.folder.name}.ipynb", 4)
+    notebook = nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", 4)
     committed = tables(notebook)
     place = {"metadata": {"path": ROOT / "notebooks"}}
     assert tables(nbclient.NotebookClient(notebook, resources=place).execute()) == committed

@@ -8,9 +8,21 @@ from collections.abc import Mapping, Sequence
 
 from envs_jax.inputs import InputError
 from envs_jax.xiangqi import fen, notation
-from envs_jax.xiangqi.board import ADVISOR, CANNON, ELEPHANT, HORSE, KING, ROOK, SOLDIER, Board
+from envs_jax.xiangqi.board import (
+    ADVISOR,
+    CANNON,
+    ELEPHANT,
+    HORSE,
+    KING,
+    ROOK,
+    SOLDIER,
+    Board,
+    in_check,
+)
 
 MAX_PLIES = 10_000
+# The most ways to read a game's ambiguous moves that are followed.
+_MAX_READINGS = 64
 
 _RESULT_SPELLINGS = {
     "1-0": "1:0 2-0 2:0 黑认输 黑方认输 红胜 红方胜 红先胜 先胜 黑负 黑方负 黑先负",
@@ -57,11 +69,15 @@ class Draft:
     line: int = 0  # where the game starts, in a text file
     fault: str = ""  # what stopped the reading, after `moves`
     first_ranks: tuple[int, ...] = (0,)  # the numberings of ranks to try, likeliest first
+    stray_moves: list[str] = dataclasses.field(default_factory=list)  # maybe of the game before
 
-    def set_up(self, points: Sequence[int | None], first_origin: int | None) -> None:
+    def set_up(
+        self, points: Sequence[int | None], first_origin: int | None, player: int = 0
+    ) -> None:
         """Places the 32 pieces in the order that XQF and DhtmlXQ share. None is off the board.
 
-        Neither format says who starts, so the side of the first piece moved does.
+        The side of the first piece moved starts. In a diagram `player` does, unless the other
+        side is in check.
         """
         board = [0] * 90
         for piece, point in zip((*_ARMY, *(-kind for kind in _ARMY)), points, strict=True):
@@ -69,7 +85,10 @@ class Draft:
                 if board[point]:
                     raise InputError("two pieces start on one point")
                 board[point] = piece
-        player = int(first_origin is not None and board[first_origin] < 0)
+        if first_origin is not None:
+            player = int(board[first_origin] < 0)
+        elif KING in board and -KING in board and in_check(board, 1 - player):
+            player = 1 - player
         self.fen = fen.write(fen.Position(tuple(board), player))
 
 
@@ -109,6 +128,15 @@ def replay(draft: Draft, source: str, number: int) -> Record:
     raise max(failures, key=lambda failure: failure.plies)
 
 
+def is_playable(moves: Sequence[str], start: str = "") -> bool:
+    """Whether moves in any notation make a legal game."""
+    try:
+        replay(Draft(start, list(moves), first_ranks=(0, 1)), "", 0)
+    except InputError:
+        return False
+    return True
+
+
 @functools.lru_cache(maxsize=16)
 def _start(text: str) -> tuple[fen.Position, str]:
     position = fen.parse(text)
@@ -116,13 +144,36 @@ def _start(text: str) -> tuple[fen.Position, str]:
 
 
 def _main_line(start: fen.Position, texts: Sequence[str], first_rank: int) -> tuple[str, ...]:
-    board = Board(start.board, start.player)
-    moves: list[str] = []
-    try:
-        for text in texts:
-            move = notation.read_move(board, text, first_rank)
-            board.push(*move)
-            moves.append(notation.iccs(*move))
-    except InputError as error:
-        raise _ReplayError(start, len(moves), error) from None
-    return tuple(moves)
+    """Follows every reading of an ambiguous move. Exactly one must reach the end of the game."""
+    lines: list[tuple[Board, list[str]]] = [(Board(start.board, start.player), [])]
+    whole, failures = [], []
+    for board, moves in lines:  # The list grows at each ambiguous move.
+        try:
+            for text in texts[len(moves) :]:
+                move, *others = notation.readings(board, text, first_rank)
+                for other in others:
+                    branch = Board(board.points, board.player)
+                    branch.push(*other)
+                    lines.append((branch, [*moves, notation.iccs(*other)]))
+                board.push(*move)
+                moves.append(notation.iccs(*move))
+                if others and len(lines) > _MAX_READINGS:
+                    raise _ambiguity(start, texts, moves, lines[-1][1])
+        except _ReplayError:
+            raise
+        except InputError as error:
+            failures.append(_ReplayError(start, len(moves), error))
+        else:
+            whole.append(moves)
+    if not whole:
+        raise max(failures, key=lambda failure: failure.plies)
+    if len(whole) > 1:
+        raise _ambiguity(start, texts, *whole[:2])
+    return tuple(whole[0])
+
+
+def _ambiguity(
+    start: fen.Position, texts: Sequence[str], one: Sequence[str], other: Sequence[str]
+) -> _ReplayError:
+    ply = next(ply for ply, move in enumerate(one) if move != other[ply])
+    return _ReplayError(start, ply, f"{texts[ply]} is ambiguous: {one[ply]} or {other[ply]}")

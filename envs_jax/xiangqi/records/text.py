@@ -3,19 +3,23 @@
 A score sheet is PGN without bracketed tags. It may have header lines, and lines of prose.
 """
 
+import itertools
+import operator
 import re
-import unicodedata
 from collections.abc import Iterator
 
-from envs_jax.xiangqi.records.record import MAX_PLIES, RESULTS, Draft, result_of
+from envs_jax.xiangqi.records.record import MAX_PLIES, RESULTS, Draft, is_playable, result_of
 from envs_jax.xiangqi.records.words import (
     CLOSE,
+    FOOTNOTE,
     MOVE,
     NUMBER,
     OPEN,
     RESULT,
     is_mistyped,
     is_prose,
+    normalized,
+    plain_moves,
     tokens,
     with_plain_results,
 )
@@ -38,7 +42,11 @@ _HEADER_NAMES = {
 _HEADERS = {name: tag for tag, names in _HEADER_NAMES.items() for name in names.split()}
 _COLON_HEADER = re.compile(r"([^:]{1,16}):(.*)")
 _WXF_HEADER = re.compile(r"(FORMAT|EVENT|DATE|SITE|RED|BLACK|RESULT|(?i:FEN))\s(.*)")
-_BARE_FEN = re.compile(r"(?:\w{1,9}/){5}")
+# A FEN alone, or an engine's command. Either may go on with `moves`.
+_POSITION = re.compile(
+    r"(?:position\s+)?(?:fen\s+)?((?:(?:\w{1,9}/){5}|startpos\b).*)", re.IGNORECASE
+)
+_MOVES_WORD = re.compile(r"\s+moves\b:?", re.IGNORECASE)
 _WXF_WRAPPER = re.compile(r"^START\s*\{|\}\s*END$", re.IGNORECASE)
 _RULE = re.compile(r"[-=_]{3,}")
 _BRACE = re.compile("[{}]")
@@ -46,6 +54,8 @@ _COMMENT_START = re.compile("[{;；]")
 _CLAUSE = re.compile("[^;；]*")
 # Above the moves, these are more likely to number a round or an exercise.
 _TWO_POINT_RESULTS = ("2-0", "0-2", "1-1", "2:0", "0:2", "1:1")
+# So many plies, or lines, are enough to tell where a game belongs.
+_SAMPLE = 8
 
 
 def read_text(text: str) -> Iterator[Draft]:
@@ -62,6 +72,14 @@ def read_text(text: str) -> Iterator[Draft]:
     yield from scanner.finished
 
 
+def _first_bare_lines(text: str) -> list[list[str]]:
+    """Returns the moves of the first run of lines that hold several moves each, and no more."""
+    lines = (line[0] for line in itertools.islice(re.finditer(r"\S.*", text), 4 * _SAMPLE))
+    moves = (plain_moves(line) if len(line) <= MAX_LINE else [] for line in lines)
+    run = itertools.takewhile(lambda line: len(line) > 2, itertools.dropwhile(operator.not_, moves))
+    return list(itertools.islice(run, _SAMPLE))
+
+
 class _Scanner:
     """Reads lines in order, and gathers games in `finished`."""
 
@@ -70,6 +88,9 @@ class _Scanner:
         self._text = text
         self._offset = self._counted_offset = 0
         self._line_number = 1
+        lines = _first_bare_lines(text)
+        self._a_game_a_line = 2 * sum(map(is_playable, lines[1:])) >= max(len(lines), 1)
+        self._or_one_game = self._a_game_a_line and is_playable([*itertools.chain(*lines)])
         self._reset()
 
     def _reset(self) -> None:
@@ -80,6 +101,7 @@ class _Scanner:
         self._depth = 0  # of variations
         self._number = 0  # written before the coming move, or 0
         self._highest_number = self._plies_at_highest = 0
+        self._footnotes: set[str] = set()  # those that are marked, and whose text is yet to come
 
     def start_game(self) -> None:
         """Finishes the game being read, if there is one."""
@@ -99,20 +121,47 @@ class _Scanner:
             return
         if line[0] == "[" and not (self._in_comment and self._comment_closes):
             line = self._read_tags(line)
-        # Unlike `;`, the full-width semicolon is not PGN's comment sign, so it is kept apart.
-        line = "；".join([unicodedata.normalize("NFKC", part) for part in line.split("；")]).strip()
+        line = normalized(line)
         if not self._in_comment:
             if not line or line[0] == "%" or (not line[0].isdigit() and self._read_header(line)):
                 return
-            if _BARE_FEN.match(line):
-                self._set_tag("FEN", line)
+            if position := _POSITION.match(line):
+                self._set_position(position[1])
                 return
         if self._in_comment or "}" in line or _COMMENT_START.search(line):
             line = self._without_comments(line, match.end())
         line = with_plain_results(line)
+        if FOOTNOTE.search(line):
+            line = self._without_footnotes(line.strip())
         strict = self._depth or (self._is_pgn and not self._ended)
         if strict or not is_prose(line, in_game=self._plies > 0 and not self._ended):
+            if self._a_game_a_line:
+                self._end_bare_game(line)
             self._read_moves(line)
+
+    def _without_footnotes(self, line: str) -> str:
+        """Drops the marks, and a note's own line. A mark that leads any other line numbers it."""
+        if leading := FOOTNOTE.match(line):
+            number = leading[1] or leading[2]
+            if number in self._footnotes:
+                self._footnotes.remove(number)
+                return ""
+            line = f"{number} {line[leading.end() :]}"
+        self._footnotes.update("".join(mark) for mark in FOOTNOTE.findall(line))
+        return FOOTNOTE.sub(" ", line)
+
+    def _end_bare_game(self, next_line: str) -> None:
+        """Ends a game that has no tags, set-up or numbers, if another's line follows."""
+        bare = not (self._is_pgn or self._draft.fen or self._highest_number or self._ended)
+        if not (bare and self._plies and any(map(plain_moves, next_line.split()))):
+            return
+        if self._or_one_game:
+            self._fail(
+                "the lines could be one game or a game each; "
+                "number the moves, or end each game with its result or *"
+            )
+        else:
+            self.start_game()
 
     def _note_start(self) -> None:
         if not self._draft.line:
@@ -153,9 +202,16 @@ class _Scanner:
             value = re.split(r"(?:^|\s)\w+:", value)[0].strip()  # another field may follow
         if name == "Result" and self._plies and self._draft.result == "*":
             self._set_result(value)
+        elif name == "FEN":
+            self._set_position(value)
         else:
             self._set_tag(name, value)
         return True
+
+    def _set_position(self, text: str) -> None:
+        start, *moves = _MOVES_WORD.split(text, maxsplit=1)
+        self._set_tag("FEN", start)
+        self._read_moves(with_plain_results("".join(moves)))
 
     def _set_tag(self, name: str, value: str) -> None:
         key = name.lower()
@@ -222,10 +278,9 @@ class _Scanner:
                 elif kind is MOVE:
                     self._add_move(text)
                 elif kind is NUMBER:
-                    self._read_number(int(text))
-                    # A bare number further along the line may be a thinking time.
+                    # A bare number further along the line may be a thinking time, or a footnote.
                     if not index or f"{text}." in word or f"{text}、" in word:
-                        self._number = int(text)
+                        self._read_number(int(text))
                 elif kind is RESULT:
                     if text in _TWO_POINT_RESULTS and not self._plies:
                         continue
@@ -241,6 +296,7 @@ class _Scanner:
             self._ended = False
         elif self._ended or self._plies > 1:
             self.start_game()
+        self._number = number
 
     def _check_number(self) -> None:
         """Fails if the numbers have run ahead of the moves, as when a line is lost."""
@@ -250,6 +306,7 @@ class _Scanner:
         # A set-up position may start at any number.
         last = self._highest_number or (number if self._draft.fen else 1)
         if number - last > (self._plies - self._plies_at_highest + 1) // 2:
+            self._draft.stray_moves.clear()
             self._fail(f"the numbering jumps to {number}, so moves are missing or misnumbered")
         self._highest_number, self._plies_at_highest = number, self._plies
 
@@ -263,4 +320,6 @@ class _Scanner:
             self._check_number()
         if not draft.fault and len(draft.moves) <= MAX_PLIES:
             draft.moves.append(text)
+        if not (self._is_pgn or draft.fen) and len(draft.stray_moves) < _SAMPLE:
+            draft.stray_moves.append(text)
         self._plies += 1

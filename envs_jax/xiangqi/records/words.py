@@ -3,6 +3,7 @@
 import enum
 import functools
 import re
+import unicodedata
 from collections.abc import Iterator
 
 from envs_jax.xiangqi import notation
@@ -33,6 +34,12 @@ MOVE, CLOCK, RESULT, NUMBER, OPEN, CLOSE, MARK, UNKNOWN = Token
 
 _BRACKETED_RESULT = re.compile(rf"[(\[【]\s*({Token.RESULT.value})\s*[)\]】]")
 _SPACED_RESULT = re.compile(r"(?<![^\s(])([012]|1[/⁄]2) ([-:]) ([012]|1[/⁄]2)(?=\)?\s*$)")
+# Circled, bracketed and raised digits, which NFKC would turn into move numbers.
+_FOOTNOTE_SIGN = re.compile("[①-⒇⓪-⓴⓵-⓿❶-➓㈠-㈩㉑-㉟㊀-㊉㊱-㊿]|[⁰¹²³⁴-⁹]{1,2}")
+#: A footnote's mark, in a line that has been through `normalized`.
+FOOTNOTE = re.compile(
+    r"[\[(【〔]\s*[注註]?\s*([0-9]{1,2})\s*[\])】〕]|[注註]([0-9]{1,2})(?![0-9.、])"
+)
 _BETWEEN_MOVES = re.compile(rf"{notation.CHINESE}|[\s,、。]+")
 
 
@@ -64,6 +71,27 @@ _LATIN_SLIP = re.compile(
     ),
     re.IGNORECASE,
 )
+
+
+def normalized(line: str) -> str:
+    """Applies NFKC, but writes a footnote's mark as `[1]` and keeps the full-width semicolon.
+
+    Unlike `;`, that is not PGN's comment sign.
+    """
+    if line.isascii():
+        return line.strip()
+    line = _FOOTNOTE_SIGN.sub(_bracketed_number, line)
+    return "；".join([unicodedata.normalize("NFKC", part) for part in line.split("；")]).strip()
+
+
+def _bracketed_number(sign: re.Match[str]) -> str:
+    return f"[{''.join(f'{unicodedata.numeric(digit):.0f}' for digit in sign[0])}]"
+
+
+def plain_moves(line: str) -> list[str]:
+    """Returns the moves of a line that holds nothing else, not even a number."""
+    found = [token for word in normalized(line).split() for token in tokens(word)]
+    return [text for _, text in found] if all(kind is MOVE for kind, _ in found) else []
 
 
 def with_plain_results(line: str) -> str:

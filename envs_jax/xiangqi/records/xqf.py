@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from envs_jax.inputs import InputError
+from envs_jax.xiangqi import fen
 from envs_jax.xiangqi.notation import iccs
 from envs_jax.xiangqi.records.record import MAX_PLIES, Draft
 
@@ -41,10 +42,11 @@ def read_xqf(data: bytes) -> Draft:
     shift = keys.piece + 1 if data[2] >= 12 else 0
     squares = [(data[16 + (piece - shift) % 32] - keys.piece) % 256 for piece in range(32)]
     try:
-        moves = list(itertools.islice(_main_line(data, keys), MAX_PLIES + 1))
-        draft.set_up(
-            [_point(s) if s < 90 else None for s in squares], moves[0][0] if moves else None
-        )
+        points = [_point(square) if square < 90 else None for square in squares]
+        draft.set_up(points, None)
+        may_be_diagram = draft.fen != fen.START
+        moves = list(itertools.islice(_main_line(data, keys, may_be_diagram), MAX_PLIES + 1))
+        draft.set_up(points, moves[0][0] if moves else None, player=int(data[50] == 1))
         draft.moves = [iccs(*move) for move in moves]
     except InputError as error:
         draft.fault = str(error)
@@ -67,7 +69,7 @@ def _keys(header: bytes) -> _Keys:
     return _Keys(piece, origin, target, (256 * header[12] + header[13]) % 32000 + 767, body)
 
 
-def _main_line(data: bytes, keys: _Keys) -> Iterator[tuple[int, int]]:
+def _main_line(data: bytes, keys: _Keys, may_be_diagram: bool) -> Iterator[tuple[int, int]]:
     """Follows first continuations. Nodes are stored depth first, so variations come later."""
 
     def word(offset: int) -> bytes:
@@ -86,5 +88,7 @@ def _main_line(data: bytes, keys: _Keys) -> Iterator[tuple[int, int]]:
             if max(squares) >= 90:
                 raise InputError(f"the XQF file is damaged: ply {ply} is off the board")
             yield _point(squares[0]), _point(squares[1])
+        elif may_be_diagram and offset == len(data):
+            return  # whatever the flags say
         if not flags & (0x80 if scrambled else 0xF0):
             return

@@ -85,6 +85,7 @@ def dataset(
     )
     print(
         "Read {read:,} games. Bad games or files left out: {bad:,}.\n"
+        "Other files passed over: {passed_over:,}.\n"
         "Removed {copies:,} copies, {mirror_images:,} mirror images, {prefixes:,} prefixes and "
         "{empty:,} games without moves.\n"
         "{conflicting_results:,} games have no result because their copies disagree.".format(

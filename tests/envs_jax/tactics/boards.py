@@ -1,7 +1,11 @@
 """Maps for tests."""
 
+import functools
 import gzip
 import json
+
+import jax
+import numpy as np
 
 import envs_jax
 from envs_jax.tactics.maps import Map, Unit, format_map
@@ -36,6 +40,21 @@ def roomy_game(folder):
     """One game that can load every recorded map, so that the rules compile once."""
     units = [Unit(1 + n % 8, 1 + n // 8, 5, n // 16, 10, False) for n in range(32)]
     return game_on(folder, plains(10, 10, units))
+
+
+@jax.jit
+def _starts(env, seeds):
+    return jax.vmap(lambda seed: env.init(jax.random.key(seed)))(seeds)
+
+
+@functools.cache
+def generated(name, split="train"):
+    """The starts of seeds 0 to 499. One compilation of each generator serves all the tests."""
+    return jax.device_get(_starts(envs_jax.make(name, split=split), np.arange(500)))
+
+
+def rows(states, index):
+    return jax.tree.map(lambda field: field[index], states)
 
 
 def oracle_games(reference, name):

@@ -24,6 +24,8 @@ COMMENT = "MAPCOM[ゾーンを守るマップです。歩兵が戦車から逃�
         DUEL.swapcase().encode(),
         DUEL.replace(",", " , ").replace("[", " [ ").encode(),
         ("TURNLIMIT[3];MAPCOM[];stray text\n" + DUEL).encode(),
+        ("// AUTHOR[me];\n# a duel\n/* of\ntwo */" + DUEL.replace(";\n", "; // x\n")).encode(),
+        ("MAPCOM[#1 // of 2];see https://example.org;" + DUEL.replace("\n", "")).encode(),
     ],
 )
 def test_maps_as_people_save_them(tmp_path, data):
@@ -55,6 +57,23 @@ def test_mistakes_name_the_file_and_place(tmp_path, old, new, message):
     (tmp_path / "a.tbsmap").write_text(DUEL.replace(old, new, 1))
     with pytest.raises(InputError, match=f"a.tbsmap.*{re.escape(message)}"):
         envs_jax.make("tactics", map=tmp_path / "a.tbsmap")
+
+
+@pytest.mark.parametrize(
+    ("comment", "place"),
+    [
+        ("// TURNLIMIT[30];", "11: TURNLIMIT"),
+        ("  # UNIT[2,2,cannon,0,10,0];", "11: UNIT"),
+        ("AUTHOR[me]; // AUTHOR[you]; was hpthreshold[5];", "11: HPTHRESHOLD"),
+        ("/* old\nAUTHOR[me];\nTURNLIMIT[30];\n*/", "13: TURNLIMIT"),
+        ("<!-- SIZEX[7]; -->", "11: SIZEX"),
+        ("; TURN[1];", "11: TURN"),
+        ("＃TURNLIMIT[30];", "11: TURNLIMIT"),
+    ],
+)
+def test_an_item_that_looks_commented_out_is_refused(comment, place):
+    with pytest.raises(InputError, match=f"map, line {place}: the format has no comments"):
+        maps.parse_map(DUEL + comment)
 
 
 def test_records_round_trip_and_are_checked(tmp_path):

@@ -3,6 +3,7 @@ import numpy as np
 
 import envs_jax
 from envs_jax.tactics import rules
+from tests.envs_jax.tactics import boards
 
 SIGNED_TRADE, WORST_OPEN_BLOW, KINDS = 6, 12, slice(21, None)
 
@@ -20,9 +21,9 @@ def test_planes_and_items_agree_with_the_rules_in_random_games():
         after = env.step(state, env.playout_action(state, key))
         return after, env.observe(state), army, trade.clip(0), (damage * possible).max(axis=(0, 2))
 
-    keys = jax.random.split(jax.random.key(0), (31, 16))
-    states, trades = jax.jit(jax.vmap(env.init))(keys[30]), 0
-    for step_keys in keys[:30]:
+    keys = jax.random.split(jax.random.key(0), (30, 16))
+    states, trades = boards.rows(boards.generated("tactics-8x8"), slice(16)), 0
+    for step_keys in keys:
         states, seen, army, trade, blow = jax.device_get(look(states, step_keys))
         ours, theirs = np.split(seen.items, 2, axis=1)
         np.testing.assert_allclose(3 * ours[..., SIGNED_TRADE], trade, atol=1e-5)

@@ -27,14 +27,15 @@ def replay(env, game):
 
 
 @pytest.mark.parametrize(("name", "count"), [("synthetic", 54), ("real", 55), ("maxacteval", 30)])
-def test_recorded_games_replay(reference, tmp_path, name, count):
+@pytest.mark.parametrize("stride", [4, pytest.param(1, marks=pytest.mark.exhaustive)])
+def test_recorded_games_replay(reference, tmp_path, name, count, stride):
     env, games = boards.roomy_game(tmp_path), boards.oracle_games(reference, name)
     assert len(games) == count
-    for game in games:
+    for game in games[::stride]:
         replay(env, game)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_real_maps_play_at_their_own_size(reference):
     files = {file.name: file for file in (reference / "tactics/maps").glob("*/*.tbsmap")}
     for game in boards.oracle_games(reference, "real"):

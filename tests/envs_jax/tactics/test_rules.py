@@ -29,7 +29,16 @@ def plain_destinations(board, unit):
     return reached - occupant.keys() | {(unit.x, unit.y)}
 
 
-@pytest.mark.parametrize(("width", "height"), [(30, 30), (1, 30), (16, 5), (4, 8), (11, 3)])
+@pytest.mark.parametrize(
+    ("width", "height"),
+    [
+        (16, 5),
+        *(
+            pytest.param(*shape, marks=pytest.mark.slow)
+            for shape in [(30, 30), (1, 30), (4, 8), (11, 3)]
+        ),
+    ],
+)
 def test_reach_on_boards_of_awkward_shapes(tmp_path, width, height):
     rng, env = np.random.default_rng(width), None
     for _ in range(5):
@@ -57,23 +66,24 @@ def test_damage_is_exact_for_every_allowed_hp():
             assert np.array_equal(found, np.minimum(exact, hp))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    "name", ["tactics-6x6", pytest.param("tactics-8x8", marks=pytest.mark.slow)]
+    "name", ["tactics-6x6", pytest.param("tactics-8x8", marks=pytest.mark.exhaustive)]
 )
 def test_generated_games_keep_the_contract(name):
     assert envs_jax.check(envs_jax.make(name)) is None
 
 
+@pytest.mark.slow
 def test_a_map_that_is_not_square_keeps_the_contract(tmp_path):
     assert envs_jax.check(boards.game_on(tmp_path, boards.DUEL)) is None
 
 
 @pytest.mark.parametrize(("name", "most"), [("tactics-6x6", 3), ("tactics-8x8", 6)])
 def test_generated_maps_are_varied_fair_and_split(name, most):
-    draw = jax.jit(lambda env, keys: jax.vmap(env.init)(keys))
-    keys, seen = jax.random.split(jax.random.key(0), 500), {}
+    seen = {}
     for split in generator.FAMILIES:
-        states = jax.device_get(draw(envs_jax.make(name, split=split), keys))
+        states = boards.generated(name, split)
         terrain, armies = states.terrain, states.armies
         assert np.array_equal(terrain, terrain[:, ::-1, ::-1])
         assert np.array_equal(armies.hp[:, 0], armies.hp[:, 1])
@@ -91,9 +101,8 @@ def test_generated_maps_are_varied_fair_and_split(name, most):
     ("name", "digest"), [("tactics-6x6", "f939e8a29de0e0ed"), ("tactics-8x8", "a43d4b071f50c42e")]
 )
 def test_the_generators_are_frozen(name, digest):
-    env = envs_jax.make(name, split="test")
-    init = jax.jit(env.init)
-    text = "".join(env.dump(init(jax.random.key(seed))) for seed in range(50))
+    env, states = envs_jax.make(name), boards.generated(name, "test")
+    text = "".join(env.dump(boards.rows(states, seed)) for seed in range(50))
     assert hashlib.sha256(text.encode()).hexdigest().startswith(digest)
 
 

@@ -23,9 +23,10 @@ def test_perft_of_the_start():
     assert [perft(board_of(fen.START), depth) for depth in (1, 2)] == [44, 1920]
 
 
-def test_perft_of_the_reference_positions(reference):
+@pytest.mark.parametrize("depth", [2, pytest.param(3, marks=pytest.mark.exhaustive)])
+def test_perft_of_the_reference_positions(reference, depth):
     for case in json.loads((reference / "xiangqi/perft.json").read_bytes())["positions"]:
-        assert perft(board_of(case["fen"]), 3) == case["nodes"]["3"], case["name"]
+        assert perft(board_of(case["fen"]), depth) == case["nodes"][str(depth)], case["name"]
 
 
 def test_a_horse_between_the_kings_is_pinned():

@@ -29,6 +29,7 @@ def states():
     return found
 
 
+@pytest.mark.slow
 def test_the_contract():
     envs_jax.check(envs_jax.make("xiangqi"), games=8)
 
@@ -37,15 +38,16 @@ def test_the_state_is_small():
     assert sum(leaf.nbytes for leaf in jax.tree.leaves(ENV.load(fen.START))) < 1000
 
 
-@pytest.mark.parametrize("platform", ["cuda", "tpu"])
-def test_it_lowers_for_accelerators(platform):
+@pytest.mark.slow
+def test_it_lowers_for_accelerators():
     def everything(key):
         state = ENV.transform(ENV.init(key), 1)
         state = ENV.step(state, ENV.playout_action(state, key))
         return state, ENV.observe(state), ENV.describe_actions(state, ACTIONS)
 
     traced = jax.jit(jax.vmap(everything)).trace(jax.random.split(jax.random.key(0), 256))
-    assert "custom_call @xla" not in traced.lower(lowering_platforms=(platform,)).as_text()
+    for platform in "cuda", "tpu":
+        assert "custom_call @xla" not in traced.lower(lowering_platforms=(platform,)).as_text()
 
 
 def test_fen_in_both_spellings():

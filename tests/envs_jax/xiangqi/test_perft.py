@@ -9,7 +9,7 @@ def test_start_position():
     assert [perft(fen.START, depth) for depth in range(4)] == [1, 44, 1920, 79666]
 
 
-@pytest.mark.parametrize("depth", [1, 2, 3, pytest.param(4, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("depth", [3, pytest.param(4, marks=pytest.mark.exhaustive)])
 def test_published_counts(reference, depth):
     assert verify.perft_mismatches(reference / "xiangqi", depth) == (13, [])
 

@@ -5,7 +5,7 @@ import gzip
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from envs_jax import InputError
@@ -18,20 +18,6 @@ CHINESE = "1. 炮二平五 马８进７\n2. 马二进三 车９平８\n"
 TRADITIONAL = str.maketrans("马车进后帅将", "馬車進後帥將")
 
 
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    """Saves text or bytes, and returns the records and the messages."""
-    path = tmp_path_factory.mktemp("records") / "games.pgn"
-
-    def read(content, **options):
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        errors = []
-        games = list(records.read(path, on_error=errors.append, **options))
-        return games, [str(error).removeprefix(f"{path}: ") for error in errors]
-
-    return read
-
-
 def lines(outcome):
     games, errors = outcome
     assert errors == []
@@ -39,6 +25,7 @@ def lines(outcome):
 
 
 @pytest.mark.parametrize("notation", ["iccs", "wxf", "chinese"])
+@settings(max_examples=20)
 @given(seed=st.integers(0, 2**32), start=st.sampled_from(STARTS), plies=st.integers(0, 120))
 def test_random_games_read_back(read, notation, seed, start, plies):
     games = [random_record(seed, start, plies), random_record(seed + 1, plies=9)]

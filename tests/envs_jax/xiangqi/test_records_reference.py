@@ -67,10 +67,14 @@ def test_archive_games_saved_one_a_file_are_decoded(reference, tmp_path):
     for number, game in enumerate(games):
         (tmp_path / f"{number:03}.pgn").write_bytes(game)
     (tmp_path / "all").write_bytes(b"".join(games))
-    assert list(records.read(tmp_path)) == list(records.read(tmp_path / "all", encoding="big5"))
+    found = list(records.read(tmp_path))
+    assert found == list(records.read(tmp_path / "all", encoding="big5"))
+    with gzip.open(reference / "xiangqi/games/ccpd_distinct_iccs.tsv.gz", "rt") as table:
+        expected = {row.rstrip("\n").split("\t")[-1] for row in table}
+    assert len(found) == len(games) and {" ".join(game.moves) for game in found} <= expected
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_archives_give_the_distinct_games(reference):
     report = check_archives.check(reference / "xiangqi/games")
     assert (report["records"], report["distinct"]) == (53_685, 27_760)

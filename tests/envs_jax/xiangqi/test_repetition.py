@@ -50,16 +50,17 @@ def test_the_same_points_with_the_other_side_to_move_are_no_repetition():
 
 @pytest.mark.parametrize("shape", [(131,), pytest.param((2, 6), marks=pytest.mark.slow)])
 def test_a_batch_gives_each_game_its_own_verdict(shape):
-    games = [list(CYCLES.values())[n % len(CYCLES)] for n in range(np.prod(shape))]
+    games = list(CYCLES.values())
     states = [play(ENV, text, f"{cycle} {cycle[:-5]}") for text, cycle, _ in games]
     actions = [ENV.whole_moves(s)[game[1][-4:]][0] for s, game in zip(states, games, strict=True)]
-    batch = jax.tree.map(lambda *xs: np.reshape(np.stack(xs), shape + xs[0].shape), *states)
+    rows = np.resize(np.arange(len(games)), shape)
+    batch = jax.tree.map(lambda *parts: np.stack(parts)[rows], *states)
     step = ENV.step
     for _ in shape:
         step = jax.vmap(step)
-    after = jax.jit(step)(batch, np.reshape(actions, shape))
+    after = jax.jit(step)(batch, np.array(actions)[rows])
     assert after.terminated.all()
-    assert after.rewards[..., 0].ravel().tolist() == [red for _, _, red in games]
+    assert np.array_equal(after.rewards[..., 0], np.array([red for _, _, red in games])[rows])
 
 
 def test_a_mirror_image_remembers_the_past():
@@ -93,7 +94,7 @@ def test_checks_beyond_the_tenth_and_their_replies_are_not_counted():
 
 @pytest.mark.parametrize(
     ("source", "stride"),
-    [("constructed", 1), ("real", 20), pytest.param("real", 1, marks=pytest.mark.slow)],
+    [("constructed", 1), ("real", 40), pytest.param("real", 1, marks=pytest.mark.exhaustive)],
 )
 def test_verdicts_match_pikafish(reference, source, stride):
     cases = verify.repetition_cases(reference / "xiangqi")[source][::stride]

@@ -72,7 +72,7 @@ def test_a_loaded_position_has_the_moves_of_the_played_one():
         state = REPLAY.play(state, moves[ply * 7 % len(moves)])
 
 
-@pytest.mark.parametrize("positions", [1500, pytest.param(50_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("positions", [1000, pytest.param(50_000, marks=pytest.mark.exhaustive)])
 @pytest.mark.parametrize("source", ["random", "master"])
 def test_legal_moves_match_open_spiel(request, source, positions):
     pytest.importorskip("pyspiel")

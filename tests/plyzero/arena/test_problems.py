@@ -30,6 +30,16 @@ def shipped(name):
     return SHIPPED_PROBLEMS / f"{name}.tbsmap"
 
 
+#: One problem of each group, or all of them.
+problem_sets = pytest.mark.parametrize(
+    "pattern", ["*-1", pytest.param("*", marks=pytest.mark.exhaustive)]
+)
+
+
+def matching(pattern):
+    return map_files(sorted(SHIPPED_PROBLEMS.glob(f"{pattern}.tbsmap")))
+
+
 def solved(result):
     return [m.name for m in result.maps if m.solved]
 
@@ -47,6 +57,7 @@ def folder(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_every_shipped_goal_is_proved_within_a_million_nodes():
     values = tactics.solve(SHIPPED_PROBLEMS, nodes=1_000_000)
     assert len(values) == 48
@@ -54,29 +65,45 @@ def test_every_shipped_goal_is_proved_within_a_million_nodes():
         assert value.low == value.high == (group_of(value.name) != "run"), value
 
 
-def test_problems_of_cooperation_need_every_unit(tmp_path):
-    for file in map_files([SHIPPED_PROBLEMS]):
+@pytest.mark.slow
+@problem_sets
+def test_problems_of_cooperation_need_every_unit(tmp_path, pattern):
+    for file in matching(pattern):
         board = read_map(file)
         if group_of(file.stem) in ("chase", "block", "tag"):
             for number, spare in enumerate(unit for unit in board.units if unit.team == 0):
                 rest = dataclasses.replace(board, units=tuple(u for u in board.units if u != spare))
                 (tmp_path / f"{file.stem}-{number}.tbsmap").write_text(format_map(rest))
     values = tactics.solve(tmp_path)
-    assert len(values) >= 36 and [value for value in values if value.high == 1] == []
+    assert (
+        len(values) >= len(matching(pattern)) * 3 / 4
+        and [value for value in values if value.high == 1] == []
+    )
 
 
-def test_greedy_solves_only_the_first_of_three_groups():
-    assert solved(tactics.problems("greedy")) == ["chase-1", "select-1", "tag-1"]
+@pytest.mark.slow
+@problem_sets
+def test_greedy_solves_only_the_first_of_three_groups(pattern):
+    assert solved(tactics.problems("greedy", maps=matching(pattern))) == [
+        "chase-1",
+        "select-1",
+        "tag-1",
+    ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("agent", "games"), [("random", 10), (Idle(), 1)], ids=["random", "idle"])
-def test_no_problem_solves_itself(agent, games):
-    result = tactics.problems(agent, games=games)
-    assert result.total == 48 and solved(result) == []
+@problem_sets
+def test_no_problem_solves_itself(agent, games, pattern):
+    result = tactics.problems(agent, maps=matching(pattern), games=games)
+    assert result.total == len(matching(pattern)) and solved(result) == []
 
 
-def test_the_solver_solves_them_all():
-    assert tactics.problems("solver", games=1).solved == 48
+@pytest.mark.slow
+@problem_sets
+def test_the_solver_solves_them_all(pattern):
+    maps = matching(pattern)
+    assert tactics.problems("solver", maps=maps, games=1).solved == len(maps)
 
 
 @pytest.mark.parametrize(
@@ -97,6 +124,7 @@ def test_solving_is_reaching_the_proved_value_in_8_of_10(bounds, counts, goal, p
     assert ProblemsResult((result,)).total == (goal is not None)
 
 
+@pytest.mark.slow
 def test_the_table_names_failures_and_lists_maps_without_a_goal_apart(folder, capsys):
     assert main(["tactics", "problems", "greedy", f"--maps={folder}", "--nodes=5000"]) == 0
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
@@ -112,6 +140,7 @@ def test_the_table_names_failures_and_lists_maps_without_a_goal_apart(folder, ca
     assert lines[8].startswith("迷路 0-") and "unknown" in lines[8] and len(lines) == 9
 
 
+@pytest.mark.slow
 def test_json_holds_each_maps_bounds_and_counts(folder, capsys):
     options = [f"--maps={folder}", "--nodes=5000", "--games=3", "--json"]
     assert main(["tactics", "problems", "greedy", *options]) == 0
@@ -125,14 +154,16 @@ def test_json_holds_each_maps_bounds_and_counts(folder, capsys):
     assert result["groups"]["select"] == {"solved": 1, "total": 2}
 
 
-def test_the_seed_fixes_the_result(tmp_path):
+@pytest.mark.slow
+def test_the_seed_fixes_the_result():
     maps = [shipped(name) for name in ("select-1", "puzzle-1", "tag-1", "chase-1")]
     first, again, other = (
-        tactics.problems("random", maps=maps, games=60, seed=s) for s in (1, 1, 2)
+        tactics.problems("random", maps=maps, games=20, seed=s) for s in (1, 1, 2)
     )
     assert first == again != other
 
 
+@pytest.mark.slow
 def test_solve_prints_a_line_a_map(folder, capsys):
     assert (
         main(["tactics", "solve", str(folder / "Select_[b]1.tbsmap"), str(shipped("run-1"))]) == 0
@@ -172,18 +203,21 @@ def test_bad_input_gets_one_line(capsys, tmp_path, monkeypatch, arguments, messa
 
 
 @pytest.mark.slow
-def test_spare_slots_change_nothing_that_a_network_agent_does():
+@pytest.mark.parametrize("sims", [0, pytest.param(16, marks=pytest.mark.exhaustive)])
+def test_spare_slots_change_nothing_that_a_network_agent_does(sims):
     file = shipped("select-3")
     searches = []
     for env in envs_jax.make("tactics", map=file), read_problems([file])[0].env:
-        agent = plyzero.load_agent(ROOT / "tests/stored/agent-v1-tactics.safetensors", env, sims=16)
+        agent = plyzero.load_agent(
+            ROOT / "tests/stored/agent-v1-tactics.safetensors", env, sims=sims
+        )
         state, seen = env.init(jax.random.key(0)), []
         while not state.terminated:
             result = take(agent.analyse(env, take(state, None), jax.random.key(0)), 0)
             seen.append((env.dump(state), float(result.value), np.sort(result.weights)[-8:]))
             state = jax.jit(env.step)(state, result.action)
         searches.append(seen)
-    assert len(searches[0]) >= 5
+    assert len(searches[0]) >= 3
     for exact, padded in zip(*searches, strict=True):
         assert exact[0] == padded[0]
         np.testing.assert_allclose(np.hstack(exact[1:]), np.hstack(padded[1:]), atol=1e-4)

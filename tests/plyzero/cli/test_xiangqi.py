@@ -56,8 +56,11 @@ def test_dataset_removes_duplicates_and_then_splits(run, tmp_path):
         text = "".join(records.to_pgn(game, notation) for game in games)
         (tmp_path / f"club/{notation}.pgn").write_text(text, encoding="utf-8")
     (tmp_path / "club/empty.pgn").touch()
+    for name in "licence.txt", "ratings.csv", "old.cbl":
+        (tmp_path / "club" / name).write_text("Free.")
     status, out, err = run("dataset", "club", "--test", "0.3", "--validation", "0.2")
     assert status == 0 and "Removed 40 copies" in out and "the file is empty" in err
+    assert "left out: 2.\nOther files passed over: 2." in out and "old.cbl: a CCBridge" in err
     made = datasets.load("datasets/xiangqi.jsonl.gz", "xiangqi")
     assert made.train and made.validation and made.test
     rewards = {"1-0": 1, "0-1": -1, "1/2-1/2": 0, "*": None}
@@ -90,9 +93,10 @@ def test_engine_survives_bytes_in_another_encoding(run, monkeypatch):
     assert (status, out.splitlines()[-2:]) == (0, ["ucciok", "bestmove e0f0"])
 
 
-@pytest.mark.parametrize("bad", ["missing.pgn", "cut.pgn.gz", "empty folder"])
+@pytest.mark.parametrize("bad", ["missing.pgn", "cut.pgn.gz", "games.zip", "empty folder"])
 def test_an_unreadable_input_stops_dataset_before_it_writes(run, tmp_path, bad):
     (tmp_path / "cut.pgn.gz").write_bytes(b"\x1f\x8b\x08")
+    (tmp_path / "games.zip").write_bytes(b"PK\x03\x04")
     (tmp_path / "empty folder").mkdir()
     status, out, err = run("dataset", "games.pgn", bad)
     assert (status, out) == (2, "") and f"{bad}: " in err and "no dataset was written" in err

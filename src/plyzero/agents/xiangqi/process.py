@@ -19,6 +19,7 @@ from envs_jax.inputs import InputError
 
 # Debian keeps engines in /usr/games, and `plyzero` may be in an environment that is not active.
 _ALSO_SEARCHED = (sysconfig.get_path("scripts"), "/usr/games")
+_WINDOWS = os.name == "nt"
 _MAX_LINE = 1 << 16
 # An engine that prints more than this unasked has to wait.
 _MAX_UNREAD_LINES = 1000
@@ -32,11 +33,20 @@ class NoAnswerError(ProcessError):
     """The program still runs, but the time is up."""
 
 
+def split_command(command: str) -> list[str]:
+    """Splits a command into words. On Windows, backslashes and apostrophes belong to paths."""
+    words = shlex.shlex(command, posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    if _WINDOWS:
+        words.escape, words.quotes = "", '"'
+    return list(words)
+
+
 def find_command(command: str) -> list[str]:
     """Splits a command as a shell would, without running one, and locates its program."""
     whole = os.path.expanduser(command)
     try:
-        program, *arguments = [whole] if os.path.isfile(whole) else shlex.split(command) or [""]
+        program, *arguments = [whole] if os.path.isfile(whole) else split_command(command) or [""]
     except ValueError as error:
         raise InputError(f"engine: cannot read the command {command!r}: {error}") from None
     search_path = os.pathsep.join([os.environ.get("PATH", os.defpath), *_ALSO_SEARCHED])
@@ -125,7 +135,8 @@ def _end(child: "subprocess.Popen[str]", lines: "queue.Queue[str | None]") -> No
     try:
         child.wait(1)
     except subprocess.TimeoutExpired:
-        if hasattr(os, "killpg"):
-            os.killpg(child.pid, signal.SIGKILL)
+        if not _WINDOWS:  # which has neither process groups nor this signal
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(child.pid, signal.SIGKILL)
         child.kill()
         child.wait()

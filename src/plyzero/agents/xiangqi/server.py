@@ -1,15 +1,22 @@
 """The engine's side of UCCI and UCI. Ranks run from 0 to 9 in both."""
 
+import re
 import sys
 import threading
 from collections.abc import Iterable
 from typing import TextIO
 
 from envs_jax.inputs import InputError
-from envs_jax.xiangqi.notation import iccs
+from envs_jax.xiangqi.notation import ICCS, iccs
 from plyzero.agents.xiangqi.commands import Game, Limits, parse_go, parse_position
 from plyzero.agents.xiangqi.thinker import Choice, Thinker
 from plyzero.agents.xiangqi.turn import Turn
+
+_PART_OF_POSITION = re.compile(
+    rf"position\S*|fen|startpos|moves|(?:[^/]+/){{9}}.*|{ICCS}", re.IGNORECASE
+)
+# UCCI has no word for a mate. Its engines give this score, less the plies to go.
+_UCCI_MATE = 10_000
 
 
 class Server:
@@ -19,8 +26,7 @@ class Server:
         self._thinker, self._replies = thinker, replies
         self._writing = threading.Lock()
         self._ucci, self._milliseconds = True, False
-        self._start = parse_position(["startpos"])
-        self._game: Game | None = self._start  # None after a position that was refused
+        self._game: Game | None = parse_position(["startpos"])  # None after a refused position
         self._banned: set[str] = set()
         self._turn: Turn | None = None
 
@@ -50,6 +56,8 @@ class Server:
                 self._set_option([w.lower() for w in words if w.lower() not in ("name", "value")])
             case "position":
                 self._set_position(words)
+            case "fen" | "startpos":  # the UCI-Cyclone dialect
+                self._set_position([command, *words])
             case "banmoves":
                 self._banned |= {word.lower().replace("-", "") for word in words}
             case "go":
@@ -58,8 +66,10 @@ class Server:
                 self._stop()
             case "ponderhit" if self._turn:
                 self._turn.ponder_hit()
-            case "" | "ucinewgame" | "ponderhit" | "debug" | "register" | "probe":
+            case "" | "ucinewgame" | "newgame" | "ponderhit" | "debug" | "register" | "probe":
                 pass
+            case _ if any(map(_PART_OF_POSITION.fullmatch, [command, *words])):
+                self._refuse_position(f"unknown command {command[:40]!r}")
             case _:
                 self._complain(f"unknown command {command[:40]!r}")
 
@@ -80,9 +90,12 @@ class Server:
         try:
             self._game = parse_position(words)
         except InputError as error:
-            # A move for some other position would be worse than none.
-            self._game = None
-            self._complain(f"position refused: {error}")
+            self._refuse_position(str(error))
+
+    def _refuse_position(self, reason: str) -> None:
+        """A move for some other position would be worse than none."""
+        self._game = None
+        self._complain(f"position refused: {reason}")
 
     def _go(self, words: list[str]) -> None:
         self._finish()
@@ -112,11 +125,18 @@ class Server:
 
     def _inform(self, choice: Choice, seconds: float) -> None:
         if choice.score is not None:
-            score = choice.score if self._ucci else f"cp {choice.score}"
             self._say(
-                f"info depth {choice.depth} score {score} time {round(1000 * seconds)} "
-                f"nodes {choice.nodes} pv {choice.move}"
+                f"info depth {choice.depth} score {self._score(choice)} "
+                f"time {round(1000 * seconds)} nodes {choice.nodes} pv {choice.move}"
             )
+
+    def _score(self, choice: Choice) -> str:
+        if choice.mate is None:
+            return str(choice.score) if self._ucci else f"cp {choice.score}"
+        sign = 1 if choice.mate % 2 else -1
+        if self._ucci:
+            return str(sign * (_UCCI_MATE - choice.mate))
+        return f"mate {sign * ((choice.mate + 1) // 2)}"
 
     def _answer(self, move: str) -> None:
         self._say(f"bestmove {move}" if move else "nobestmove" if self._ucci else "bestmove (none)")

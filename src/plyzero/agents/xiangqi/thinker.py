@@ -19,6 +19,7 @@ from envs_jax.xiangqi.rules import MOVE_LIMIT
 from plyzero.agents.base import Agent, AgentError
 from plyzero.agents.searching import SearchingAgent
 from plyzero.agents.xiangqi.commands import Game, Limits, parse_position
+from plyzero.agents.xiangqi.mates import plies_to_mate
 
 # Wide steps, because each rung costs a compilation before `readyok`.
 _RUNG_RATIO = 8
@@ -29,6 +30,10 @@ _QUICK = 0.1
 _TRIES = 20
 # UCCI counts a horse or cannon as 100. A value is the tanh of a lead in rooks.
 _ROOK_SCORE = 200
+# Positions in which to look for a mate after a move, and more where the score is a rook or so.
+_MATE_POSITIONS, _MATE_POSITIONS_IF_DECIDED, _DECIDED = 1000, 10_000, 150
+# Under a clock it takes no more than this many for each second left, which is a small part of it.
+_MATE_POSITIONS_A_SECOND = 2000
 
 
 class Choice(NamedTuple):
@@ -36,6 +41,7 @@ class Choice(NamedTuple):
     depth: int  # the rung, from 1
     nodes: int
     score: int | None  # for the mover
+    mate: int | None = None  # plies to a proved mate, from this move: odd if the mover gives it
 
 
 @dataclasses.dataclass
@@ -83,14 +89,16 @@ class Thinker:
         if self._closed.is_set():
             return
         state, rungs = self._state(game), list(self._rungs)
-        yield from self._choose(rungs[0].agent, 1, state, allowed)
+        for choice in self._choose(rungs[0].agent, 1, state, allowed):
+            yield _with_mate(choice, game, seconds_left())
         for depth, rung in reversed(list(enumerate(rungs[1:], 2))):
             if depth > limits.depth or _sims(rung.agent) > limits.nodes:
                 continue
             if rung.seconds < seconds_left():
                 started = time.monotonic()
-                yield from self._choose(rung.agent, depth, state, allowed)
-                rung.seconds = (rung.seconds + time.monotonic() - started) / 2
+                for choice in self._choose(rung.agent, depth, state, allowed):
+                    rung.seconds = (rung.seconds + time.monotonic() - started) / 2
+                    yield _with_mate(choice, game, seconds_left())
                 return
             # Forget a slow spell of the machine, or this rung would never be timed again.
             rung.seconds *= 0.99
@@ -153,6 +161,15 @@ class Thinker:
 
     def _key(self) -> jax.Array:
         return jax.random.key(int(self._rng.integers(2**31)))
+
+
+def _with_mate(choice: Choice, game: Game, seconds_left: float) -> Choice:
+    """A search only estimates, so a mate has to be proved apart."""
+    if choice.score is None:
+        return choice
+    most = _MATE_POSITIONS_IF_DECIDED if abs(choice.score) >= _DECIDED else _MATE_POSITIONS
+    positions = int(min(most, _MATE_POSITIONS_A_SECOND * max(seconds_left, 0)))
+    return choice._replace(mate=plies_to_mate(game.board, choice.move, positions))
 
 
 def _sims(agent: Agent) -> int:

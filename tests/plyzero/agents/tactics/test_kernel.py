@@ -34,9 +34,9 @@ def whole_moves(state):
     ("height", "width", "slots", "games"),
     [
         (3, 3, 2, 100),
-        (8, 8, 6, 15),
-        pytest.param(9, 13, 6, 15, marks=pytest.mark.slow),
-        pytest.param(30, 30, 31, 3, marks=pytest.mark.slow),
+        pytest.param(8, 8, 6, 8, marks=pytest.mark.slow),
+        pytest.param(9, 13, 6, 6, marks=pytest.mark.slow),
+        pytest.param(30, 30, 31, 3, marks=pytest.mark.exhaustive),
     ],
 )
 def test_random_games_match_the_jax_rules(height, width, slots, games):
@@ -77,7 +77,10 @@ def chances(setup, policy):
     return expected
 
 
-@pytest.mark.parametrize("size", [(8, 8, 6), pytest.param((9, 13, 6), marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "size", [(8, 8, 6), pytest.param((9, 13, 6), marks=pytest.mark.exhaustive)]
+)
 @pytest.mark.parametrize("policy", [playouts.M_UCT, playouts.ATTACK_FIRST])
 def test_playouts_draw_moves_with_the_stated_chances(size, policy):
     env, rng = Blank(*size), np.random.default_rng(2)

@@ -1,11 +1,14 @@
 import jax
 import numpy as np
+import pytest
 
 import plyzero
 from tests.envs_jax.tactics import boards
 
 
-def test_every_recorded_decision(reference, tmp_path):
+@pytest.mark.slow
+@pytest.mark.parametrize("stride", [3, pytest.param(1, marks=pytest.mark.exhaustive)])
+def test_the_recorded_decisions(reference, tmp_path, stride):
     env = boards.roomy_game(tmp_path)
     agent, step_env, checked = plyzero.make_agent("greedy", env), jax.jit(env.step), 0
 
@@ -14,7 +17,7 @@ def test_every_recorded_decision(reference, tmp_path):
             env, jax.tree.map(lambda x: np.asarray(x)[None], state), jax.random.key(0)
         )[0]
 
-    for game in boards.oracle_games(reference, "maxacteval"):
+    for game in boards.oracle_games(reference, "maxacteval")[::stride]:
         state = env.load(boards.oracle_map(game))
         for step in game["steps"]:
             move = boards.oracle_move(step, step["action"])
@@ -24,4 +27,4 @@ def test_every_recorded_decision(reference, tmp_path):
                 state = step_env(state, unit)
             assert decide(state) == order
             state, checked = step_env(state, order), checked + 1
-    assert checked == 651
+    assert checked == 651 if stride == 1 else checked > 100

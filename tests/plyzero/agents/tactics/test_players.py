@@ -1,5 +1,5 @@
 import os
-import subprocess
+import runpy
 import sys
 
 import jax
@@ -10,7 +10,7 @@ import plyzero
 from envs_jax import InputError
 from envs_jax.tactics.maps import Unit
 from envs_jax.tactics.units import INFANTRY, PANZER
-from plyzero.agents.tactics import kernel, m_uct, monte_carlo
+from plyzero.agents.tactics import jit, kernel, m_uct, monte_carlo
 from plyzero.agents.tactics.position import set_up
 from plyzero.agents.tactics.solver import Analysis
 from tests.envs_jax.tactics.boards import plains
@@ -22,6 +22,9 @@ from tests.plyzero.agents.tactics.small_maps import (
     solved_positions,
     step,
 )
+
+# numba takes a minute to compile the players.
+pytestmark = pytest.mark.slow
 
 PLAYERS = ["m-uct:sims=200", "monte-carlo:sims=200", "solver:nodes=50"]
 
@@ -150,7 +153,7 @@ def test_monte_carlo_spends_its_whole_budget_evenly(sims, monkeypatch):
         assert sims <= share * len(moves) < sims + len(moves)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("spec", ["m-uct", "monte-carlo", "solver:nodes=20000"])
 def test_each_beats_greedy(spec):
     assert plyzero.match("tactics-6x6", spec, "greedy", games=60).score_low > 0.5
@@ -162,7 +165,7 @@ def test_bad_options_are_refused(spec):
         plyzero.make_agent(spec, TINY)
 
 
-def test_without_numba_the_extra_is_named():
-    code = "import sys; sys.modules['numba'] = None; import plyzero.agents.tactics.solver"
-    stderr = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
-    assert "InputError" in stderr.splitlines()[-1] and "plyzero[tactics]" in stderr.splitlines()[-1]
+def test_without_numba_the_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "numba", None)
+    with pytest.raises(InputError, match=r"plyzero\[tactics\]"):
+        runpy.run_path(jit.__file__)

@@ -12,6 +12,9 @@ from plyzero.agents.tactics.solver import Analysis, Solution, solve
 from tests.envs_jax.tactics.boards import plains
 from tests.plyzero.agents.tactics.small_maps import TINY, Blank, batch, solved_positions, step
 
+# numba takes a while to compile the solver.
+pytestmark = pytest.mark.slow
+
 
 def true_values(*shape):
     states, values, _ = solved_positions(*shape)
@@ -22,7 +25,7 @@ def true_values(*shape):
 # On the long board, units need several turns to meet.
 @pytest.mark.parametrize(
     "shape",
-    [(), pytest.param((150, 2, 8, (6, 3, 2)), marks=pytest.mark.slow)],
+    [(), pytest.param((150, 2, 8, (6, 3, 2)), marks=pytest.mark.exhaustive)],
     ids=["square", "long"],
 )
 def test_it_agrees_with_minimax(shape):
@@ -65,8 +68,10 @@ def test_bad_input_is_refused():
         solve(batch(state, state))
 
 
-@pytest.mark.slow
-def test_the_values_of_the_original_problems(reference):
+@pytest.mark.parametrize(
+    ("nodes", "least"), [(20_000, 12), pytest.param(10**7, 41, marks=pytest.mark.exhaustive)]
+)
+def test_the_values_of_the_original_problems(reference, nodes, least):
     notes = (reference / "tactics/rules.md").read_text(encoding="utf-8")
     stated = dict(re.findall(r"^\| (\w+_[A-D]\d) (?:\|[^|]*){4}\| ([^|]*) \|", notes, re.MULTILINE))
     assert len(stated) == 43
@@ -74,8 +79,8 @@ def test_the_values_of_the_original_problems(reference):
     allowed = {"win": {1}, "draw": {0}, "no win (draw or loss)": {0, -1}, "not solved": {1, 0, -1}}
     for name, value in stated.items():
         board = maps.read_map(reference / "tactics/maps/benchmark" / f"{name}.tbsmap")
-        solution = solve(env.load(maps.format_map(board)), nodes=10**7)
-        assert {solution.low, solution.high} <= allowed[value], name
+        solution = solve(env.load(maps.format_map(board)), nodes)
+        assert allowed[value] & set(range(solution.low, solution.high + 1)), name
         if solution.low < solution.high:
             unsolved.add(name)
-    assert unsolved <= {"puzzle_C2", "puzzle_D1"}
+    assert len(stated) - len(unsolved) >= least

@@ -52,6 +52,7 @@ def plain_features(position):
     return [1 - 2 * position.player, *counts, *slots, *moves, *control[scan]]
 
 
+@pytest.mark.slow
 def test_the_213_features_are_the_papers(states):
     found = jax.jit(jax.vmap(boards.features))(Board.of(states))
     quiet = np.flatnonzero(~states.in_check)
@@ -60,6 +61,7 @@ def test_the_213_features_are_the_papers(states):
         assert found[n].tolist() == plain_features(fen.parse(ENV.dump(take(states, n))))
 
 
+@pytest.mark.slow
 def test_the_planes_are_the_papers():
     state = ENV.play(ENV.load("startpos"), "h2e2")
     (action,) = ENV.whole_moves(state)["h9g7"]
@@ -87,6 +89,7 @@ def plain_candidates(selectors, board, width):
     return found[: width.moves]
 
 
+@pytest.mark.slow
 def test_candidates_follow_the_threshold_the_quotas_and_the_breadth(states):
     selectors, all_boards = players.Reinforced().selectors, Board.of(states)
     for width in (*players.Minimax.widths[:2], players.FOUR_PIECES):
@@ -97,6 +100,7 @@ def test_candidates_follow_the_threshold_the_quotas_and_the_breadth(states):
             assert found.action[found.board == n].tolist() == expected
 
 
+@pytest.mark.slow
 def test_minimax_picks_the_move_of_a_plain_recursion(states):
     player = players.Minimax()
     player.widths = [width._replace(moves=3) for width in player.widths]
@@ -117,6 +121,7 @@ def test_minimax_picks_the_move_of_a_plain_recursion(states):
         assert plain[action] == pytest.approx(max(plain.values()), abs=1e-2)
 
 
+@pytest.mark.slow
 def test_the_shipped_evaluator_knows_who_is_a_rook_up():
     red_up = "2bakab2/9/4n4/p3p3p/9/9/P3P3P/4N4/3R5/2BAKAB2"
     black_up = "2bakab2/3r5/4n4/p3p3p/9/9/P3P3P/4N4/9/2BAKAB2"
@@ -126,9 +131,19 @@ def test_the_shipped_evaluator_knows_who_is_a_rook_up():
     assert red.min() > 50 and black.max() < -50
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("version", ["001", "018", "018.1"])
 def test_each_version_beats_random_in_the_arena(version):
     assert plyzero.match("xiangqi", f"cuhk-{version}", "random", games=100).score_low > 0.5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("version", ["001", "018", "018.1"])
+def test_each_version_opens_as_masters_do(version):
+    start = ENV.load("startpos")
+    agent = plyzero.make_agent(f"cuhk-{version}", ENV)
+    move = ENV.move_text(start, agent.act(ENV, take(start, None), jax.random.key(0)))
+    assert move in ("h2e2", "b2e2", "c3c4", "g3g4", "c0e2", "g0e2", "b0c2", "h0g2", "h2d2", "h2f2")
 
 
 def test_a_folder_without_weights_is_refused(tmp_path):

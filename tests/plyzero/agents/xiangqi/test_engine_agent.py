@@ -1,4 +1,7 @@
+import os
 import shlex
+import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -8,6 +11,7 @@ import pytest
 import envs_jax
 from envs_jax import InputError
 from plyzero.agents import AgentError, make_agent
+from plyzero.agents.xiangqi import process
 from plyzero.agents.xiangqi.engine_agent import EngineAgent
 from plyzero.arena.matches import MatchError, match
 
@@ -77,6 +81,38 @@ def test_a_faulty_engine_is_named(fake, behaviour, options, fault):
         ask(fake("ucci-millisec", behaviour, **options))
 
 
+@pytest.mark.parametrize(
+    ("windows", "command", "words"),
+    [
+        (
+            True,
+            r"C:\Users\O'Neil\pikafish.exe -b C:\#1",
+            [r"C:\Users\O'Neil\pikafish.exe", "-b", r"C:\#1"],
+        ),
+        (
+            True,
+            r'"C:\Program Files\e.exe" "\\pc\a b\"',
+            [r"C:\Program Files\e.exe", "\\\\pc\\a b\\"],
+        ),
+        (False, r"my\ engine 'a b' #1", ["my engine", "a b", "#1"]),
+    ],
+)
+def test_a_command_is_split_as_its_system_would(monkeypatch, windows, command, words):
+    monkeypatch.setattr(process, "_WINDOWS", windows)
+    assert process.split_command(command) == words
+
+
+def test_a_hung_engine_is_ended_without_the_signals_that_windows_lacks(monkeypatch):
+    monkeypatch.setattr(process, "_WINDOWS", True)
+    monkeypatch.delattr(os, "killpg")
+    monkeypatch.delattr(signal, "SIGKILL")
+    monkeypatch.setattr(subprocess.Popen, "kill", subprocess.Popen.terminate)  # as on Windows
+    hung = process.Process([sys.executable, "-c", "import time; time.sleep(600)"])
+    hung.close()
+    with pytest.raises(process.ProcessError, match="died"):
+        list(hung.read_until("readyok", seconds=60))
+
+
 def test_a_program_that_is_no_engine_is_named():
     with pytest.raises(AgentError, match="the engine 'true' died with exit status 0"):
         ask(make_agent("engine:command=true", ENV))
@@ -121,7 +157,7 @@ def test_finished_games_are_kept_when_the_engine_dies(fairy_stockfish):
     assert 0 < failure.value.result.wins < 8
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     "engine",
     [

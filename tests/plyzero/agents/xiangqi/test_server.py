@@ -1,4 +1,5 @@
 import io
+import math
 import queue
 import threading
 from types import SimpleNamespace
@@ -11,12 +12,14 @@ from envs_jax.xiangqi import fen
 from envs_jax.xiangqi.notation import iccs
 from plyzero import xiangqi
 from plyzero.agents import Agent, make_agent
+from plyzero.agents.batching import take
 from plyzero.agents.searching import SearchingAgent
 from plyzero.agents.xiangqi import thinker
 from plyzero.agents.xiangqi.commands import parse_position
 from plyzero.search import SearchConfig
 
 ROOK_TAKES_ROOK = "fen 3k5/4a4/9/9/r8/9/9/9/9/R3K4 w"
+TWO_ROOKS = "4k4/7R1/9/p8/9/9/9/9/9/3K4R"
 
 
 class FirstMove(Agent):
@@ -101,8 +104,9 @@ def connect():
         gui.thread.join()
 
 
-@pytest.fixture(scope="module")
-def uct():
+@pytest.fixture
+def uct(monkeypatch):
+    monkeypatch.setattr(thinker, "_QUICK", math.inf)  # one rung to compile, on any machine
     return make_agent("uct:sims=60", envs_jax.make("xiangqi"))
 
 
@@ -120,18 +124,64 @@ def test_the_agent_has_run_before_readyok(connect):
     assert agent.calls == 2
 
 
-@pytest.mark.parametrize("agent", ["random", pytest.param("greedy", marks=pytest.mark.slow)])
-def test_uci_answers_for_black_with_ranks_0_to_9(agent):
-    lines = talk(agent, "uci", "ucinewgame", "position startpos moves h2e2", "go depth 1")
-    assert "uciok" in lines
+@pytest.mark.parametrize(
+    "start",
+    ["position startpos", "startpos", f"fen {fen.START}", f"fen {fen.START}".replace(" w", "[] w")],
+)
+def test_uci_answers_for_black_with_ranks_0_to_9(start, capsys):
+    lines = talk("random", "uci", "ucinewgame", "newgame", f"{start} moves h2e2", "go depth 1")
+    assert "uciok" in lines and capsys.readouterr().err == ""
     assert answers(lines)[0] in legal("startpos moves h2e2")
 
 
-@pytest.mark.parametrize("position", ["startpos moves h3e3", "startpos h2e2", "fen 9/9 w", ""])
+def test_a_session_in_the_cyclone_dialect(reference):
+    session = (reference / "xiangqi/misread/cyclone-session.txt").read_text().splitlines()
+    assert answers(talk("random", *session))[0] in legal("startpos moves h2e2")
+
+
+@pytest.mark.parametrize(
+    ("protocol", "side", "move", "score"),
+    [
+        ("uci", "w", "i0i9", "mate 1"),
+        ("uci", "b", "a6a5", "mate -1"),
+        ("ucci", "w", "i0i9", "9999"),
+        ("ucci", "b", "a6a5", "-9998"),
+        ("uci", "w", "h8e8", "cp 0"),
+    ],
+)
+def test_a_forced_mate_is_scored_as_one(protocol, side, move, score):
+    class Insisting(Counting):
+        def analyse(self, env, states, key, allowed=None):
+            (action,) = env.whole_moves(take(states, 0)).get(move, [allowed.argmax()])
+            return SimpleNamespace(action=[action], value=[0.0])
+
+    agent = Insisting("insisting", SearchConfig(sims=1))
+    *_, info, answer = talk(agent, protocol, f"fen {TWO_ROOKS} {side}", "go depth 1")
+    assert f" score {score} " in info and answer == f"bestmove {move}"
+
+
+@pytest.mark.slow
+def test_a_search_finds_and_reports_a_mate(uct):
+    *_, info, answer = talk(uct, "uci", f"position fen {TWO_ROOKS} w", "go depth 9")
+    assert " score mate 1 " in info and answer == "bestmove i0i9"
+
+
+@pytest.mark.parametrize(
+    "position",
+    [
+        "position startpos moves h3e3",
+        "position startpos h2e2",
+        "position fen 9/9 w",
+        "position",
+        "fen 9/9 w",
+        f"setboard {fen.START}",
+        fen.START,
+        "postion startpos",
+        "move h2e2",
+    ],
+)
 def test_a_bad_position_is_never_dropped_silently(position, capsys):
-    lines = talk(
-        FirstMove(), "uci", f"position {position}", "go depth 1", "position startpos", "go"
-    )
+    lines = talk(FirstMove(), "uci", position, "go depth 1", "position startpos", "go")
     assert any(line.startswith("info string position refused") for line in lines)
     assert "position refused" in capsys.readouterr().err
     assert answers(lines)[0] == "(none)" and answers(lines)[1] in legal("startpos")
@@ -142,6 +192,7 @@ def test_with_no_move_there_is_no_best_move():
     assert lines[-1] == "nobestmove"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "position",
     [
@@ -157,6 +208,7 @@ def test_it_searches_on_when_the_gui_plays_through_an_ending(uct, position):
     assert " nodes 60 " in info and answers([answer])[0] in legal(position)
 
 
+@pytest.mark.slow
 def test_a_search_obeys_bans_until_the_next_position(uct):
     position = f"position {ROOK_TAKES_ROOK}"
     everything = " ".join(legal(ROOK_TAKES_ROOK))
@@ -177,6 +229,7 @@ def test_an_agent_that_insists_on_a_banned_move_is_overruled():
     assert other in set(legal("startpos")) - {favourite}
 
 
+@pytest.mark.slow
 def test_searchmoves(uct):
     assert answers(talk(uct, "uci", "go searchmoves a3a4 i3i4 depth 1"))[0] in ("a3a4", "i3i4")
 
