@@ -1,8 +1,6 @@
 """Checks that a game keeps the contract, by playing random games of it."""
 
 import dataclasses
-import inspect
-import traceback
 from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any
@@ -12,45 +10,28 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from envs_jax.breaches import ContractError, blaming
 from envs_jax.core import Actions, Env, Observation, State, random_action
-from envs_jax.inputs import InputError
+from envs_jax.lookahead import check_look_ahead, steps_without_key
 
 
-class ContractError(InputError):
-    """A game breaks the contract of `Env`."""
-
-
-def check(env: Env[Any], *, games: int = 16, max_steps: int = 2000, seed: int = 0) -> None:
+def check(
+    env: Env[Any], *, games: int = 16, max_steps: int = 2000, seed: int = 0, look_ahead: bool = True
+) -> None:
     """Raises ContractError at the first breach found in `games` random games.
 
     It checks purity, fixed shapes, tracing under jit and vmap, masks, rewards, absorbing ends,
     symmetries, and that nothing hidden leaks. Some game must end within `max_steps` decisions.
+
+    With `look_ahead` the game must also be fit to search: it says whether its random start hides
+    something, and leaves only its ending to chance.
     """
-    try:
+    with blaming(env):
         _check_shapes(env)
         _check_purity(env)
         _check_play(env, games, max_steps, jax.random.key(seed))
-    except ContractError as error:
-        raise ContractError(f"{env.family}: {error}") from None
-    except InputError:
-        raise
-    except Exception as error:
-        traced = isinstance(error, jax.errors.JAXTypeError | jax.errors.JAXIndexError)
-        kind = "cannot be traced by jit" if traced else type(error).__name__
-        cause = str(error).strip().partition("\n")[0]
-        raise ContractError(f"{env.family}: {_place(env, error)}{kind}: {cause}") from error
-
-
-def _place(env: Env[Any], error: Exception) -> str:
-    """The last line of the game's own code that an error came through."""
-    files = {
-        method.__code__.co_filename
-        for kind in type(env).__mro__
-        for method in vars(kind).values()
-        if kind is not Env and issubclass(kind, Env) and inspect.isfunction(method)
-    }
-    own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in files]
-    return f"{own[-1].filename}, line {own[-1].lineno}, in {own[-1].name}: " if own else ""
+    if look_ahead:
+        check_look_ahead(env, privileged=env.has_hidden_state)
 
 
 def _require(holds: object, message: str) -> None:
@@ -80,12 +61,14 @@ def _check_shapes(env: Env[Any]) -> None:
         _require(types[field] == kind, f"state{field} must be {kind}, not {types[field]}")
     for field, kind in types.items():
         _require(not kind.startswith("key"), f"state{field} is a random key, which search can see")
-    for name, result in {
+    results = {
         "step": jax.eval_shape(env.step, state, action, key),
-        "step without a key": jax.eval_shape(env.step, state, action),
         "resample_hidden": jax.eval_shape(env.resample_hidden, state, key),
         "transform": jax.eval_shape(env.transform, state, action),
-    }.items():
+    }
+    if steps_without_key(env):
+        results["step without a key"] = jax.eval_shape(env.step, state, action)
+    for name, result in results.items():
         after = _types(result)
         for field, kind in types.items():
             found = after.get(field)

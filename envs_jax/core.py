@@ -7,7 +7,7 @@ import dataclasses
 import json
 import types
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, Generic, NamedTuple, Self, TypeVar, dataclass_transform
+from typing import Any, Generic, NamedTuple, Self, TypeVar, cast, dataclass_transform
 
 import jax
 import jax.numpy as jnp
@@ -16,7 +16,11 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from envs_jax import svg
+from envs_jax.dependence import drawn_fields
 from envs_jax.inputs import InputError, PathLike, suggest
+
+# What an `Env` has worked out about itself, and forgets when it changes.
+_DERIVED = ("_identity", "_opening_moves")
 
 
 @dataclass_transform(frozen_default=True)
@@ -78,6 +82,23 @@ def absorb(before: S, after: S) -> S:
     return jax.tree.map(lambda old, new: jnp.where(before.terminated, old, new), finished, after)
 
 
+def is_shipped(definition: Any) -> bool:
+    """Whether a class or a method is this package's, which the tests hold to the contract."""
+    return str(getattr(definition, "__module__", "")).startswith("envs_jax.")
+
+
+class _DefaultOpeningMoves:
+    """Reads as 4, or as 0 in a game whose `init` draws more than who begins."""
+
+    def __get__(self, env: Env[Any] | None, owner: type) -> int:
+        if env is None or is_shipped(env.init):
+            return 4
+        if "_opening_moves" not in vars(env):
+            varies = set(drawn_fields(env.init)) - {"state.current_player"}
+            vars(env)["_opening_moves"] = 0 if varies else 4
+        return int(vars(env)["_opening_moves"])
+
+
 class Env(abc.ABC, Generic[S]):
     """A two-player zero-sum game.
 
@@ -105,8 +126,11 @@ class Env(abc.ABC, Generic[S]):
     num_action_kinds: int = 1
     #: The number of symmetries, the identity (0) included.
     num_symmetries: int = 1
-    #: Random whole moves that vary the start of a match. 0 where `init` already varies.
-    opening_moves: int = 4
+    #: Random whole moves that vary the start of a match: 4, or 0 where `init` already varies.
+    opening_moves: int = cast(int, _DefaultOpeningMoves())
+    #: True where the game defines `resample_hidden`. A game with a random start and no
+    #: `resample_hidden` must set it, since nothing looks ahead in such a game until it is False.
+    has_hidden_state: bool = False
     #: Whether the rules end every game. If not, a match stops one that seems to go on for ever.
     always_ends: bool = False
     #: How many forced decisions in a row search and self-play take without asking the network.
@@ -120,12 +144,24 @@ class Env(abc.ABC, Generic[S]):
         super().__init_subclass__()
         if not hasattr(cls, "family"):
             cls.family = cls.__name__
+        if cls.resample_hidden is not Env.resample_hidden and cls.has_hidden_state is False:
+            cls.has_hidden_state = True
+        # A parent's key knows nothing of what a subclass adds.
+        if "compile_key" not in vars(cls) and not is_shipped(cls):
+            cls.compile_key = Env.compile_key  # type: ignore[method-assign]
         jax.tree_util.register_pytree_node(cls, _flatten, _unflatten)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A game that changes must not go on using the code that was compiled for it."""
+        super().__setattr__(name, value)
+        if name != "tables":
+            for derived in _DERIVED:
+                vars(self).pop(derived, None)
 
     def __copy__(self) -> Self:
         """A copy is about to be changed, so it must not inherit the default `compile_key`."""
         other = object.__new__(type(self))
-        vars(other).update({name: v for name, v in vars(self).items() if name != "_identity"})
+        vars(other).update({name: v for name, v in vars(self).items() if name not in _DERIVED})
         return other
 
     # The rules.
@@ -138,7 +174,8 @@ class Env(abc.ABC, Generic[S]):
     def step(self, state: S, action: ArrayLike, key: Array | None = None) -> S:
         """Takes one legal decision. A finished game stays as it is and pays nothing: see `absorb`.
 
-        Without a key, an ending by chance pays its exact expected reward.
+        Whatever looks ahead gives no key, and an ending by chance then pays its exact expected
+        reward. Nothing looks ahead in a game that rolls before its end.
         """
 
     @abc.abstractmethod
@@ -157,11 +194,6 @@ class Env(abc.ABC, Generic[S]):
         return state
 
     # Optional declarations, all pure and for one game.
-
-    @property
-    def has_hidden_state(self) -> bool:
-        """Whether the game defines `resample_hidden`."""
-        return type(self).resample_hidden is not Env.resample_hidden
 
     def describe_actions(self, state: S, actions: Array) -> Actions:
         """Describes int32[K] actions from what the mover knows. Illegal ones may get any values.
@@ -206,7 +238,7 @@ class Env(abc.ABC, Generic[S]):
     def compile_key(self) -> Hashable:
         """Games of one class with equal keys share compiled code, and may differ only in `tables`.
 
-        The default shares nothing between instances.
+        The default shares nothing between instances. A subclass does not inherit its parent's key.
         """
         return self.__dict__.setdefault("_identity", object())
 
@@ -328,14 +360,22 @@ class _Static:
     """The part of a game that compiled code treats as constant."""
 
     key: Hashable
-    env: Env[Any] = dataclasses.field(compare=False)
+    kind: type[Env[Any]] = dataclasses.field(compare=False)
+    attributes: dict[str, Any] = dataclasses.field(compare=False, repr=False)
+
+
+# An instance may set any of these for itself, whatever its `compile_key` says.
+_DECLARATIONS = {*vars(Env), *Env.__annotations__} - {"tables", "default_files"}
 
 
 def _flatten(env: Env[Any]) -> tuple[tuple[Any], _Static]:
-    return (env.tables,), _Static(env.compile_key(), env)
+    key, attributes = env.compile_key(), dict(vars(env))
+    own = ((name, attributes[name]) for name in _DECLARATIONS & attributes.keys())
+    declared = frozenset((name, value) for name, value in own if isinstance(value, Hashable))
+    return (env.tables,), _Static((key, declared), type(env), attributes)
 
 
 def _unflatten(static: _Static, children: tuple[Any]) -> Env[Any]:
-    env = object.__new__(type(static.env))
-    vars(env).update(vars(static.env), tables=children[0])
+    env = object.__new__(static.kind)
+    vars(env).update(static.attributes, tables=children[0])
     return env

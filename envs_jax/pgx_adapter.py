@@ -56,6 +56,8 @@ class PgxState(State):
 class PgxGame(Env[PgxState]):
     """The game that `pgx.make(name)` makes."""
 
+    has_hidden_state = False
+
     def __init__(self, name: str) -> None:
         if name not in _GAMES:
             raise InputError(
@@ -130,7 +132,7 @@ class PgxGame(Env[PgxState]):
         return jnp.asarray(np.argsort(self._actions), jnp.int32)[symmetry, actions]
 
     def compile_key(self) -> Hashable:
-        return self.family, self.opening_moves
+        return self.family
 
     def render(self, state: PgxState, player: int | None = None) -> svg.Svg:
         return svg.Svg(self._unwrap(state).to_svg())

@@ -28,6 +28,7 @@ class Tactics(Env[TacticsState]):
 
     family = "tactics"
     version = 3
+    has_hidden_state = False
     num_action_kinds = 3
     always_ends = True
     playout_steps = 10

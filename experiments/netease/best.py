@@ -22,6 +22,8 @@ from plyzero.store.runs import RunFolder
 class AnyDie(Yuxi):
     """Draws each game's die rule, since the balance report asks one agent to play all three."""
 
+    compile_key = Yuxi.compile_key
+
     def init(self, key: Array) -> YuxiState:
         rule, deal = jax.random.split(key)
         return super().init(deal).replace(die_sign=jax.random.randint(rule, (), -1, 2, jnp.int32))

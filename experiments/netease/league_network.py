@@ -23,6 +23,7 @@ class LeagueYuxi(Yuxi):
     """
 
     family = "yuxi-league"
+    compile_key = Yuxi.compile_key
 
     def observe(self, state: YuxiState, player: ArrayLike | None = None) -> Observation:
         seen = super().observe(state, player)

@@ -1,4 +1,3 @@
-import copy
 import itertools
 
 import jax
@@ -145,17 +144,6 @@ def test_a_sound_game_passes():
 def test_each_breach_is_named(game, message):
     with pytest.raises(ContractError, match=f"^{game.__name__}: .*{message}"):
         envs_jax.check(type(game.__name__, (game,), {"family": game.__name__})(), max_steps=30)
-
-
-def test_a_changed_copy_of_a_game_does_not_reuse_its_compiled_code():
-    class Sized(Pile):
-        compile_key, size = envs_jax.Env.compile_key, 5
-
-    size_of, env = jax.jit(lambda env: env.size), Sized()
-    assert size_of(env) == size_of(jax.device_put(env)) == 5
-    other = copy.copy(env)
-    other.size = 6
-    assert size_of(other) == 6
 
 
 def test_default_host_methods():

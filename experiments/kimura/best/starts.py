@@ -30,6 +30,7 @@ class VariedTactics(Tactics):
     """Starts from a pool of maps. `shares` are of standard maps, battles and skirmishes."""
 
     opening_moves = 0
+    compile_key = Tactics.compile_key
 
     def __init__(self, maps: int, shares: tuple[float, float, float], seed: int = 0) -> None:
         super().__init__(SIDE, SIDE, SLOTS)

@@ -27,6 +27,7 @@ class MapSet(Tactics):
     """Each game starts from one of the maps in `data/training` or `data/unseen`."""
 
     opening_moves = 0
+    compile_key = Tactics.compile_key
 
     def __init__(self, name: str) -> None:
         super().__init__(SIDE, SIDE, UNITS)

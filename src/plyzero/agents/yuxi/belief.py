@@ -58,6 +58,8 @@ class Clues(NamedTuple):
 class BelievingYuxi(Yuxi):
     """Yuxi whose sampled worlds come from the belief."""
 
+    compile_key = Yuxi.compile_key
+
     @classmethod
     def of(cls, env: Yuxi, variables: Any = None) -> "BelievingYuxi":
         """The same game. Its decks are the ones that the belief knows."""

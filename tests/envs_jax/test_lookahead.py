@@ -1,0 +1,104 @@
+import jax
+import jax.numpy as jnp
+import pytest
+
+import envs_jax
+from envs_jax import ContractError, lookahead
+from envs_jax.lookahead import check_look_ahead
+from envs_jax.tactics.env import RandomTactics
+from tests.envs_jax.chancy import FairGuess, Gamble, Guess, LoadedPig, Optimist, Pig, RarePig
+from tests.toy import Pile
+
+BOTH_WAYS_OUT = "define resample_hidden, or set has_hidden_state = False"
+
+
+def test_the_checker_asks_whether_a_random_start_hides_anything():
+    with pytest.raises(ContractError, match=f"^Guess: its start is random.*{BOTH_WAYS_OUT}"):
+        envs_jax.check(Guess())
+
+
+def test_either_answer_will_do_and_a_fixed_start_needs_none():
+    class SplitsItsKey(Guess):
+        def init(self, key):
+            jax.random.split(key)
+            return self.position(3)
+
+    class HidesAfterAll(Pile):
+        def resample_hidden(self, state, key):
+            return state
+
+    open_guess = Guess()
+    open_guess.has_hidden_state = False
+    games = FairGuess(), HidesAfterAll(), open_guess, Pile(), SplitsItsKey()
+    for env in games:
+        check_look_ahead(env)
+    assert [env.has_hidden_state for env in games] == [True, True, False, False, False]
+
+
+def test_a_secret_that_cannot_be_resampled_is_open_only_to_privileged_search():
+    class Secretive(Guess):
+        has_hidden_state = True
+
+    envs_jax.check(Secretive())
+    check_look_ahead(Secretive(), privileged=True)
+    with pytest.raises(ContractError, match=f"has hidden state.*{BOTH_WAYS_OUT}"):
+        check_look_ahead(Secretive())
+
+
+def test_a_subclass_of_our_game_with_its_own_view_must_answer_for_itself():
+    class Foggy(RandomTactics):
+        def observe(self, state, player=None):
+            return jax.tree.map(jnp.zeros_like, super().observe(state, player))
+
+    with pytest.raises(ContractError, match=BOTH_WAYS_OUT):
+        check_look_ahead(Foggy(6))
+
+
+@pytest.mark.parametrize("name", ["tactics-6x6", "xiangqi", "yuxi-3x3", "pgx:tic_tac_toe"])
+def test_our_games_say_what_they_hide_and_are_not_traced_to_find_out(name, monkeypatch):
+    env = envs_jax.make(name)
+    monkeypatch.setattr(jax, "make_jaxpr", None)
+    monkeypatch.setattr(lookahead, "_SOUND", set())
+    check_look_ahead(env)
+    assert env.has_hidden_state is (env.family == "yuxi")
+    assert env.opening_moves == (4 if name in ("xiangqi", "pgx:tic_tac_toe") else 0)
+
+
+@pytest.mark.parametrize(
+    ("game", "message"),
+    [
+        (Pig, "step needs its key.*rolls in mid-game cannot be searched"),
+        (LoadedPig, "rolls in mid-game"),
+        (RarePig, "rolls in mid-game"),
+        (Optimist, r"pays 1.00 for a roll that is worth -0.[67]\d"),
+    ],
+)
+def test_chance_that_looking_ahead_would_misjudge_is_refused(game, message):
+    with pytest.raises(ContractError, match=message):
+        check_look_ahead(game(), privileged=True)
+
+
+def test_dice_break_no_other_rule_and_the_checker_names_them():
+    envs_jax.check(Pig(), look_ahead=False)
+    with pytest.raises(ContractError, match="rolls in mid-game"):
+        envs_jax.check(Pig())
+
+
+def test_an_ending_by_chance_that_pays_its_mean_is_accepted():
+    assert check_look_ahead(Gamble()) is None
+
+
+@pytest.mark.exhaustive
+def test_the_closing_die_of_yuxi_pays_its_mean():
+    assert lookahead._check_chance(envs_jax.make("yuxi-3x3")) is None
+
+
+def test_a_game_opens_with_random_moves_only_if_its_starts_do_not_vary():
+    class TossesForTheStart(Gamble):
+        def init(self, key):
+            return self.position(0).replace(current_player=jax.random.randint(key, (), 0, 2))
+
+    assert [game().opening_moves for game in (Guess, Gamble, TossesForTheStart)] == [0, 4, 4]
+    env = Guess()
+    env.opening_moves = 2
+    assert jax.jit(lambda env: env.opening_moves)(env) == 2
