@@ -42,6 +42,12 @@ def in_batches(function: Callable[..., Any], size: int, *arguments: Any) -> Any:
     return take(join(results), slice(count))
 
 
-def batch_size(on_cpu: int) -> int:
-    """A CPU is full with a small batch and then only pays for padding. An accelerator is not."""
-    return on_cpu if jax.default_backend() == "cpu" else 16 * on_cpu
+def batch_size(on_cpu: int, games: int | None = None) -> int:
+    """A CPU is full with a small batch and then only pays for padding.
+
+    An accelerator takes up to 16 times as many, in the smallest of three sizes that holds `games`.
+    """
+    if jax.default_backend() == "cpu":
+        return on_cpu
+    smaller = (size for size in (on_cpu, 4 * on_cpu) if games is not None and games <= size)
+    return next(smaller, 16 * on_cpu)

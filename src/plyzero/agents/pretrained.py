@@ -8,6 +8,7 @@ import jax
 
 from envs_jax import Env
 from envs_jax.inputs import InputError, PathLike
+from plyzero.store.agents import FILE_NAME
 
 NAME = "pretrained"
 FOLDER = Path(__file__).parents[1] / "pretrained"
@@ -15,7 +16,14 @@ FOLDER = Path(__file__).parents[1] / "pretrained"
 
 def locate(agent: PathLike, env: Env[Any]) -> PathLike:
     """Turns the word `pretrained` into the shipped agent's file. Any other path stays as it is."""
-    return _file_for(env) if isinstance(agent, str) and agent.strip().lower() == NAME else agent
+    if not isinstance(agent, str) or (word := agent.strip()).lower() != NAME:
+        return agent
+    if Path(word, FILE_NAME).is_file():
+        raise InputError(
+            f"{word!r} names both the shipped agent and a run folder here; "
+            f"write ./{word} for the run, or rename it"
+        )
+    return _file_for(env)
 
 
 def file_name(env: Env[Any]) -> str:

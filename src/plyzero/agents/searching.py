@@ -4,6 +4,8 @@ import abc
 import copy
 import dataclasses
 import functools
+import json
+import warnings
 from collections.abc import Callable, Hashable
 from typing import Any, Self
 
@@ -13,17 +15,21 @@ import numpy as np
 from jax import Array
 
 from envs_jax import Env, make
-from envs_jax.inputs import PathLike
+from envs_jax.inputs import InputError, PathLike
+from envs_jax.lookahead import check_look_ahead
 from plyzero.agents import pretrained
 from plyzero.agents.base import Agent
 from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys
 from plyzero.networks.interface import Variables
-from plyzero.options import override
+from plyzero.options import override, spelling
 from plyzero.search import SearchConfig, SearchResult, Selection
 from plyzero.search.core import Evaluate, search
 from plyzero.search.evaluators import network_evaluator, playout_evaluator
 from plyzero.search.selection import Ucb1
-from plyzero.store.agents import read_agent
+from plyzero.store.agents import StoredAgent, read_agent
+
+# Bounds the memory of the trees searched at once: about 4 GB of Xiangqi's.
+_MOST_NODES = 2**20
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,18 +60,25 @@ class SearchingAgent(Agent):
         other.config = override(self.config, {"sims": sims}, self.name)
         return other
 
+    def check(self, env: Env[Any]) -> None:
+        """Raises InputError if this player's search would go wrong in the game."""
+        if self.sims > 0:
+            check_look_ahead(env, privileged=self.config.privileged)
+
     def analyse(
         self, env: Env[Any], states: Any, key: Array, allowed: np.ndarray | None = None
     ) -> SearchResult:
         """Searches B games. `allowed`, bool[B, num_actions], narrows the choice at the root."""
+        self.check(env)
         count = size_of(states)
-        if count > self._batch:
-            self._batch = 8 if count <= 8 else batch_size(32)
+        if count > self._batch:  # It never shrinks, since each size is compiled.
+            self._batch = 8 if count <= 8 else batch_size(32, count)
+        size = min(self._batch, max(_MOST_NODES // (self.sims + 1), 1))
         if allowed is None:
             allowed = np.ones((count, env.num_actions), bool)
         plan, weights = self._plan(env)
         run = functools.partial(_search, plan, env, weights)
-        result: SearchResult = in_batches(run, self._batch, states, split_keys(key, count), allowed)
+        result: SearchResult = in_batches(run, size, states, split_keys(key, count), allowed)
         return result
 
     def act(self, env: Env[Any], states: Any, key: Array) -> np.ndarray:
@@ -79,6 +92,9 @@ class SearchingAgent(Agent):
 class NetworkAgent(SearchingAgent):
     """Searches with a trained network."""
 
+    #: The user's selection rule that it trained with, if nothing was given in its place.
+    missing_rule: str | None = None
+
     def __init__(
         self,
         network: nn.Module,
@@ -89,6 +105,16 @@ class NetworkAgent(SearchingAgent):
     ) -> None:
         super().__init__(name, config)
         self.network, self.variables, self.selection = network, jax.device_put(variables), selection
+
+    def check(self, env: Env[Any]) -> None:
+        if self.sims > 0 and self.missing_rule is not None:
+            # Opening a file never imports what the file names.
+            raise InputError(
+                f"{self.name}: trained with your own selection rule, {self.missing_rule}; pass it "
+                "as selection=, name it as AGENT:selection=file.py:Class, or choose a built-in "
+                f"one with rule={self.config.rule}"
+            )
+        super().check(env)
 
     def _plan(self, env: Env[Any]) -> tuple[_Plan, tuple[Any, ...]]:
         return _Plan(network_evaluator, self.network, self.config, self.selection), (
@@ -125,14 +151,38 @@ def load_agent(
       path: The folder or file, or the word `pretrained`.
       env: The game to play, or its name. It may differ in size from the one trained on.
       network: Your own module, if the agent was trained with one.
-      selection: A selection rule of your own.
+      selection: A selection rule of your own. An agent that trained with one needs it to search,
+        unless `rule` chooses a built-in one.
       **options: Fields of `SearchConfig`. The default is 32 simulations of the rule trained with.
     """
     env = make(env) if isinstance(env, str) else env
     stored = read_agent(pretrained.locate(path, env))
     config = override(SearchConfig(sims=32), stored.header.get("search", {}), stored.path)
     config = override(config, options, path)
-    return NetworkAgent(*stored.fit(env, network), config, selection, name=str(path))
+    config.check_given(options, path, selection)
+    agent = NetworkAgent(*stored.fit(env, network), config, selection, name=str(path))
+    if selection is None and "rule" not in map(spelling, options):
+        agent.missing_rule = stored.header.get("selection")
+        if config.sims > 0 and _may_have_own_rule(stored):
+            warnings.warn(
+                f"{path}: trained with selection=, but plays with the built-in {config.rule}; "
+                f"pass that rule again, or choose this one with rule={config.rule}",
+                stacklevel=2,
+            )
+    agent.check(env)
+    return agent
+
+
+def _may_have_own_rule(stored: StoredAgent) -> bool:
+    """An older agent does not name its rule. Its run says only that one was passed in."""
+    if "selection" in stored.header:
+        return False
+    folder = stored.path.parent
+    manifest = (folder.parent if folder.name == "history" else folder) / "run.json"
+    try:
+        return "selection" in json.loads(manifest.read_bytes())["plugins"]
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
 
 
 @functools.partial(jax.jit, static_argnums=0)

@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from envs_jax import Env
+from envs_jax.lookahead import check_look_ahead
 from plyzero.agents.base import Agent
 from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys, take
 
@@ -20,7 +21,8 @@ _GAMES_AT_ONCE = 256
 
 def legal_masks(env: Env[Any], states: Any) -> np.ndarray:
     """bool[B, num_actions] for any number of games."""
-    masks: np.ndarray = in_batches(functools.partial(_masks, env), batch_size(128), states)
+    size = batch_size(128, size_of(states))
+    masks: np.ndarray = in_batches(functools.partial(_masks, env), size, states)
     return masks
 
 
@@ -42,11 +44,12 @@ class GreedyAgent(Agent):
     name = "greedy"
 
     def act(self, env: Env[Any], states: Any, key: Array) -> np.ndarray:
+        check_look_ahead(env)
         world_key, tie_key = jax.random.split(key)
         count = size_of(states)
         if env.has_hidden_state:
-            resample = functools.partial(_resample, env)
-            states = in_batches(resample, batch_size(128), states, split_keys(world_key, count))
+            resample, keys = functools.partial(_resample, env), split_keys(world_key, count)
+            states = in_batches(resample, batch_size(128, count), states, keys)
         states = jax.device_get(states)
         parts = (
             take(states, slice(n, n + _GAMES_AT_ONCE)) for n in range(0, count, _GAMES_AT_ONCE)
@@ -59,8 +62,8 @@ def _leads(env: Env[Any], states: Any) -> np.ndarray:
     """[B, num_actions]: the mover's best lead after a whole move that starts with each action."""
     mask = legal_masks(env, states)
     game, action = np.nonzero(mask)
-    step = functools.partial(_try, env)
-    after, lead, unfinished = in_batches(step, batch_size(128), take(states, game), action)
+    step, size = functools.partial(_try, env), batch_size(128, len(game))
+    after, lead, unfinished = in_batches(step, size, take(states, game), action)
     if unfinished.any():
         lead[unfinished] = _leads(env, take(after, unfinished)).max(axis=1)
     leads = np.full(mask.shape, -np.inf)
@@ -90,5 +93,7 @@ def _try(env: Env[Any], states: Any, actions: Array) -> tuple[Any, Array, Array]
     # Only a sure result outweighs the lead. An ending left to chance is judged like any position.
     settled = after.terminated & (jnp.abs(after.rewards[:, 0]) == 1)
     lead = jax.vmap(env.heuristic)(after) + settled * _WIN * after.rewards[:, 0]
+    if type(env).heuristic is Env.heuristic:  # Then rewards are all that there is to judge by.
+        lead += after.rewards[:, 0]
     unfinished = jax.vmap(env.mid_move)(after) & ~after.terminated
     return after, jnp.where(states.current_player == 0, lead, -lead), unfinished

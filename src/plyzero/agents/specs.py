@@ -4,20 +4,22 @@ import dataclasses
 import inspect
 import os
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import flax.linen as nn
 
 from envs_jax import Env, make
 from envs_jax.inputs import InputError, PathLike, suggest
+from envs_jax.lookahead import check_look_ahead
 from envs_jax.registry import import_named
 from plyzero.agents import pretrained
 from plyzero.agents.base import Agent
-from plyzero.agents.searching import UctAgent, load_agent
+from plyzero.agents.searching import SearchingAgent, UctAgent, load_agent
 from plyzero.agents.simple import GreedyAgent, RandomAgent
 from plyzero.options import Range, override, parse_pairs
-from plyzero.search import SearchConfig
+from plyzero.search import SearchConfig, Selection
 
+T = TypeVar("T")
 AgentLike = Agent | PathLike
 
 
@@ -67,12 +69,19 @@ def make_agent(spec: AgentLike, env: Env[Any] | str) -> Agent:
     text = os.fspath(spec).strip()
     name, options = split(spec)
     players = _COMMON | _BY_FAMILY.get(env.family, {})
-    if (player := players.get(name.lower())) is not None:
+    if isinstance(spec, str) and (player := players.get(name.lower())) is not None:
         agent = _build(import_named(player) if isinstance(player, str) else player, name, options)
+        if isinstance(agent, SearchingAgent):
+            agent.check(env)
+        elif not isinstance(agent, RandomAgent):
+            check_look_ahead(env)
     elif name.lower() == pretrained.NAME or os.path.exists(os.path.expanduser(name)):
-        network = _own_network(str(options.pop("network"))) if "network" in options else None
+        network = _own_part(options.pop("network", None), nn.Module, "Flax module")
+        rule = options.pop("selection", None)
+        selection = _own_part(rule, Selection, "selection rule")  # type: ignore[type-abstract]
         override(SearchConfig(), options, name)  # Refuses a misspelt option before it is passed on.
-        agent = load_agent(name if isinstance(spec, str) else spec, env, network=network, **options)
+        source = name if isinstance(spec, str) else spec
+        agent = load_agent(source, env, network=network, selection=selection, **options)
     else:
         raise InputError(
             f"{name!r} is neither a run folder nor an agent for {env.family}; "
@@ -88,18 +97,28 @@ def player_names(family: str) -> list[str]:
 
 
 def split(spec: PathLike) -> tuple[str, dict[str, Any]]:
-    """Options start at the first `:key=`, so a path may hold colons and a value commas."""
+    """Parts an agent's name or path from its options.
+
+    The path is the longest start that exists, so a folder may be called `base:sims=0`. Otherwise
+    options start at the first `:key=`, so a path may hold colons and a value commas.
+    """
     if not isinstance(spec, str):
         return os.fspath(spec), {}
-    spec = spec.strip()
-    start = re.search(r":(?=\s*[\w-]+\s*=)", spec)
-    if start is None:
-        name, colon, rest = spec.partition(":")
-        if colon and rest.strip() and not os.path.exists(spec) and len(name) > 1:
-            raise InputError(f"{spec!r} should be NAME:key=value,...")
-        return spec.removesuffix(":"), {}
-    pairs = re.split(r",(?=\s*[\w-]+\s*=)", spec[start.end() :].rstrip(", "))
-    return spec[: start.start()].strip(), parse_pairs(pairs)
+    colons = [colon.start() for colon in re.finditer(r":(?=\s*[\w-]+\s*=)", spec)]
+    for end in len(spec), *reversed(colons):
+        for path in spec[:end], spec[:end].strip():
+            if os.path.exists(os.path.expanduser(path)):
+                return path, _options(spec[end + 1 :])
+    if colons:
+        return spec[: colons[0]].strip(), _options(spec[colons[0] + 1 :])
+    name, colon, rest = spec.strip().partition(":")
+    if colon and rest and len(name) > 1:
+        raise InputError(f"{spec.strip()!r} should be NAME:key=value,...")
+    return spec.strip().removesuffix(":"), {}
+
+
+def _options(text: str) -> dict[str, Any]:
+    return parse_pairs(re.split(r",(?=\s*[\w-]+\s*=)", text.rstrip(", "))) if text else {}
 
 
 def _build(player: Any, name: str, options: dict[str, Any]) -> Agent:
@@ -112,13 +131,15 @@ def _build(player: Any, name: str, options: dict[str, Any]) -> Agent:
     return agent
 
 
-def _own_network(location: str) -> nn.Module:
-    """Takes a module, or a class or function that makes one with no arguments."""
-    found = import_named(location)
+def _own_part(location: Any, kind: type[T], noun: str) -> T | None:
+    """Imports a part, or a class or function that makes one with no arguments."""
+    if location is None:
+        return None
+    found = import_named(str(location))
     try:
-        network = found if isinstance(found, nn.Module) else found()
+        part = found if isinstance(found, kind) else found()
     except TypeError as error:
-        raise InputError(f"cannot make a network from {location}: {error}") from None
-    if not isinstance(network, nn.Module):
-        raise InputError(f"{location} is not a Flax module")
-    return network
+        raise InputError(f"cannot make a {noun} from {location}: {error}") from None
+    if not isinstance(part, kind):
+        raise InputError(f"{location} is not a {noun}")
+    return part

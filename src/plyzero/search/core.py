@@ -1,7 +1,7 @@
 """The one search: batched, over compact slots, and fair where a game hides something."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Literal, NamedTuple
 
 import chex
@@ -11,7 +11,8 @@ import mctx
 from jax import Array
 
 from envs_jax import Env
-from plyzero.options import Range
+from envs_jax.inputs import InputError, PathLike
+from plyzero.options import Range, spelling
 from plyzero.search import lean
 from plyzero.search.decisive import Decisive
 from plyzero.search.dynamics import advance, reward_and_discount
@@ -20,7 +21,17 @@ from plyzero.search.slots import Slots, legal_slots, masked, pack, slot_count
 
 #: (B states, int32[B, K] actions, B keys) -> (logits [B, K], the mover's value [B]).
 Evaluate = Callable[[Any, Array, Array], tuple[Array, Array]]
+#: The options that only some rules read.
+RULE_OPTIONS = {
+    "gumbel": ("considered", "value_scale", "rescale_values"),
+    "puct": ("exploration", "noise_fraction"),
+    "decisive": ("exploration", "noise_fraction"),
+}
 _CPU_BLOCK = 64
+_MOST_WORLDS = 4
+# mctx's backup copies the tree at each level, at a cost that grows with the square of the
+# simulations. Up to this many in a tree, on an accelerator, that is small beside a network.
+_SHALLOW_TREE = 64
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,25 +55,58 @@ class SearchConfig:
     privileged: bool = False
     #: A narrower tree than the game's most legal actions. The run's log reports overflow.
     slots: Annotated[int, Range(2)] | None = None
-    #: `lean` gives the results of `mctx` sooner on a CPU, where `auto` picks it.
+    #: `lean` gives the results of `mctx` without copying the tree. `auto` picks it on a CPU, and
+    #: for deep trees anywhere.
     loop: Literal["auto", "mctx", "lean"] = "auto"
 
-    def selection(self, worlds: int = 1) -> Selection:
-        """The selection rule that these options name, for a search over that many worlds."""
+    def selection(self, env: Env[Any] | None = None) -> Selection:
+        """The selection rule that these options name, for a game that may hide something."""
         if self.rule != "gumbel":
             return (Puct if self.rule == "puct" else Decisive)(
                 self.exploration, self.noise_fraction
             )
-        # Several small trees must be narrow, or none of them reaches the opponent's reply.
-        narrow = min(max(self.sims // worlds // 4, 2), 16) if worlds > 1 else None
-        return Gumbel(self.considered or narrow, self.value_scale, self.rescale_values)
+        considered = self.considered
+        if considered is None and env is not None and self._samples_worlds(env):
+            # Several small trees must be narrow, or none of them reaches the opponent's reply.
+            # They stay as wide as one tree of 8 simulations, so a larger budget never tries less.
+            least = min(self.sims // (self.worlds or 1) // 2, 4)
+            considered = min(max(self.sims // (self.worlds or _MOST_WORLDS) // 4, least, 2), 16)
+        return Gumbel(considered, self.value_scale, self.rescale_values)
 
     def num_worlds(self, env: Env[Any]) -> int:
         """The number of trees that one decision searches."""
-        if self.privileged or not env.has_hidden_state:
+        if not self._samples_worlds(env):
             return 1
-        most = self.worlds or min(max(self.sims // 8, 1), 4)
+        most = self.worlds or min(max(self.sims // 8, 1), _MOST_WORLDS)
         return max(n for n in range(1, most + 1) if self.sims % n == 0)
+
+    def loop_for(self, env: Env[Any]) -> Literal["mctx", "lean"]:
+        """The loop that grows this game's trees."""
+        if self.loop != "auto":
+            return self.loop
+        deep = self.sims // self.num_worlds(env) > _SHALLOW_TREE
+        return "lean" if deep or jax.default_backend() == "cpu" else "mctx"
+
+    def check_given(
+        self, names: Iterable[str], source: PathLike, selection: Selection | None = None
+    ) -> None:
+        """Refuses any of the options that a user gave which the search would not read."""
+        for name in map(spelling, names):
+            rules = [rule for rule, options in RULE_OPTIONS.items() if name in options]
+            if selection is not None and (rules or name == "rule"):
+                raise InputError(
+                    f"{source}: {name} does nothing beside a selection rule of your own, which "
+                    "holds its own options; leave one of them out"
+                )
+            if rules and self.rule not in rules:
+                raise InputError(
+                    f"{source}: {name} is an option of {' and '.join(rules)}, but the rule is "
+                    f"{self.rule}; leave it out, or set the rule to {rules[0]}"
+                )
+
+    def _samples_worlds(self, env: Env[Any]) -> bool:
+        """Whether enough simulations would be shared among several worlds."""
+        return env.has_hidden_state and not self.privileged and self.worlds != 1
 
 
 class SearchResult(NamedTuple):
@@ -103,6 +147,8 @@ def search(
 ) -> SearchResult:
     """Searches B unfinished games, each with its own key. Call it inside jit.
 
+    The caller first passes the game through `envs_jax.lookahead.check_look_ahead`, outside jit.
+
     Args:
       env: The game.
       evaluate: Judges a node from its mover's side.
@@ -138,7 +184,7 @@ def search_with_trees(
 ) -> tuple[SearchResult, mctx.Tree | None]:
     """Does what `search` does in one block, and returns the trees too, if there are any."""
     count, worlds = slot_count(env, config.slots), config.num_worlds(env)
-    rule = selection or config.selection(worlds)
+    rule = selection or config.selection(env)
     root_keys, noise_keys, world_keys, choice_keys = jax.vmap(
         lambda key: jax.random.split(key, 4), out_axes=1
     )(keys)
@@ -252,7 +298,7 @@ def _grow(
 
     root = mctx.RootFnOutput(prior_logits=logits, value=value, embedding=_node(states, slots, keys))
     sims = config.sims // config.num_worlds(env)
-    if config.loop == "lean" or (config.loop == "auto" and jax.default_backend() == "cpu"):
+    if config.loop_for(env) == "lean":
         return lean.search(
             root,
             expand,

@@ -50,10 +50,12 @@ class Decisive(Puct):
         """[K]: above 0 for a proved win and below for a proved loss, the more so the sooner."""
         legal, ends = tree.children_prior_logits > ILLEGAL / 2, tree.children_discounts == 0
         results = jnp.trunc(tree.children_rewards)
+        # An action that found no slot may be the one that saves a node.
+        at_least = jnp.where(tree.embeddings.overflow, 0, -1)
 
         def deepen(proved: Array, _: None) -> tuple[Array, Array]:
             edges = jnp.where(ends, results, tree.children_discounts * proved[tree.children_index])
-            return jnp.where(legal, edges, -1).max(axis=1), edges[0]
+            return jnp.maximum(jnp.where(legal, edges, -1).max(axis=1), at_least), edges[0]
 
         found: Array = jax.lax.scan(deepen, jnp.zeros(len(legal)), length=_DEEPEST)[1].sum(axis=0)
         return found

@@ -1,0 +1,139 @@
+"""An agent plays as its text says, or is refused."""
+
+import dataclasses
+import json
+import shutil
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+
+import plyzero
+from envs_jax import InputError
+from plyzero import Gumbel, NetworkConfig, Puct, ResNet, load_agent, make_agent
+from plyzero.agents import batching, searching
+from plyzero.agents.simple import GreedyAgent
+from plyzero.agents.specs import split
+from plyzero.networks.interface import initialize
+from plyzero.search.stored import rule_header
+from plyzero.store.agents import save_agent
+from tests.envs_jax.chancy import Gamble, Guess, Pig
+from tests.toy import Pile
+
+ENV, KEY = Pile(), jax.random.key(0)
+
+
+@dataclasses.dataclass(frozen=True)
+class Curious(Puct):
+    bonus: float = 0.2
+
+
+def save(folder, env=ENV, **header):
+    network = ResNet.for_game(env, NetworkConfig(blocks=1, channels=4))
+    shapes = jax.eval_shape(lambda: initialize(network, env, KEY))
+    variables = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes)
+    folder.mkdir()
+    save_agent(folder / "agent.safetensors", env, network, variables, **header)
+    return folder
+
+
+def starts(env, count):
+    return batching.join([batching.take(env.position(7), None)] * count)
+
+
+@pytest.fixture(scope="module")
+def gumbel(tmp_path_factory):
+    return save(tmp_path_factory.mktemp("agents") / "gumbel", **rule_header(Gumbel()))
+
+
+@pytest.mark.parametrize(("game", "message"), [(Guess, "resample_hidden"), (Pig, "mid-game")])
+def test_whatever_looks_ahead_refuses_a_game_that_it_would_get_wrong(game, message, tmp_path):
+    env = game()
+    run, states = save(tmp_path / "run", env), starts(env, 1)
+    for spec in "greedy", "uct", str(run):
+        with pytest.raises(InputError, match=message):
+            make_agent(spec, env)
+    policy = make_agent(f"{run}:sims=0", env)
+    for agent in GreedyAgent(), make_agent("uct", ENV), policy.with_sims(4):
+        with pytest.raises(InputError, match=message):
+            agent.act(env, states, KEY)
+    assert len(plyzero.match(env, "random", "random", games=4, opening_moves=0).games) == 4
+
+
+@pytest.mark.parametrize("spec", ["greedy", "uct:sims=8"])
+def test_a_safe_draw_is_preferred_to_a_bad_gamble(spec):
+    env = Gamble()
+    assert not make_agent(spec, env).act(env, starts(env, 8), KEY).any()
+
+
+def test_an_agent_searches_only_with_its_own_rule_or_one_that_is_named(tmp_path):
+    run = save(tmp_path / "run", **rule_header(Curious(0.5)))
+    for refused in lambda: load_agent(run, ENV), lambda: make_agent(str(run), ENV):
+        with pytest.raises(InputError, match=r"own selection rule, Curious\(exploration=0.5"):
+            refused()
+    with pytest.raises(InputError, match="selection="):
+        load_agent(run, ENV, sims=0).with_sims(8).act(ENV, starts(ENV, 1), KEY)
+    assert load_agent(run, ENV, selection=Curious(0.5)).selection == Curious(0.5)
+    assert make_agent(f"{run}:rule=puct", ENV).config.selection() == Puct(0.5)
+    assert make_agent(f"{run}:selection={__file__}:Curious", ENV).selection.bonus == 0.2
+    with pytest.raises(InputError, match="is not a selection rule"):
+        make_agent(f"{run}:selection=tests.toy:Pile", ENV)
+    assert rule_header(Puct(2.0))["selection"] is None
+
+
+def test_an_agent_that_does_not_name_its_rule_plays_but_says_so(tmp_path):
+    run = save(tmp_path / "run", search={"rule": "puct"})
+    (run / "run.json").write_text(json.dumps({"plugins": ["selection"]}))
+    with pytest.warns(UserWarning, match="plays with the built-in puct"):
+        load_agent(run, ENV)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("exploration=2", "exploration is an option of puct and decisive, but the rule is gumbel"),
+        ("Noise-Fraction=0.25", "noise_fraction is an option of puct"),
+        ("considered=4,rule=decisive", "considered is an option of gumbel"),
+        ("rule=puct,value_scale=1", "value_scale is an option of gumbel"),
+        ("selection=plyzero:Puct,exploration=2", "exploration does nothing beside"),
+    ],
+)
+def test_options_of_another_rule_are_refused(gumbel, options, message):
+    with pytest.raises(InputError, match=message):
+        make_agent(f"{gumbel}:{options}", ENV)
+    assert make_agent(f"{gumbel}:exploration=2,rule=puct", ENV).config.selection() == Puct(2.0)
+
+
+def test_a_folder_is_played_whatever_it_is_called(gumbel, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = "base", "base:sims=0", "my run", "a:b", " padded ", "x,y=1"
+    for name in (*names, "greedy", "pretrained"):
+        shutil.copytree(gumbel, name)
+    for name in names:
+        assert split(name) == (name, {}) and split(f"{name}:sims=3") == (name, {"sims": 3})
+    assert make_agent("base:sims=0", ENV).sims == make_agent("base:sims=0 ", ENV).sims == 32
+    assert make_agent("base:sims=1", ENV).sims == make_agent(" my run : sims=1", ENV).sims == 1
+    assert make_agent(Path("greedy"), ENV).sims == make_agent("./pretrained", ENV).sims == 32
+    assert isinstance(make_agent("greedy", ENV), GreedyAgent)
+    with pytest.raises(InputError, match=r"write \./pretrained for the run"):
+        make_agent("pretrained:sims=0", ENV)
+    with pytest.raises(InputError, match="should be NAME:key=value"):
+        make_agent("base:32", ENV)
+
+
+@pytest.mark.parametrize(
+    ("platform", "sims", "games", "searched"),
+    [
+        ("cpu", 400, [1, 9, 600, 1], [1, 32, 32, 32]),
+        ("gpu", 400, [1, 5, 9, 50, 600, 1], [1, 8, 32, 128, 512, 512]),
+        ("gpu", 10_000, [9, 600], [32, 104]),
+    ],
+)
+def test_a_search_is_as_large_as_its_match_and_fits_in_memory(
+    monkeypatch, platform, sims, games, searched
+):
+    monkeypatch.setattr(jax, "default_backend", lambda: platform)
+    monkeypatch.setattr(searching, "in_batches", lambda function, size, *arguments: size)
+    agent = make_agent(f"uct:sims={sims}", ENV)
+    assert [agent.analyse(ENV, starts(ENV, count), KEY) for count in games] == searched
