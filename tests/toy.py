@@ -14,6 +14,7 @@ class Pile(Env):
     """Take 1 to 3 stones; taking the last wins. Whoever takes exactly 2 moves again."""
 
     num_actions = 3
+    opening_moves = 0
     has_hidden_state = False
 
     def init(self, key):

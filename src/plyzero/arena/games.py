@@ -60,7 +60,8 @@ def step_games(
 ) -> Stepped:
     """Takes decision `numbers[n]` of game n, whose key is `chance[n]`, for any number of games."""
     arguments = states, actions.astype(np.int32), chance, numbers.astype(np.int32)
-    return Stepped(*in_batches(functools.partial(_step, env), batch_size(128), *arguments))
+    size = batch_size(128, size_of(arguments))
+    return Stepped(*in_batches(functools.partial(_step, env), size, *arguments))
 
 
 def put(batch: Any, index: np.ndarray, part: Any) -> None:

@@ -47,7 +47,7 @@ def make_game(game: str | Env[Any], options: Options) -> Env[Any]:
 def check_own_game(env: Env[Any]) -> None:
     """Holds a user's game to the contract. Ours are held to it by the tests."""
     if not type(env).__module__.startswith("envs_jax."):
-        envs_jax.check(env)
+        envs_jax.check(env, look_ahead=False)  # Whatever looks ahead checks that for itself.
 
 
 def rules_for(

@@ -24,7 +24,7 @@ PRACTICE = " (practice)"
 # The old policy is sure of moves that are now wrong, so search trusts values far more than usual.
 # Small steps and a short replay let it change its mind many times.
 _OPTIONS = {
-    "search": {"considered": 4, "value_scale": 6, "rescale_values": False},
+    "search": {"rule": "gumbel", "considered": 4, "value_scale": 6, "rescale_values": False},
     "selfplay": {"games": 32},
     "learner": {
         "optimizer": "muon",

@@ -75,7 +75,8 @@ class Catalog:
         name, edition = source.lower(), ""
         families = [family for family in self.tables if name in player_names(family)]
         if not families or name == pretrained.NAME:
-            override(SearchConfig(), {k: v for k, v in options.items() if k != "network"}, source)
+            search = {k: v for k, v in options.items() if k not in ("network", "selection")}
+            override(SearchConfig(), search, source)
         elif options:
             for family in families:
                 make_agent(spec, _SOME_GAME[family]).close()  # Refuses a wrong option.
