@@ -15,6 +15,7 @@ from plyzero.benchmarks.timing import Case, repeating
 
 #: Each game is played for this many decisions from its start.
 LENGTH = 20
+_ROW = 64
 
 
 def ours(env: Env[Any], batch: int, seed: int = 0) -> Case:
@@ -75,10 +76,20 @@ def random_play(
     """Returns the games after `LENGTH` random steps, and each observation's sum, [B, LENGTH]."""
 
     def decide(state: Any, keys: Array) -> tuple[Any, Array]:
-        after = step(state, random_action(mask(state), keys[0]), keys[1])
+        after = step(state, draw(mask(state), keys[0]), keys[1])
         return after, jnp.asarray(sum(part.sum() for part in jax.tree.leaves(observe(after))))
 
     def play(state: Any, key: Array) -> tuple[Any, Array]:
         return jax.lax.scan(decide, state, jax.random.split(key, (LENGTH, 2)))
 
     return jax.vmap(play)(states, keys)
+
+
+def draw(mask: Array, key: Array) -> Array:
+    """A uniform legal action. A long mask is cut into rows, or drawing would slow Pgx's chess."""
+    if len(mask) <= 4 * _ROW:
+        return random_action(mask, key)
+    rows = jnp.pad(mask, (0, -len(mask) % _ROW)).reshape(-1, _ROW)
+    row_key, column_key = jax.random.split(key)
+    row = random_action(rows.sum(axis=1, dtype=jnp.int32), row_key)
+    return row * _ROW + random_action(rows[row], column_key)

@@ -97,6 +97,13 @@ def test_the_scan_draws_legal_actions_and_sums_every_observation():
     assert ends.tolist() == [40, 41, 42, 43] and sums[0].tolist() == list(range(5, 45, 2))
 
 
+def test_a_long_mask_is_drawn_from_evenly():
+    legal, keys = [0, 1, 2, 299], jax.random.split(jax.random.key(0), 4000)
+    drawn = jax.jit(jax.vmap(stepping.draw, (None, 0)))(np.isin(np.arange(300), legal), keys)
+    actions, counts = np.unique(drawn, return_counts=True)
+    assert actions.tolist() == legal and counts == pytest.approx(1000, abs=100)
+
+
 def test_only_a_game_that_no_other_process_can_import_stays_here():
     class Local(Pile):
         pass
@@ -139,6 +146,12 @@ def test_the_plain_recipe_knows_who_moves_again(rule):
 
     found = plain.search(env, never_three, states, jax.random.key(0), rule, 64)
     assert found.search_tree.summary().qvalues[0, 1] > 0.8
+
+
+@pytest.mark.slow
+def test_training_counts_the_positions_of_a_step():
+    config = configure(plyzero.TrainConfig(), TINY)
+    assert contenders.training(GAME, config).make().run() == 8 * 4
 
 
 @pytest.mark.slow
