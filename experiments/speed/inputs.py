@@ -53,7 +53,7 @@ def _read_games(file: Path) -> list[Any]:
 
 
 def _cards(count: int) -> str:
-    cards = zip(range(count), itertools.cycle(card_files.shipped().values()))
+    cards = zip(range(count), itertools.cycle(card_files.published().values()))
     return tomli_w.dumps({"card": [card | {"name": f"Card {n}"} for n, card in cards]})
 
 

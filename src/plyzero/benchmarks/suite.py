@@ -8,6 +8,7 @@ import jax
 
 import envs_jax
 from envs_jax import Env, InputError
+from envs_jax.lookahead import check_look_ahead
 from plyzero import runtime
 from plyzero.benchmarks import contenders
 from plyzero.benchmarks.contest import Contender, contest
@@ -62,6 +63,8 @@ def bench(
     subjects = []
     for game in [games] if isinstance(games, str | Env) else games:
         env = envs_jax.make(game) if isinstance(game, str) else game
+        if set(measures) - {"steps"}:
+            check_look_ahead(env)
         options = configure(preset(env.family), config)
         options.check(1)
         subjects.append((game if isinstance(game, str) else env.family, game, options))

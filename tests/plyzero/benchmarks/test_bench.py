@@ -104,6 +104,14 @@ def test_a_long_mask_is_drawn_from_evenly():
     assert actions.tolist() == legal and counts == pytest.approx(1000, abs=100)
 
 
+def test_a_game_in_which_search_could_peek_is_refused():
+    class Secretive(Pile):
+        has_hidden_state = True
+
+    with pytest.raises(envs_jax.InputError, match="resample_hidden"):
+        plyzero.bench(Secretive(), measures=["search"])
+
+
 def test_only_a_game_that_no_other_process_can_import_stays_here():
     class Local(Pile):
         pass
