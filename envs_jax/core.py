@@ -76,6 +76,15 @@ class Actions(NamedTuple):
     features: Array | None = None  # float32[K, G]
 
 
+class Origin(NamedTuple):
+    """What `envs_jax.make` needs in order to make a game again."""
+
+    name: str
+    options: Mapping[str, Any] = types.MappingProxyType({})
+    #: The text of the options that are files, by names such as `map.tbsmap` for the option `map`.
+    files: Mapping[str, str] = types.MappingProxyType({})
+
+
 def absorb(before: S, after: S) -> S:
     """Returns `after`, or `before` with no reward if that game was already over."""
     finished = before.replace(rewards=jnp.zeros_like(before.rewards))
@@ -245,6 +254,10 @@ class Env(abc.ABC, Generic[S]):
     def with_split(self, split: str) -> Self:
         """Returns this game with `train`, `validation` or `test` starts, if it tells them apart."""
         return self
+
+    def origin(self) -> Origin | None:
+        """How to make this game again by name. A run that starts from an object stores it."""
+        return None
 
     def dump(self, state: S) -> str:
         """Writes the whole state, hidden parts included, as text that `load` reads."""

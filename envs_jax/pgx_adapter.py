@@ -11,7 +11,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from envs_jax import svg
-from envs_jax.core import Actions, Env, Observation, State, absorb
+from envs_jax.core import Actions, Env, Observation, Origin, State, absorb
 from envs_jax.extras import needs_extra
 from envs_jax.inputs import InputError, suggest
 
@@ -130,6 +130,9 @@ class PgxGame(Env[PgxState]):
         if self.num_symmetries == 1:
             return actions
         return jnp.asarray(np.argsort(self._actions), jnp.int32)[symmetry, actions]
+
+    def origin(self) -> Origin:
+        return Origin(self.family)
 
     def compile_key(self) -> Hashable:
         return self.family

@@ -12,7 +12,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from envs_jax import svg
-from envs_jax.core import Actions, Env, Observation, absorb, random_action
+from envs_jax.core import Actions, Env, Observation, Origin, absorb, random_action
 from envs_jax.inputs import InputError, PathLike, suggest
 from envs_jax.tactics import generator, maps, notation, observation, render, rules, units
 from envs_jax.tactics.state import NO_UNIT, TacticsState
@@ -124,6 +124,9 @@ class FixedTactics(Tactics):
         state: TacticsState = jax.tree.map(jnp.asarray, self.tables)
         return state
 
+    def origin(self) -> Origin:
+        return Origin("tactics", files={"map.tbsmap": self.dump(self.tables)})
+
 
 class MapTactics(FixedTactics):
     """Every game starts from the map in one `.tbsmap` file."""
@@ -146,6 +149,10 @@ class RandomTactics(Tactics):
 
     def init(self, key: Array) -> TacticsState:
         return generator.generate(self._shape[0], jnp.asarray(self.tables), key)
+
+    def origin(self) -> Origin:
+        same = (s for s in generator.FAMILIES if np.array_equal(_families(s), self.tables))
+        return Origin("tactics-{}x{}".format(*self._shape), {"split": next(same, "train")})
 
     def with_split(self, split: str) -> Self:
         other = copy.copy(self)

@@ -11,7 +11,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from envs_jax import svg
-from envs_jax.core import Actions, Env, Observation, random_action
+from envs_jax.core import Actions, Env, Observation, Origin, random_action
 from envs_jax.inputs import InputError
 from envs_jax.xiangqi import fen, observation, positions, render, rules, tables
 from envs_jax.xiangqi.observation import ROOK_VALUE
@@ -42,6 +42,9 @@ class Xiangqi(Env[XiangqiState]):
 
     def compile_key(self) -> Hashable:
         return self.repetition
+
+    def origin(self) -> Origin:
+        return Origin("xiangqi", {"repetition": self.repetition})
 
     def init(self, key: Array) -> XiangqiState:
         return positions.to_state(fen.parse(fen.START))

@@ -1,8 +1,11 @@
 """`train`: puts the game, the trainer, the run folder and the arena together."""
 
 import contextlib
+import dataclasses
+import logging
 import math
-from collections.abc import Callable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal, overload
 
 import flax.linen as nn
@@ -12,16 +15,21 @@ import optax
 import envs_jax
 from envs_jax import Env
 from envs_jax.inputs import InputError, PathLike
+from plyzero import runtime
 from plyzero.arena.rules import check_own_game, game_options
 from plyzero.arena.tracking import Tracker
-from plyzero.launch import Recipe, reopen
+from plyzero.launch import Recipe
+from plyzero.networks.interface import Variables
+from plyzero.opponents import Opponent
 from plyzero.options import Range, Seed, checked
+from plyzero.resuming import Resumption
 from plyzero.search import Selection
 from plyzero.store import Run, runs
 from plyzero.store.atomic import write_atomically
 from plyzero.training import hosts, loop
 from plyzero.training.config import ConfigLike
-from plyzero.training.display import learning_curves, progress_display
+from plyzero.training.curves import Curves
+from plyzero.training.display import preparing, progress_display
 from plyzero.training.dry_run import Forecast, forecast
 from plyzero.training.learner import Loss
 from plyzero.training.tensorboard import mirror, writer_class
@@ -62,12 +70,12 @@ def train(  # type: ignore[misc]
     DivergenceError. After `connect`, every process makes the same call and they share one run.
 
     Args:
-      game: A name, or a game already made. To resume, give it again only if it was not a built-in
-        game's name.
+      game: A name, or a game already made. To resume, give it again only if it is not a built-in
+        game.
       map: A map file, for `tactics`.
       env: Other options of the game.
       config: Changes to the preset, as a mapping or a TOML file, or a list of those; or a whole
-        `TrainConfig`.
+        `TrainConfig`. On resuming, changes to the run's options.
       minutes: How long to train, compilation included. The default is 10.
       steps: How many steps to train, in place of `minutes`. On resuming, both mean that much more.
       seed: Fixes the run. The default is 0.
@@ -87,82 +95,121 @@ def train(  # type: ignore[misc]
     """
     budget = _budget(minutes, steps)
     plugins = Plugins(network, losses, optimizer, selection)
+    watch = _Watch(on_metrics, progress, tensorboard)
     if tensorboard:
         writer_class()
     if resume is not None:
-        fixed = {"map": map, "env": env, "config": config, "seed": seed, "out": out}
+        fixed = {"map": map, "env": env, "seed": seed, "out": out}
         for option, value in (fixed | {"init_from": init_from, "dataset": dataset}).items():
             if value is not None:
-                raise InputError(f"a resumed run keeps its own options, so leave out {option}")
+                raise InputError(f"a resumed run keeps its own {option}, so leave out {option}")
         folder = runs.RunFolder(resume)
-        trainer = reopen(folder, game, plugins)
-        check_own_game(trainer.env)
-        tracker = _tracker(trainer)
-        if dry_run:
-            return forecast(trainer, 0, None)
-    elif game is None:
-        raise InputError(f"name a game ({', '.join(envs_jax.names())}), or a run to resume")
-    else:
-        seed = checked(seed or 0, Seed, "seed")
-        recipe = Recipe(game, game_options(map, env), config, init_from, dataset, plugins)
-        if out is None and jax.process_count() > 1 and not dry_run:
-            raise InputError("give every process the same out, in a folder that they all share")
-        family = recipe.env.family
-        folder = runs.RunFolder(runs.fresh_path(out, game if isinstance(game, str) else family))
-        trainer, tracker = recipe.trainer, _tracker(recipe.trainer)
-        if dry_run:
-            envs_jax.check(recipe.env)
-            return forecast(trainer, seed or 0, recipe.variables)
-        check_own_game(recipe.env)
-        with hosts.together(folder):
-            recipe.create(folder.path, seed or 0)
+        folder.manifest()
+        with hosts.together(folder), contextlib.nullcontext() if dry_run else _held(folder):
+            with preparing(progress):
+                resumed = Resumption(folder, game, config, plugins)
+                trainer = resumed.trainer
+                check_own_game(trainer.env)
+                tracker = _tracker(trainer, resumed.opponents)
+                if dry_run:
+                    return _forecast(trainer, 0, None)
+                trainer.programs  # noqa: B018  # They compile while the checkpoint is read.
+            _train(trainer, tracker, folder, budget, watch, resumed.record)
+        return Run(folder.path)
 
+    if game is None:
+        raise InputError(f"name a game ({', '.join(envs_jax.names())}), or a run to resume")
+    seed = checked(seed or 0, Seed, "seed")
+    recipe = Recipe(game, game_options(map, env), config, init_from, dataset, plugins)
+    if out is None and jax.process_count() > 1 and not dry_run:
+        raise InputError("give every process the same out, in a folder that they all share")
+    family = recipe.env.family
+    folder = runs.RunFolder(runs.path_for_run(out, game if isinstance(game, str) else family))
     with hosts.together(folder):
-        if hosts.leads():
-            _lead(trainer, tracker, folder, budget, on_metrics, progress, tensorboard)
-        else:
-            loop.run(trainer, folder, budget, tracker.evaluate, lambda metrics: None)
-        hosts.meet()
+        with preparing(progress):
+            trainer, tracker = recipe.trainer, _tracker(recipe.trainer, recipe.opponents)
+            if dry_run:
+                envs_jax.check(recipe.env)
+                return _forecast(trainer, seed or 0, recipe.variables)
+            check_own_game(recipe.env)
+            recipe.create(folder.path, seed or 0)
+        with _held(folder):
+            _train(trainer, tracker, folder, budget, watch)
     return Run(folder.path)
 
 
-def _tracker(trainer: Trainer) -> Tracker:
+@dataclasses.dataclass(frozen=True)
+class _Watch:
+    """Who follows a run."""
+
+    on_metrics: Callable[[loop.Metrics], None] | None
+    progress: bool
+    tensorboard: bool
+
+
+def _tracker(trainer: Trainer, opponents: Mapping[str, Opponent]) -> Tracker:
+    specs = {name: opponent.spec for name, opponent in opponents.items()}
     options = trainer.config.evaluation
-    opponents = {spec: spec for spec in options.opponents.split()}
-    return Tracker(trainer.env, options, trainer.network, trainer.selection, opponents)
+    return Tracker(trainer.env, options, trainer.network, trainer.selection, specs)
 
 
-def _draw_curves(folder: runs.RunFolder) -> None:
-    write_atomically(folder.path / "curves.png", learning_curves(folder.metrics()))
+def _forecast(trainer: Trainer, seed: int, variables: Variables | None) -> Forecast:
+    _warn_of_unused_gpu()
+    return forecast(trainer, seed, variables)
 
 
-def _lead(
+def _warn_of_unused_gpu() -> None:
+    if warning := runtime.unused_gpu():
+        logging.getLogger("plyzero").warning("warning: %s", warning)
+
+
+@contextlib.contextmanager
+def _held(folder: runs.RunFolder) -> Iterator[None]:
+    """The first process locks the folder, and then the others take hold of it."""
+    with folder.locked() if hosts.leads() else contextlib.nullcontext():
+        hosts.meet()
+        with contextlib.nullcontext() if hosts.leads() else folder.locked(leads=False):
+            yield
+
+
+def _train(
     trainer: Trainer,
     tracker: Tracker,
     folder: runs.RunFolder,
     budget: loop.Budget,
-    on_metrics: Callable[[loop.Metrics], None] | None,
-    progress: bool,
-    tensorboard: bool,
+    watch: _Watch,
+    on_first_step: Callable[[int], None] = lambda first_step: None,
 ) -> None:
-    """Trains as the process that keeps the folder, shows the progress and draws the pictures."""
-    with (
-        folder.locked(),
-        progress_display(budget, progress) as show,
-        mirror(folder) if tensorboard else contextlib.nullcontext() as copy,
-    ):
+    """Runs the loop. The first process also shows the progress and draws the pictures."""
+    curves, listeners = Curves(), []
 
-        def on_step(metrics: loop.Metrics) -> None:
-            if metrics["step"] % trainer.config.evaluation.every == 0:
-                _draw_curves(folder)
-            for listener in filter(None, (show, copy, on_metrics)):
-                listener(metrics)
+    def draw_curves() -> None:
+        write_atomically(folder.path / "curves.png", curves.png())
 
-        try:
-            loop.run(trainer, folder, budget, tracker.evaluate, on_step)
-        finally:
-            _draw_curves(folder)
-        tracker.draw_game(folder)
+    def on_start(log: list[loop.Metrics]) -> None:
+        if watch.progress:
+            print(f"Training on {runtime.device_summary()}", file=sys.stderr, flush=True)
+        _warn_of_unused_gpu()
+        for entry in log:
+            curves.add(entry)
+        stack.callback(draw_curves)
+        display = progress_display(budget, trainer.positions_per_step, watch.progress)
+        listeners.append(stack.enter_context(display))
+        if watch.tensorboard:
+            listeners.append(stack.enter_context(mirror(folder, log)))
+
+    def on_step(metrics: loop.Metrics) -> None:
+        curves.add(metrics)
+        if metrics["step"] % trainer.config.evaluation.every == 0:
+            draw_curves()
+        for listener in filter(None, (*listeners, watch.on_metrics)):
+            listener(metrics)
+
+    with contextlib.ExitStack() as stack:
+        loop.run(trainer, folder, budget, tracker.evaluate, on_step, on_start, on_first_step)
+        if hosts.leads():
+            tracker.draw_game(folder)
+    hosts.meet()
 
 
 def _budget(minutes: float | None, steps: int | None) -> loop.Budget:

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import secrets
 import shutil
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,14 +16,15 @@ import envs_jax
 from envs_jax import Env
 from envs_jax.inputs import InputError, PathLike
 from envs_jax.registry import is_built_in
-from plyzero import runtime
+from plyzero import opponents, runtime
 from plyzero.agents import pretrained
 from plyzero.arena.rules import make_game
 from plyzero.networks.interface import Variables
+from plyzero.opponents import Opponent
 from plyzero.store import datasets, digests, runs
 from plyzero.store.agents import StoredAgent, read_agent
-from plyzero.training import hosts, loop
-from plyzero.training.config import TrainConfig, configure, preset
+from plyzero.training import fingerprints, hosts, loop
+from plyzero.training.config import TrainConfig, continued, preset, revise
 from plyzero.training.supervised import SupervisedTrainer
 from plyzero.training.trainer import Plugins, Trainer
 
@@ -51,11 +53,16 @@ class Recipe:
         if self._start is not None:
             self._start.fit(self.env, self.plugins.network)
             base = dataclasses.replace(base, network=self._start.network_config or base.network)
-        return configure(base, self.changes)
+        config, named = revise(base, self.changes)
+        return continued(config, named, self._updates(config)) if self._start else config
+
+    @functools.cached_property
+    def opponents(self) -> dict[str, Opponent]:
+        return opponents.read(self.config.evaluation.opponents, self.env.family)
 
     @functools.cached_property
     def trainer(self) -> Trainer:
-        return _trainer(self.env, self.config, self.plugins, self.dataset)
+        return make_trainer(self.env, self.config, self.plugins, self.dataset)
 
     @functools.cached_property
     def variables(self) -> Variables | None:
@@ -72,9 +79,10 @@ class Recipe:
         draft = runs.draft_of(path, token)
         with runs.creating(path, draft) if hosts.leads() else contextlib.nullcontext():
             hosts.meet()
-            loop.start(trainer, draft, state)
+            loop.start(trainer, draft, state, self._updates(self.config))
             if hosts.leads():
                 self._describe(draft, seed)
+            trainer.programs  # noqa: B018  # A mistake that tracing finds leaves no folder.
         hosts.meet()
 
     def _agree(self, seed: int) -> None:
@@ -87,18 +95,35 @@ class Recipe:
     def _describe(self, folder: runs.RunFolder, seed: int) -> None:
         if self.dataset is not None:
             shutil.copyfile(Path(self.dataset).expanduser(), folder.dataset_file)
+        if isinstance(self.game, str):
+            given = {name: value for name, value in self.options.items() if value is not None}
+            game = {"game": self.game} | folder.keep_game_options(
+                {**self.env.default_files, **given}
+            )
+        else:
+            game = keep_game_object(self.env, folder)
+        own_game = {} if is_built_in(game["game"] or "") else fingerprints.of_game(self.env)
         folder.write_manifest(
-            {**self.env.default_files, **{k: v for k, v in self.options.items() if v is not None}},
-            game=self.game if isinstance(self.game, str) else None,
-            family=self.env.family,
-            family_version=self.env.version,
-            seed=seed,
-            init_from=None if self.init_from is None else str(self.init_from),
-            dataset=None if self.dataset is None else str(self.dataset),
-            config=dataclasses.asdict(self.config),
-            plugins=self.plugins.names(),
-            **runtime.describe(),
+            {
+                **game,
+                "family": self.env.family,
+                "family_version": self.env.version,
+                "seed": seed,
+                "init_from": None if self.init_from is None else str(self.init_from),
+                "dataset": None if self.dataset is None else str(self.dataset),
+                "config": dataclasses.asdict(self.config),
+                "opponents": opponents.keep(self.opponents, folder),
+                "plugins": self.plugins.names(),
+                "fingerprint": own_game | fingerprints.of_parts(self.trainer, self.plugins),
+                **runtime.describe(),
+            }
         )
+
+    def _updates(self, config: TrainConfig) -> int:
+        """Those behind the first weights. An agent of the first release tells only positions."""
+        progress = self._start.header.get("progress", {}) if self._start else {}
+        estimate = progress.get("positions", 0) * config.learner.reuse / config.learner.batch
+        return round(min(progress.get("updates", estimate), 2**40))
 
     @functools.cached_property
     def _start(self) -> StoredAgent | None:
@@ -107,40 +132,34 @@ class Recipe:
         return read_agent(pretrained.locate(self.init_from, self.env))
 
 
-def reopen(folder: runs.RunFolder, game: str | Env[Any] | None, plugins: Plugins) -> Trainer:
-    """The trainer of a run. `game` is needed only if it was not a built-in game's name."""
-    manifest = folder.manifest()
-    if plugins.names() != manifest["plugins"]:
-        raise InputError(
-            f"{folder}: started with {' and '.join(manifest['plugins']) or 'no parts'} "
-            "of your own; resume it from Python with just the same arguments"
-        )
-    env = _game_of(folder, manifest["game"], game)
-    stored, found = (manifest["family"], manifest["family_version"]), (env.family, env.version)
-    if stored != found:
-        raise InputError(
-            "{}: a run of {} version {}, not {} version {}".format(folder, *stored, *found)
-        )
-    dataset = folder.dataset_file if manifest.get("dataset") else None
-    return _trainer(env, configure(TrainConfig(), manifest["config"]), plugins, dataset)
+def keep_game_object(env: Env[Any], folder: runs.RunFolder) -> dict[str, Any]:
+    """Stores what a game object plays, and returns its fields of the manifest.
+
+    A built-in game is stored as if it had been named, so that the run can make it again.
+    """
+    if (origin := env.origin()) is None:
+        return {"game": None, **folder.keep_game_options(env.default_files)}
+    with tempfile.TemporaryDirectory() as scratch:
+        written = dict(origin.options)
+        for name, text in origin.files.items():
+            written[Path(name).stem] = Path(scratch, name)
+            Path(scratch, name).write_text(text, encoding="utf-8")
+        # The user's own files have their comments, but may have changed since they were read.
+        for options in written | dict(env.default_files), written:
+            if makes(env, origin.name, options):
+                return {"game": origin.name, **folder.keep_game_options(options)}
+        return {"game": None, **folder.keep_game_options(written)}
 
 
-def _game_of(folder: runs.RunFolder, name: str | None, game: str | Env[Any] | None) -> Env[Any]:
-    if name is None:
-        if not isinstance(game, Env):
-            raise InputError(f"{folder}: started from a game object; pass the same one to resume")
-        return game
-    if is_built_in(name):
-        if game is not None and str(game).lower() != name.lower():
-            raise InputError(f"{folder}: a run of {name} with its own options; leave out the game")
-        return envs_jax.make(name, **folder.game_options())
-    if game is None:
-        # Opening a run never imports what the run names.
-        raise InputError(f"{folder}: a run of your own game; name the game again to resume it")
-    return game if isinstance(game, Env) else envs_jax.make(game, **folder.game_options())
+def makes(env: Env[Any], name: str, options: Mapping[str, Any]) -> bool:
+    """Whether a built-in game's name and options make just this game."""
+    try:
+        return fingerprints.of_game(envs_jax.make(name, **options)) == fingerprints.of_game(env)
+    except InputError:
+        return False
 
 
-def _trainer(
+def make_trainer(
     env: Env[Any], config: TrainConfig, plugins: Plugins, dataset: PathLike | None
 ) -> Trainer:
     if dataset is None:

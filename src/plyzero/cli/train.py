@@ -36,8 +36,8 @@ def command(
         pgx:ID, module:Class or file.py:Class.
       map: A .tbsmap file, for the game `tactics`.
       env: An option of the game. May be repeated.
-      config: A TOML file of changes to the preset.
-      set: One change to the preset, such as search.sims=32. May be repeated.
+      config: A TOML file of changes to the preset, or with --resume to the run's options.
+      set: One change, such as search.sims=32. May be repeated.
       minutes: How long to train. With neither this nor --steps, 10.
       steps: How many steps to train.
       seed: Fixes the run. Without it, 0.

@@ -7,21 +7,27 @@ import itertools
 import json
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import filelock
 import numpy as np
 
 from envs_jax.inputs import InputError, PathLike, read_bytes
-from plyzero.store import agents, tensors
+from plyzero.store import agents, holds, logs, tensors
 from plyzero.store.atomic import write_atomically, write_json
 
-FORMAT_VERSION = 1
-# That of a checkpoint in parts. One in a single file is still written as 1.
-_PARTS_VERSION = 2
+FORMAT_VERSION, _CHECKPOINT_VERSION = 2, 3
+OPPONENTS = "opponents"
 _MANIFEST_KEYS = ("game", "family", "family_version", "env", "files", "seed", "config", "plugins")
+_IN_USE = "another process is training this run"
+_ADVICE = "choose a new folder, or go on with --resume"
+# All that a run can have written before its first step.
+_FIRST_FILES = {
+    *("run.json", "game", OPPONENTS, "dataset.jsonl.gz", agents.FILE_NAME, "history"),
+    *("checkpoint.safetensors", "checkpoint-parts", logs.FILE_NAME, "curves.png", "tensorboard"),
+    *("broken_invariant.txt", holds.LOCK),
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,26 +43,24 @@ class Run:
         return str(self.path)
 
     def metrics(self) -> list[dict[str, Any]]:
-        """Reads the log, one entry a step. A last line that a crash cut short is left out."""
-        log = self.path / "metrics.jsonl"
-        entries = []
-        for number, line in enumerate(log.read_bytes().split(b"\n")[:-1] if log.exists() else []):
-            try:
-                entries += [json.loads(line)] if line.strip() else []
-            except ValueError:
-                raise InputError(f"{log}, line {number + 1}: damaged: not JSON") from None
-        spent = 0.0
-        for entry in entries:  # The first release logged only each step's own seconds.
-            spent += entry.get("selfplay_seconds", 0) + entry.get("learner_seconds", 0)
-            spent = entry.setdefault("training_seconds", spent)
-        return entries
+        """Reads the log, one entry a step. Damaged lines are left out, with a warning."""
+        return logs.read(self.path, self)
 
 
 class RunFolder(Run):
     """The files of a run, for the code that writes them."""
 
     def __init__(self, path: PathLike) -> None:
-        super().__init__(Path(path).expanduser())
+        self._name = Path(path).expanduser()
+        self._hold: holds.Hold | None = None
+
+    def __str__(self) -> str:
+        return str(self._hold.name if self._hold else self._name)
+
+    @property
+    def path(self) -> Path:  # type: ignore[override]
+        """While the folder is locked this leads to it alone, even if it is moved."""
+        return self._hold.path if self._hold else self._name
 
     @property
     def agent_file(self) -> Path:
@@ -77,8 +81,20 @@ class RunFolder(Run):
         return self.path / "history" / f"step-{step:07d}.safetensors"
 
     def history_steps(self) -> list[int]:
-        found = (re.fullmatch(r"step-(\d+)", f.stem) for f in self.path.glob("history/*"))
+        found = (
+            re.fullmatch(r"step-(\d+)\.safetensors", f.name) for f in self.path.glob("history/*")
+        )
         return sorted(int(match[1]) for match in found if match)
+
+    def thin_history(self, step: int, most: int) -> None:
+        """Removes the agents that lie closest to others, until `most` are left up to this step."""
+        steps = [n for n in self.history_steps() if n <= step]
+        if len(steps) > most:
+            spared = self.manifest().get("history_whole_until", 0)
+            steps = [n for n in steps if n >= spared]
+        while len(steps) > most:
+            crowded = min(range(1, len(steps) - 1), key=lambda n: steps[n + 1] - steps[n - 1])
+            self.history_file(steps.pop(crowded)).unlink(missing_ok=True)
 
     def manifest(self) -> dict[str, Any]:
         """Reads `run.json`."""
@@ -93,20 +109,29 @@ class RunFolder(Run):
         for key in _MANIFEST_KEYS:
             if key not in manifest:
                 raise InputError(f"{file}: damaged: {key!r} is missing")
+        if manifest["format_version"] == 1:
+            # The first release promised every evaluation's agent, and had only these cards.
+            manifest["history_whole_until"] = max(self.history_steps(), default=0)
+            if manifest["family"] == "yuxi" and "cards" not in manifest["files"]:
+                manifest["env"].setdefault("cards", "edition-1")
         return manifest
 
-    def write_manifest(self, env: dict[str, Any], **fields: Any) -> None:
-        """Writes `run.json`. Files among the game's options are copied, lest they change."""
+    def write_manifest(self, fields: dict[str, Any]) -> None:
+        """Writes `run.json`."""
+        header = {"format": "plyzero-run", "format_version": FORMAT_VERSION}
+        write_json(self.path / "run.json", header | fields | header)
+
+    def keep_game_options(self, env: Mapping[str, Any]) -> dict[str, Any]:
+        """Copies the files among them, lest they change. Returns their fields of the manifest."""
         options, files = {}, {}
         for name, value in env.items():
-            if isinstance(value, str | Path) and Path(value).expanduser().is_file():
-                files[name] = f"{name}{Path(value).suffix}"
+            if isinstance(value, str | Path) and (file := Path(value).expanduser()).is_file():
+                files[name] = f"{name}{file.suffix}"
                 (self.path / "game").mkdir(exist_ok=True)
-                shutil.copyfile(Path(value).expanduser(), self.path / "game" / files[name])
+                write_atomically(self.path / "game" / files[name], file.read_bytes())
             else:
                 options[name] = value
-        header = {"format": "plyzero-run", "format_version": FORMAT_VERSION}
-        write_json(self.path / "run.json", {**header, "env": options, "files": files, **fields})
+        return {"env": options, "files": files}
 
     def game_options(self) -> dict[str, Any]:
         """The options that make this run's game again."""
@@ -117,8 +142,7 @@ class RunFolder(Run):
     def save_checkpoint(self, state: Any, progress: dict[str, Any], parts: int = 0) -> None:
         """Writes the whole state, or what its `parts` leave out. Then removes older parts."""
         header = {"progress": progress} | ({"parts": parts} if parts else {})
-        version = _PARTS_VERSION if parts else FORMAT_VERSION
-        tensors.save(self.checkpoint_file, "checkpoint", version, state, header)
+        tensors.save(self.checkpoint_file, "checkpoint", _CHECKPOINT_VERSION, state, header)
         kept = {self.part_file(progress["step"], part, parts) for part in range(parts)}
         for file in set(self.path.glob("checkpoint-parts/*")) - kept:
             file.unlink()
@@ -126,13 +150,13 @@ class RunFolder(Run):
     def save_part(self, step: int, part: int, parts: int, arrays: Any) -> None:
         file = self.part_file(step, part, parts)
         file.parent.mkdir(exist_ok=True)
-        tensors.save(file, "checkpoint", _PARTS_VERSION, arrays, {})
+        tensors.save(file, "checkpoint", _CHECKPOINT_VERSION, arrays, {})
 
     def read_checkpoint(
         self, file: Path, keep: Callable[[str, np.ndarray], np.ndarray]
     ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         """Reads the main file or a part, as `tensors.load` does."""
-        return tensors.load(file, "checkpoint", _PARTS_VERSION, keep)
+        return tensors.load(file, "checkpoint", _CHECKPOINT_VERSION, keep)
 
     def checkpoint_step(self) -> int:
         """The steps that the run has made, as far as a crash would keep them."""
@@ -140,47 +164,59 @@ class RunFolder(Run):
         step: int = header["progress"]["step"]
         return step
 
-    def log(self, entry: dict[str, Any]) -> None:
-        with (self.path / "metrics.jsonl").open("a", encoding="utf-8") as file:
-            file.write(json.dumps(entry, default=float) + "\n")
+    def log(self, entry: logs.Entry) -> None:
+        logs.append(self.path, entry)
 
-    def rewind_log(self, step: int) -> None:
-        """Drops the entries of steps that the checkpoint does not hold, and that will be redone."""
-        kept = "".join(
-            json.dumps(entry) + "\n" for entry in self.metrics() if entry["step"] <= step
-        )
-        write_atomically(self.path / "metrics.jsonl", kept.encode())
+    def rewind_log(self, step: int) -> list[logs.Entry]:
+        """Drops the entries of steps that the checkpoint does not hold. Returns the others."""
+        return logs.rewind(self.path, self, step)
 
-    def locked(self) -> contextlib.AbstractContextManager[None]:
-        """Keeps a second trainer out."""
-        return exclusive(self.path, "another process is training this run")
+    @contextlib.contextmanager
+    def locked(self, *, leads: bool = True) -> Iterator[None]:
+        """Keeps a second trainer out. The other processes of a run follow once the first has."""
+        with holds.holding(self._name, _IN_USE if leads else None) as self._hold:
+            try:
+                yield
+            finally:
+                self._name, self._hold = self._hold.name, None
+
+    def never_started(self) -> bool:
+        """Whether this is a run that made no step, and holds nothing else."""
+        try:
+            names = {entry.name for entry in self.path.iterdir() if entry.suffix != ".partial"}
+            log = self.path / logs.FILE_NAME
+            return (
+                "run.json" in names
+                and names <= _FIRST_FILES
+                and not (log.exists() and log.stat().st_size)
+                and self.history_steps() == [0]
+                and agents.read_agent(self.path).header["progress"]["step"] == 0
+            )
+        except (InputError, OSError, KeyError):
+            return False
 
 
-@contextlib.contextmanager
-def exclusive(folder: Path, refusal: str) -> Iterator[None]:
-    """Locks a folder. The lock goes with the process, however that ends."""
-    lock = filelock.FileLock(folder / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(f"{folder}: {refusal}") from None
-    try:
-        yield
-    finally:
-        lock.release()
+def exclusive(folder: Path, refusal: str) -> contextlib.AbstractContextManager[holds.Hold]:
+    """Locks any folder."""
+    return holds.holding(folder, refusal)
 
 
-def fresh_path(
-    out: PathLike | None, game: str, advice: str = "choose a new folder, or go on with --resume"
-) -> Path:
-    """Checks that a new run may go in `out`, or names a new folder under `runs/`."""
+def path_for_run(out: PathLike | None, game: str, advice: str = _ADVICE) -> Path:
+    """As `fresh_path`, but a run that failed before its first step gives way to a new one."""
+    if out is not None and RunFolder(out).never_started():
+        return RunFolder(out).path
+    return fresh_path(out, game, advice)
+
+
+def fresh_path(out: PathLike | None, game: str, advice: str = _ADVICE) -> Path:
+    """Checks that new results may go in `out`, or names a new folder under `runs/`."""
     if out is None:
         name = re.sub(r"[^\w-]+", "-", game.rpartition("/")[2])
         stem = f"{name}-{datetime.datetime.now():%Y%m%d-%H%M%S}"
         paths = (Path("runs", stem if n == 1 else f"{stem}-{n}") for n in itertools.count(1))
         return next(path for path in paths if not path.exists())
     path = Path(out).expanduser()
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+    if path.exists() and (not path.is_dir() or any(e.name != holds.LOCK for e in path.iterdir())):
         raise InputError(f"{out}: already exists; {advice}")
     if not (parent := next(p for p in path.absolute().parents if p.exists())).is_dir():
         raise InputError(f"{out}: {parent} is a file, not a folder")
@@ -199,10 +235,15 @@ def creating(path: Path, draft: RunFolder) -> Iterator[None]:
     (draft.path / "history").mkdir(parents=True)
     try:
         yield
-        if fresh_path(path, "").exists():
-            # An empty folder may be somebody's working directory, so it is filled and not replaced.
-            for entry in sorted(draft.path.iterdir(), key=lambda entry: entry.name == "run.json"):
-                shutil.move(entry, target)
+        if path_for_run(path, "").exists():
+            # The folder may be somebody's working directory, so it is filled and not replaced.
+            with (folder := RunFolder(path)).locked():
+                path_for_run(path, "")  # It may have made a step before it let go of the lock.
+                for entry in folder.path.iterdir():
+                    if entry.name != holds.LOCK:
+                        shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+                for entry in sorted(draft.path.iterdir(), key=lambda e: e.name == "run.json"):
+                    shutil.move(entry, folder.path)
         else:
             draft.path.rename(target)
     finally:

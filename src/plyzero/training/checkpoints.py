@@ -9,7 +9,7 @@ import numpy as np
 
 from plyzero.store import tensors
 from plyzero.store.runs import RunFolder
-from plyzero.training import hosts
+from plyzero.training import hosts, resizing
 from plyzero.training.trainer import GAME_AXES, Trainer, TrainState
 
 
@@ -34,10 +34,12 @@ def save(folder: RunFolder, state: TrainState, progress: dict[str, Any]) -> None
 
 def load(trainer: Trainer, folder: RunFolder) -> tuple[TrainState, dict[str, Any]]:
     """Returns the state, spread over the devices, and the progress. Any number may have saved."""
-    me, count = jax.process_index(), jax.process_count()
+    me, count, columns = jax.process_index(), jax.process_count(), 0
 
     def read(file: Path, part: int, parts: int) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         def own(name: str, array: np.ndarray) -> np.ndarray:
+            nonlocal columns
+            columns = array.shape[1] * parts if name == "replay/value" else columns
             if (axis := GAME_AXES.get(name.partition("/")[0])) is None or parts == count:
                 return array
             size = array.shape[axis]
@@ -54,8 +56,13 @@ def load(trainer: Trainer, folder: RunFolder) -> tuple[TrainState, dict[str, Any
         for name in list(pieces[0]):
             axis = GAME_AXES[name.partition("/")[0]]
             arrays[name] = np.concatenate([piece.pop(name) for piece in pieces], axis)
+    progress = header["progress"]
+    if header["format_version"] < 3:  # Sizes could not change, and updates were not logged.
+        arrays["written"] = np.array(progress["positions"] // columns, np.int32)
+        progress["updates"] = int(arrays["weights/updates"])
+    arrays = resizing.refit(trainer, arrays, columns)
     state = tensors.fill(trainer.own_share(trainer.template), arrays, folder.checkpoint_file)
-    return trainer.place(state), header["progress"]
+    return trainer.place(state), progress
 
 
 def _held_here(axis: int, array: jax.Array) -> np.ndarray:

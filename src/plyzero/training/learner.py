@@ -43,13 +43,16 @@ class Weights(NamedTuple):
     updates: Array  # int32[]
 
 
+def learning_rate(config: LearnerConfig, updates: Array) -> Array:
+    """Warms up, and then decays to a floor. It needs no end, so a run can be extended at will."""
+    warm = jnp.minimum((updates + 1) / (config.warmup_updates + 1), 1)
+    peak = config.learning_rate * warm
+    return jnp.maximum(peak / (1 + updates / config.decay_updates), peak * config.decay_floor)
+
+
 def default_optimizer(config: LearnerConfig) -> optax.GradientTransformation:
-    """AdamW or Muon, with clipping. Its schedule needs no end, so a run can be extended at will."""
-
-    def schedule(updates: Array) -> Array:
-        warm = jnp.minimum((updates + 1) / (config.warmup_updates + 1), 1)
-        return config.learning_rate * warm / (1 + updates / config.decay_updates)
-
+    """AdamW or Muon, with clipping."""
+    schedule = functools.partial(learning_rate, config)
     if config.optimizer == "muon":
         # With `consistent_rms` a rate means about what it does to AdamW.
         rule = optax.contrib.muon(

@@ -12,9 +12,10 @@ from typing import Any
 
 import jax
 
+from envs_jax import InputError
 from plyzero.search import Gumbel, Puct
 from plyzero.search.decisive import Decisive
-from plyzero.store.agents import save_agent
+from plyzero.store.agents import read_agent, save_agent
 from plyzero.store.atomic import write_atomically
 from plyzero.store.runs import RunFolder
 from plyzero.training import checkpoints, hosts
@@ -23,7 +24,9 @@ from plyzero.training.trainer import BrokenInvariant, Trainer, TrainState
 Metrics = dict[str, Any]
 #: Takes the files of the agent to judge and of an earlier one. Yields figures a match at a time.
 Evaluation = Callable[[Path, Path], Iterator[Metrics]]
-_TOTALS = ("training_seconds", "games", "positions", "evaluations")
+_TOTALS = ("training_seconds", "games", "positions", "evaluations", "updates")
+# The time between checkpoints grows once a save takes longer than this.
+_QUICK_SAVE_SECONDS = 6
 
 
 class DivergenceError(RuntimeError):
@@ -51,9 +54,9 @@ class Budget:
         return max(steps / self.steps, (time.monotonic() - self.began) / self.seconds)
 
 
-def start(trainer: Trainer, folder: RunFolder, state: TrainState) -> None:
-    """Writes a new run's first checkpoint."""
-    progress = {"step": 0, "seconds": 0.0, **dict.fromkeys(_TOTALS, 0)}
+def start(trainer: Trainer, folder: RunFolder, state: TrainState, updates: int = 0) -> None:
+    """Writes a new run's first checkpoint, of weights that have had that many updates."""
+    progress = {"step": 0, "seconds": 0.0, **dict.fromkeys(_TOTALS, 0), "updates": updates}
     _save(trainer, folder, state, progress)
     if hosts.leads():
         _save_agent(trainer, folder.history_file(0), state, progress)
@@ -65,31 +68,36 @@ def run(
     budget: Budget,
     evaluate: Evaluation,
     on_step: Callable[[Metrics], None],
+    on_start: Callable[[list[Metrics]], None] = lambda log: None,
+    on_first_step: Callable[[int], None] = lambda first_step: None,
 ) -> None:
     """Trains from the folder's checkpoint until the budget is spent or a signal comes.
 
-    Every process calls it, and the first alone evaluates, logs and calls `on_step`. Whatever one
-    process can see and another cannot, a clock or a signal, is put to them all.
+    Every process calls it, and the first alone evaluates, logs and calls the listeners. Whatever
+    one process can see and another cannot, a clock or a signal, is put to them all.
+
+    `on_start` gets the log so far. `on_first_step` gets the checkpoint's step, once the trainer has
+    made another and before anything of that is written.
     """
     state, progress = checkpoints.load(trainer, folder)
-    if "training_seconds" not in progress:
-        logged = (e for e in folder.metrics() if e["step"] <= progress["step"])
-        progress["training_seconds"] = max((e["training_seconds"] for e in logged), default=0.0)
+    log = folder.rewind_log(progress["step"]) if hosts.leads() else []
+    progress.setdefault("training_seconds", log[-1]["training_seconds"] if log else 0.0)
     if hosts.leads():
-        folder.rewind_log(progress["step"])
+        on_start(log)
+    del log
     first_step, earlier_seconds, saved_at = progress["step"], progress["seconds"], time.monotonic()
-    saved_step = first_step
+    saved_step, period = first_step, trainer.config.checkpoint_seconds
 
     def report(metrics: Metrics, evaluates: bool) -> None:
         try:
             if evaluates:
-                earlier = max((n for n in folder.history_steps() if n < step), default=step)
                 _save_agent(trainer, folder.history_file(step), state, progress)
                 metrics |= trainer.validate(state)
-                for figures in evaluate(*map(folder.history_file, (step, earlier))):
+                for figures in evaluate(folder.history_file(step), _earlier_agent(folder, step)):
                     metrics |= figures
                     if signals:
                         break
+                folder.thin_history(step, trainer.config.evaluation.history)
         finally:
             folder.log(progress | metrics)
         on_step(progress | metrics)
@@ -112,6 +120,8 @@ def run(
             }
             (finished,) = hosts.greatest(budget.used(step - first_step) >= 1)
             if hosts.leads():
+                if step == first_step + 1:
+                    on_first_step(first_step)
                 evaluates = finished or step % trainer.config.evaluation.every == 0
                 try:
                     report(metrics, bool(evaluates) and not signals)
@@ -120,11 +130,14 @@ def run(
             failed, stopped_by, due = hosts.greatest(
                 failure is not None,
                 signals[0] if signals else 0,
-                time.monotonic() - saved_at >= trainer.config.checkpoint_seconds,
+                time.monotonic() - saved_at >= period,
             )
             if finished or failed or stopped_by or due:
+                began = time.monotonic()
                 _save(trainer, folder, state, progress)
                 saved_at, saved_step = time.monotonic(), step
+                slowness = max((saved_at - began) / _QUICK_SAVE_SECONDS, 1)
+                period = trainer.config.checkpoint_seconds * slowness
                 # A signal that came during the save costs no further step.
                 (stopped_by,) = hosts.greatest(signals[0] if signals else 0)
     if failed:
@@ -132,6 +145,14 @@ def run(
     if stopped_by:
         message = f"stopped and saved at step {progress['step']}; go on with --resume {folder}"
         raise Interrupted(message, stopped_by)
+
+
+def _earlier_agent(folder: RunFolder, step: int) -> Path:
+    """The latest sound agent of an evaluation before this one."""
+    for earlier in sorted((n for n in folder.history_steps() if n < step), reverse=True):
+        with contextlib.suppress(InputError):
+            return read_agent(folder.history_file(earlier)).path
+    return folder.history_file(step)
 
 
 def _step(trainer: Trainer, folder: RunFolder, state: TrainState) -> tuple[TrainState, Metrics]:

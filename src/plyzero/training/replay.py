@@ -17,21 +17,37 @@ class Sample(NamedTuple):
     policy: Array  # float16[K], over the slots of the state's legal actions
     value: Array  # []
     auxiliary: Array  # [N]
+    #: Where only outcomes are learned: the value still lacks this times the return from the
+    #: position at which its game now stands. It is 0 once the game has ended.
+    pending: Any = None
 
 
-def insert(replay: Sample, chunk: Sample, step: Array) -> Sample:
-    """Writes a step's [chunk, games] positions over the oldest."""
-    length = chunk.value.shape[0]
-    row = step % (replay.value.shape[0] // length) * length
+def insert(replay: Sample, chunk: Sample, written: Array) -> Sample:
+    """Writes a step's [chunk, games] positions over the oldest, after `written` rows in all."""
+    if replay.pending is not None:
+        replay = replay._replace(
+            value=replay.value + replay.pending * chunk.value[0],
+            pending=replay.pending * chunk.pending[0],
+        )
+    row = written % len(replay.value)
     return jax.tree.map(
         lambda r, c: jax.lax.dynamic_update_slice_in_dim(r, c, row, 0), replay, chunk
     )
 
 
-def draw(replay: Sample, steps: Array, chunk: int, size: int, key: Array) -> tuple[Sample, Array]:
-    """Draws uniformly after `steps` insertions. Also returns each position's age, in steps."""
+def finished(replay: Sample, written: Array) -> Array:
+    """bool[rows, games]: the positions whose games have ended, where only outcomes are learned."""
+    return (jnp.arange(len(replay.value)) < written)[:, None] & (replay.pending == 0)
+
+
+def draw(replay: Sample, written: Array, chunk: int, size: int, key: Array) -> tuple[Sample, Array]:
+    """Draws uniformly from the positions with targets. Also returns their ages, in steps."""
     rows, games = replay.value.shape
-    filled = jnp.minimum(steps, rows // chunk) * chunk
-    row, game = divmod(jax.random.randint(key, (size,), 0, filled * games), games)
-    age = (steps - 1 - row // chunk) % (rows // chunk)
-    return jax.tree.map(lambda x: x[row, game], replay), age
+    if replay.pending is None:
+        place = jax.random.randint(key, (size,), 0, jnp.minimum(written, rows) * games)
+    else:
+        running = jnp.cumsum(finished(replay, written))
+        rank = jax.random.randint(key, (size,), 0, running[-1])
+        place = jnp.searchsorted(running[:-1], rank, side="right", method="scan_unrolled")
+    row, game = divmod(place, games)
+    return jax.tree.map(lambda x: x[row, game], replay), (written - 1 - row) % rows // chunk

@@ -90,10 +90,13 @@ def play_chunk(
     last_q = found.q[-1, jnp.arange(count), taken]
     cut = config.selfplay.shaping / (1 + step / config.selfplay.shaping_steps)
     rewards = played.reward + cut * played.lead * jnp.abs(played.discount)
-    value, returns = lambda_returns(found.value, rewards, (1 - cut) * played.discount, last_q, mix)
+    discounts, pending = (1 - cut) * played.discount, None
+    value, returns = lambda_returns(found.value, rewards, discounts, last_q, mix)
+    if mix == 1:
+        value, pending = returns_so_far(rewards, discounts)
     future = future_mean(played.auxiliary, played.discount == 0, mix)
     auxiliary = choose(played.state.current_player == 0, future[:, :, 0], future[:, :, 1])
-    samples = Sample(played.state, found.weights.astype(jnp.float16), value, auxiliary)
+    samples = Sample(played.state, found.weights.astype(jnp.float16), value, auxiliary, pending)
     return games, samples, _sums(played, returns), _first_breach(played)
 
 
@@ -115,6 +118,19 @@ def lambda_returns(
     rewards = rewards.at[-1].set(jnp.where(discounts[-1] == 0, rewards[-1], last_q))
     steps = values, rewards, discounts
     return jax.lax.scan(blend, jnp.zeros_like(last_q), steps, reverse=True)[1]
+
+
+def returns_so_far(rewards: Array, discounts: Array) -> tuple[Array, Array]:
+    """What each mover [T, B] was paid in the chunk, and the weight of the return after it."""
+
+    def add(later: tuple[Array, Array], step: tuple[Array, Array]) -> tuple[Any, Any]:
+        (paid, weight), (reward, discount) = later, step
+        now = reward + discount * paid, discount * weight
+        return now, now
+
+    end = jnp.zeros_like(rewards[-1]), jnp.ones_like(rewards[-1])
+    found: tuple[Array, Array] = jax.lax.scan(add, end, (rewards, discounts), reverse=True)[1]
+    return found
 
 
 def future_mean(figures: Array, ended: Array, mix: float) -> Array:

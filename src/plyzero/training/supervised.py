@@ -26,7 +26,7 @@ _JUDGED_AT_ONCE = 128
 class SupervisedTrainer(Trainer):
     """A step replays the next positions of a shuffled epoch, and learns from each of them once.
 
-    The replay buffer holds just those, a batch a row. The seed and the step fix which they are.
+    The replay buffer holds just those, a batch a row. The seed and the rows so far fix which.
     """
 
     def __init__(
@@ -39,7 +39,8 @@ class SupervisedTrainer(Trainer):
         devices: Sequence[Any] | None = None,
     ) -> None:
         super().__init__(env, config, plugins, devices)
-        self.updates_per_step = config.dataset.updates
+        self.updates_per_step, self.awaits_outcomes = config.dataset.updates, False
+        self._compiled_samples = False
         self.positions_per_step = config.dataset.updates * config.learner.batch
         self._games = RecordedGames(env, dataset.train, source, config.selfplay.td_lambda)
         self._validation = None
@@ -64,21 +65,30 @@ class SupervisedTrainer(Trainer):
         return figures
 
     def _collect(self, state: TrainState) -> tuple[TrainState, dict[str, float]]:
-        began, count = time.perf_counter(), self.positions_per_step
-        step = int(state.step)
-        seed, first = tuple(np.asarray(state.key).tolist()), step * count
-        numbers = self._games.shuffled(seed, first, count)
+        if not self._compiled_samples:  # Kept out of the time that training takes.
+            self._compiled_samples = True
+            self._next_positions(state)
+        began = time.perf_counter()
+        numbers, samples = self._next_positions(state)
+        step, written = int(state.step) + 1, int(state.written) + self.updates_per_step
+        fresh = [np.int32(step), None, None, None, samples, np.int32(written)]
+        placed = self.place(TrainState._make(fresh))
+        return state._replace(step=placed.step, replay=placed.replay, written=placed.written), {
+            "games": int(np.sum(self._games.decision[numbers] == 0)),
+            "evaluations": 0,
+            "epochs": written * self.config.learner.batch / len(self._games),
+            "selfplay_seconds": time.perf_counter() - began,
+        }
+
+    def _next_positions(self, state: TrainState) -> tuple[np.ndarray, Sample]:
+        """The numbers of a step's positions, and this process's share of them."""
+        seed = tuple(np.asarray(state.key).tolist())
+        first = int(state.written) * self.config.learner.batch
+        numbers = self._games.shuffled(seed, first, self.positions_per_step)
         slots = slot_count(self.env, self.config.search.slots)
         rows = numbers.reshape(self.updates_per_step, jax.process_count(), -1)
         own = self._games.positions(rows[:, jax.process_index()].ravel())
-        samples = _samples(self.env, slots, self.updates_per_step, own)
-        fresh = self.place(TrainState._make([np.int32(step + 1), None, None, None, samples]))
-        return state._replace(step=fresh.step, replay=fresh.replay), {
-            "games": int(np.sum(self._games.decision[numbers] == 0)),
-            "evaluations": 0,
-            "epochs": (first + count) / len(self._games),
-            "selfplay_seconds": time.perf_counter() - began,
-        }
+        return numbers, _samples(self.env, slots, self.updates_per_step, own)
 
     def _draw(self, state: TrainState, key: Array) -> tuple[Sample, Array | None]:
         row = state.weights.updates % self.updates_per_step

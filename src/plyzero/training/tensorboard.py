@@ -17,7 +17,7 @@ def writer_class() -> Any:
 
 
 @contextlib.contextmanager
-def mirror(folder: RunFolder) -> Iterator[Callable[[Metrics], None]]:
+def mirror(folder: RunFolder, log: list[Metrics]) -> Iterator[Callable[[Metrics], None]]:
     """Writes the log so far afresh, so that no step is there twice, and yields a way to add."""
     for earlier in folder.path.glob("tensorboard/events.out.tfevents.*"):
         earlier.unlink()
@@ -29,9 +29,9 @@ def mirror(folder: RunFolder) -> Iterator[Callable[[Metrics], None]]:
                 group = name.partition("_")[0]
                 tag = name.replace("_", "/", 1) if group in ("score", "loss") else name
                 writer.add_scalar(tag, figure, entry["step"])
+                if isinstance(value, dict) and "reward" in value:
+                    writer.add_scalar(f"reward/{name[6:]}", value["reward"], entry["step"])
 
-        kept = folder.checkpoint_step()
-        for entry in folder.metrics():
-            if entry["step"] <= kept:
-                add(entry)
+        for entry in log:
+            add(entry)
         yield add

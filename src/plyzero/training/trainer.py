@@ -69,10 +69,11 @@ class TrainState(NamedTuple):
     weights: Weights
     games: Any  # [games]
     replay: Sample  # [rows, games]
+    written: Array  # int32[]: the rows written to the replay so far
 
 
 # How each field of the state lies over the devices.
-_SPECS: Any = TrainState._make([_EVERYWHERE, _EVERYWHERE, _EVERYWHERE, _BY_GAME, _BY_COLUMN])
+_SPECS: Any = TrainState._make([*[_EVERYWHERE] * 3, _BY_GAME, _BY_COLUMN, _EVERYWHERE])
 #: The fields that are shared out, and along which axis.
 GAME_AXES = {field: spec.index(AXIS) for field, spec in _SPECS._asdict().items() if AXIS in spec}
 
@@ -105,8 +106,10 @@ class Trainer:
         self.env, self.config, self.selection = env, config, plugins.selection
         self.positions_per_step = config.positions_per_step
         self.updates_per_step = config.updates_per_step
+        self.awaits_outcomes = config.selfplay.td_lambda == 1
         self.network = plugins.network or ResNet.for_game(env, config.network)
         self._optimizer = plugins.optimizer or learner.default_optimizer(config.learner)
+        self._follows_schedule = plugins.optimizer is None
         self._losses = learner.standard_losses(config.learner) | dict(plugins.losses or {})
         # A user's network or loss may want the whole batch, and would be slow inside a loop.
         share, self._blocks = config.learner.batch // self.mesh.size, 1
@@ -176,6 +179,7 @@ class Trainer:
         spent = time.perf_counter() - began
         totals = {
             "positions": self.positions_per_step,
+            "updates": self.updates_per_step,
             "learner_seconds": spent,
             "training_seconds": collected["selfplay_seconds"] + spent,
         }
@@ -214,7 +218,7 @@ class Trainer:
     def _draw(self, state: TrainState, key: Array) -> tuple[Sample, Array | None]:
         """This device's share of a batch, and the ages of its positions."""
         size = self.config.learner.batch // self.mesh.size
-        return replay.draw(state.replay, state.step, self.config.selfplay.chunk, size, key)
+        return replay.draw(state.replay, state.written, self.config.selfplay.chunk, size, key)
 
     def _layout(self) -> tuple[int, int, int]:
         """The games in progress, and the rows and columns of the replay buffer."""
@@ -245,20 +249,21 @@ class Trainer:
         )
 
     @functools.cached_property
-    def _games_and_replay(self) -> tuple[Any, Sample]:
-        """Their shapes. Both are empty until the first step."""
+    def _games_and_replay(self) -> tuple[Any, Sample, Any]:
+        """Their shapes, and that of the count of rows. All are empty until the first step."""
         env, config = self.env, self.config
 
         def sample(key: Array) -> Sample:
             state = env.init(key)
             policy = jnp.zeros(slot_count(env, config.search.slots), jnp.float16)
-            return Sample(state, policy, jnp.zeros(()), env.auxiliary_targets(state)[0])
+            pending = jnp.zeros(()) if self.awaits_outcomes else None
+            return Sample(state, policy, jnp.zeros(()), env.auxiliary_targets(state)[0], pending)
 
         def many(shapes: Any, *counts: int) -> Any:
             return jax.tree.map(lambda x: jax.ShapeDtypeStruct(counts + x.shape, x.dtype), shapes)
 
         one, (games, *ring) = jax.eval_shape(sample, jax.random.key(0)), self._layout()
-        return many(one.state, games), many(one, *ring)
+        return many(one.state, games), many(one, *ring), jax.ShapeDtypeStruct((), jnp.int32)
 
     def _self_play(self, env: Env[Any], state: TrainState) -> tuple[TrainState, dict[str, Array]]:
         evaluate = network_evaluator(env, self.network, state.weights.averaged)
@@ -266,9 +271,10 @@ class Trainer:
         games, chunk, sums, breach = selfplay.play_chunk(
             env, evaluate, self.selection, self.config, state.games, state.step, key
         )
-        filled = replay.insert(state.replay, chunk, state.step)
+        filled = replay.insert(state.replay, chunk, state.written)
         figures = jax.lax.psum(sums, AXIS) | {"breaches": jax.lax.all_gather(breach, AXIS)}
-        return state._replace(step=state.step + 1, games=games, replay=filled), figures
+        step, written = state.step + 1, state.written + self.config.selfplay.chunk
+        return state._replace(step=step, games=games, replay=filled, written=written), figures
 
     def _learn(self, env: Env[Any], state: TrainState) -> tuple[TrainState, dict[str, Array]]:
         options = self.config.learner
@@ -286,7 +292,15 @@ class Trainer:
             AXIS,
             self._blocks,
         )
+        if self.awaits_outcomes:  # There is nothing to learn until each device has a finished game.
+            ready = jax.lax.pmin(replay.finished(state.replay, state.written).sum(), AXIS) > 0
+            idle = state.weights, dict.fromkeys(terms, 0.0)
+            weights, terms = jax.tree.map(
+                functools.partial(jnp.where, ready), (weights, terms), idle
+            )
         figures = {f"loss_{name}": term for name, term in terms.items()}
+        if self._follows_schedule:
+            figures["learning_rate"] = learner.learning_rate(options, state.weights.updates)
         if age is not None:
             figures["replay_age"] = jax.lax.pmean(age.mean(), AXIS)
         figures["weight_norm"] = optax.tree.norm(weights.variables)

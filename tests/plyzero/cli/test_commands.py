@@ -9,19 +9,22 @@ import pytest
 from safetensors.numpy import load_file
 
 import plyzero
+from envs_jax.registry import import_named
 from plyzero.cli import main
+from plyzero.store.runs import RunFolder
 from tests.conftest import ROOT
+from tests.plyzero.training.quick import GAME, shorten, steps
 from tests.toy import TINY
 
-GAME = f"{ROOT / 'tests/toy.py'}:Pile"
 SETTINGS = [f"--set={table}.{k}={v}" for table, pairs in TINY.items() for k, v in pairs.items()]
+SETTINGS += ["--set=evaluation.games=0"]
 PLYZERO = [sys.executable, "-m", "plyzero"]
 
 
 def test_match_prints_only_json(capsys):
-    assert main(["match", "tactics-6x6", "greedy", "random", "--games", "10", "--json"]) == 0
+    assert main(["match", GAME, "greedy", "random", "--games", "40", "--json"]) == 0
     result = json.loads(capsys.readouterr().out)
-    assert result["wins"] + result["draws"] + result["losses"] == 10
+    assert result["wins"] + result["draws"] + result["losses"] == 40
     assert result["score_low"] < result["score"] <= result["score_high"] and result["elo"] > 0
 
 
@@ -38,6 +41,7 @@ def test_match_prints_only_json(capsys):
         ("train tactics-6x6 --config absent.toml", "absent.toml: No such file"),
         ("train tactics-6x6 --set search.sims=0", "at least 1"),
         ("train tactics-6x6 --set evaluation.opponents=gredy", "did you mean 'greedy'"),
+        ("train tactics-6x6 --set learner.reuse=1e12", "updates a step"),
         ("train --resume .", "not a run folder"),
         ("match tactics-6x6 . random", "not a run folder"),
         ("match tactics-6x6 random random --games 0", "games must be from 1"),
@@ -54,31 +58,31 @@ def test_bad_input_gets_one_line_and_leaves_nothing(
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(
-    "number", [signal.SIGKILL, signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)]
-)
-def test_a_stopped_process_resumes_to_the_same_weights(tmp_path, number):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_the_step_and_says_how_to_go_on(tmp_path, monkeypatch, capsys, number):
+    shorten(monkeypatch)
+    monkeypatch.setattr(RunFolder, "log", lambda run, entry: signal.raise_signal(number))
+    assert main(["train", GAME, *SETTINGS, "--out", str(tmp_path)]) == 128 + number
+    assert f"saved at step 1; go on with --resume {tmp_path}" in capsys.readouterr().err
+    assert RunFolder(tmp_path).checkpoint_step() == 1
+
+
+@pytest.mark.slow
+def test_a_killed_process_resumes_to_the_same_weights(tmp_path, monkeypatch):
+    shorten(monkeypatch)
     run = plyzero.Run(tmp_path / "run")
     # Saving at every step makes it likely that a kill lands inside a save.
-    period = f"--set=checkpoint_seconds={0 if number == signal.SIGKILL else 1000}"
-    command = [*PLYZERO, "train", GAME, *SETTINGS, period, "--out", str(run)]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    command = [*PLYZERO, "train", GAME, *SETTINGS, "--set=checkpoint_seconds=0", "--out", str(run)]
+    with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True) as process:
         while len(run.metrics()) < 4:
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.01)
-        process.send_signal(number)
-        error = process.communicate()[1]
+        process.kill()
     saved = int(load_file(run.path / "checkpoint.safetensors")["step"])
-    if number == signal.SIGKILL:
-        assert saved >= len(run.metrics()) - 1
-    else:
-        assert saved == len(run.metrics())
-        assert (
-            process.returncode == 128 + number and "--resume" in error and "Traceback" not in error
-        )
+    assert saved >= len(run.metrics()) - 1
 
     assert main(["train", GAME, "--resume", str(run), "--steps", "2"]) == 0
-    assert [entry["step"] for entry in run.metrics()] == list(range(1, saved + 3))
+    assert steps(run) == list(range(1, saved + 3))
     assert main(["train", GAME, *SETTINGS, f"--steps={saved + 2}", f"--out={tmp_path / 'b'}"]) == 0
     resumed, straight = (
         load_file(path / "agent.safetensors") for path in (run.path, tmp_path / "b")
@@ -86,23 +90,20 @@ def test_a_stopped_process_resumes_to_the_same_weights(tmp_path, number):
     assert all(resumed[name].tobytes() == straight[name].tobytes() for name in straight)
 
 
-def test_a_file_outside_the_checkout_brings_its_own_parts(tmp_path):
-    shutil.copy(ROOT / "experiments/own_parts.py", tmp_path / "mine.py")
-
-    def run(*command):
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-
-    trained = run(sys.executable, "mine.py", "run", "--game", GAME, "--steps", "2", "--games", "4")
-    assert trained.returncode == 0, trained.stderr
-    log = plyzero.Run(tmp_path / "run").metrics()
-    assert [entry["step"] for entry in log] == [1, 2, 3, 4]
+@pytest.mark.slow
+def test_a_file_outside_the_checkout_brings_its_own_parts(tmp_path, monkeypatch, capsys):
+    shorten(monkeypatch)
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(ROOT / "experiments/own_parts.py", "mine.py")
+    import_named("mine.py:main")(tmp_path / "run", GAME, steps=1, games=4)
+    log, printed = plyzero.Run(tmp_path / "run").metrics(), capsys.readouterr().out
+    assert [entry["step"] for entry in log] == [1, 2]
     assert log[-1]["loss_mobility"] < log[0]["loss_mobility"]
-    assert "step 4" in trained.stdout and "wins" in trained.stdout
+    assert "step 2" in printed and "wins" in printed
 
-    assert "your own network, MobilityNet" in run(*PLYZERO, "match", GAME, "run", "random").stderr
-    named = run(
-        *PLYZERO, "match", GAME, "run:network=mine.py:MobilityNet,sims=4", "random", "--json"
-    )
-    assert json.loads(named.stdout)["games"] == 100
+    assert main(["match", GAME, "run", "random"]) == 2
+    assert "your own network, MobilityNet" in capsys.readouterr().err
+    assert main(["match", GAME, "run:network=mine.py:MobilityNet,sims=0", "random", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["games"] == 100
     with pytest.raises(ValueError, match=r"network and optimizer and selection and losses\['mob"):
         plyzero.train(GAME, resume=tmp_path / "run")

@@ -31,6 +31,7 @@ def test_a_file_is_never_overwritten(tmp_path):
     assert (tmp_path / "a").read_text() == "precious"
 
 
+@pytest.mark.slow
 def test_the_stored_version_1_example_opens_and_replays():
     dataset = datasets.load(STORED, family="xiangqi")
     assert [len(getattr(dataset, split)) for split in datasets.SPLITS] == [4, 1, 1]

@@ -12,12 +12,15 @@ import plyzero
 from envs_jax import InputError
 from plyzero.serve.catalog import Catalog
 from plyzero.store import tensors
+from plyzero.store.runs import RunFolder
 from tests.conftest import ROOT
 from tests.plyzero.serve.visitors import server
+from tests.plyzero.training.quick import arrays, shorten, steps
 
 STORED = ROOT / "tests/stored"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", ["tactics-6x6", "xiangqi", "yuxi-3x3"])
 def test_a_stored_agent_judges_a_position_as_it_did(game):
     env, expected = envs_jax.make(game), json.loads((STORED / "agents-v1.json").read_text())[game]
@@ -31,16 +34,23 @@ def test_a_stored_agent_judges_a_position_as_it_did(game):
 
 
 @pytest.mark.slow
-def test_a_stored_run_resumes(tmp_path):
-    run = plyzero.train(resume=shutil.copytree(STORED / "run-v1", tmp_path / "run"), steps=1)
-    assert [entry["step"] for entry in run.metrics()] == [1, 2, 3]
+def test_a_stored_run_resumes_and_keeps_all_that_it_had(tmp_path, monkeypatch):
+    shorten(monkeypatch)
+    run = RunFolder(shutil.copytree(STORED / "run-v1", tmp_path / "run"))
+    before = arrays(run)["replay/value"]
+    log = plyzero.train(resume=run, config={"evaluation.history": 2}, steps=1).metrics()
+    assert (steps(run), run.history_steps(), log[-1]["updates"]) == ([1, 2, 3], [0, 2, 3], 12)
+    assert log[1]["training_seconds"] == pytest.approx(0.2963, abs=1e-4)
+    assert log[2]["training_seconds"] > log[1]["training_seconds"]
+    np.testing.assert_array_equal(arrays(run)["replay/value"][:8], before[:8])
+    assert run.manifest()["resumes"][0]["changes"]["learner.decay_floor"]["to"] == 0.1
 
 
 @pytest.mark.slow
-def test_a_checkpoint_in_parts_resumes_in_one_process(tmp_path):
+def test_a_checkpoint_in_parts_resumes_in_one_process(tmp_path, monkeypatch):
+    shorten(monkeypatch)
     folder = shutil.copytree(STORED / "checkpoint-v2", tmp_path / "run")
-    run = plyzero.train("tests.toy:Pile", resume=folder, steps=1)
-    assert [entry["step"] for entry in run.metrics()] == [1, 2, 3]
+    assert steps(plyzero.train("tests.toy:Pile", resume=folder, steps=1)) == [1, 2, 3]
 
 
 @pytest.mark.slow
@@ -53,6 +63,7 @@ def test_a_stored_study_keeps_its_trials_and_takes_one_more(tmp_path):
     assert kept == [(0.00961, 0.5, 12), (0.00182, 0.375, 7)]
 
 
+@pytest.mark.slow
 def test_the_games_of_a_stored_database_replay(tmp_path):
     with server(Catalog(), shutil.copy(STORED / "games-v1.sqlite", tmp_path)) as visitor:
         person = visitor("plyzero_player=stored")

@@ -4,7 +4,7 @@ import pytest
 
 import plyzero
 from envs_jax import InputError
-from plyzero.training.config import TrainConfig, configure
+from plyzero.training.config import TrainConfig, configure, revise
 
 TEXT = '# Réglages\n[search]\nsims = 4\nrule = "puct"\n\n[learner]\nlearning_rate = 1\n'
 
@@ -57,3 +57,23 @@ def test_presets_follow_the_device(family):
     assert plyzero.preset(family, "cpu").selfplay.games <= 256
     assert plyzero.preset(family, "gpu") == plyzero.preset(family, "tpu")
     assert plyzero.preset(family, "gpu").selfplay.games >= 2000
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"learner.reuse": 1e12},
+        {"learner.reuse": 1e308},
+        {"dataset.updates": 10**9},
+        {"selfplay.chunk": 10**9},
+    ],
+)
+def test_a_step_that_would_never_end_is_refused(changes):
+    with pytest.raises(InputError, match=f"{next(iter(changes))} .* a step, and the limit is"):
+        configure(TrainConfig(), changes).check(1)
+
+
+def test_outcomes_alone_turn_off_the_shaping_of_a_preset():
+    base = plyzero.preset("tactics")
+    assert base.selfplay.shaping > revise(base, {"selfplay.td_lambda": 1})[0].selfplay.shaping == 0
+    assert revise(base, {"selfplay": {"td_lambda": 1, "shaping": 0.2}})[0].selfplay.shaping == 0.2

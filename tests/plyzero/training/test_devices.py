@@ -15,7 +15,14 @@ from plyzero.training.config import configure
 from plyzero.training.trainer import Trainer
 
 
-@pytest.mark.parametrize("game", ["tactics-8x8", "xiangqi", "yuxi-4x4"])
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "game",
+    [
+        "yuxi-4x4",
+        *(pytest.param(g, marks=pytest.mark.exhaustive) for g in ("tactics-8x8", "xiangqi")),
+    ],
+)
 def test_both_steps_lower_for_accelerators_with_no_host_callback(game, backend):
     backend("gpu")
     env = envs_jax.make(game)
@@ -44,6 +51,7 @@ def test_nothing_that_suits_only_a_cpu_reaches_an_accelerator(backend):
     assert "tensor<64x6x6x32xf32>" in cpu and "tensor<1024x6x6x96xf32>" in gpu
 
 
+@pytest.mark.slow
 def test_a_second_process_finds_the_compiled_code_and_each_core_is_a_device(tmp_path):
     code = """
         import jax, plyzero.runtime
@@ -61,6 +69,7 @@ def test_a_second_process_finds_the_compiled_code_and_each_core_is_a_device(tmp_
     assert f"devices {4 if jax.__version__.startswith('0.10.') else 1}" in second
 
 
+@pytest.mark.slow
 def test_bfloat16_activations_follow_float32():
     env, key = envs_jax.make("pgx:tic_tac_toe"), jax.random.key(0)
     single, half = (

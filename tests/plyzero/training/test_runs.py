@@ -1,69 +1,82 @@
+"""Starting a run, and what its folder holds."""
+
 import json
 import re
 import shutil
 import xml.etree.ElementTree as ET
 
+import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 import pytest
 from safetensors.numpy import load_file
 
 import envs_jax
 import plyzero
 from envs_jax import InputError
+from plyzero import runtime
+from plyzero.launch import Recipe
+from plyzero.store import holds
 from plyzero.store.runs import RunFolder
-from tests.envs_jax.tactics import boards
+from plyzero.training import learner
+from plyzero.training.config import configure
+from plyzero.training.trainer import Trainer
+from tests.plyzero.training.quick import GAME, QUIET, arrays, files, shorten, steps, train
 from tests.toy import TINY, Pile
-
-GAME = "tests.toy:Pile"
-
-
-def train(*game, **options):
-    return plyzero.train(*game, progress=False, **options)
-
-
-def checkpoint(run):
-    return {k: v.tobytes() for k, v in load_file(run.path / "checkpoint.safetensors").items()}
 
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    return train(GAME, config=TINY, steps=4, out=tmp_path_factory.mktemp("run"))
+    with pytest.MonkeyPatch.context() as patch:
+        shorten(patch)
+        return train(GAME, config=QUIET, steps=4, out=tmp_path_factory.mktemp("run"))
 
 
-def test_a_resumed_run_equals_a_straight_one_and_its_agent_plays_other_sizes(tmp_path):
-    (file := tmp_path / "duel.tbsmap").write_text(boards.DUEL)
-    straight = train("tactics", map=file, config=TINY, steps=5, seed=1, out=tmp_path / "straight")
-    stopped = train("tactics", map=file, config=TINY, steps=2, seed=1, out=tmp_path / "stopped")
-    assert checkpoint(stopped) != checkpoint(straight)
-    file.unlink()  # The run has its own copy.
-    train(resume=stopped, steps=3)
-    assert checkpoint(stopped) == checkpoint(straight)
-    assert [e["loss"] for e in stopped.metrics()] == [e["loss"] for e in straight.metrics()]
-    assert len(plyzero.match("tactics-6x6", f"{straight}:sims=0", "random", games=4).games) == 4
-
-
-def test_self_play_learns_a_game_with_repeated_moves(tmp_path):
-    config = [TINY, {"selfplay.games": 64, "learner.replay": 2000, "evaluation.every": 1000}]
-    learnt = train(GAME, config=config, steps=40, out=tmp_path)
-    # Whoever starts can always win, so perfect play scores half against anything, and no less.
-    result = plyzero.match(GAME, f"{learnt}:sims=0", "uct:sims=200", games=60)
-    assert all(game.score == 1 for game in result.games if game.seat == 0)
-
-
-def test_the_folder_holds_what_a_researcher_needs(run):
-    manifest, log = json.loads((run.path / "run.json").read_text()), run.metrics()
-    assert manifest["config"]["search"]["sims"] == 4 and "jax" in manifest["versions"]
-    assert [entry["step"] for entry in log] == [1, 2, 3, 4]
+@pytest.mark.slow
+def test_the_preset_learns_tic_tac_toe_and_the_folder_holds_what_a_researcher_needs(tmp_path):
+    run = train("pgx:tic_tac_toe", steps=10, config={"evaluation.every": 100}, out=tmp_path)
+    manifest, log = json.loads((tmp_path / "run.json").read_text()), run.metrics()
+    assert manifest["config"]["search"]["sims"] == 16 and "jax" in manifest["versions"]
+    assert steps(run) == list(range(1, 11))
     health = {"policy_entropy", "search_kl", "value_error", "draw_rate", "replay_age", "overflow"}
-    assert health | {"score_random", "score_greedy", "score_earlier"} <= log[2].keys()
-    assert (run.path / "curves.png").read_bytes().startswith(b"\x89PNG")
-    assert "start" in "".join(ET.parse(run.path / "sample_game.svg").getroot().itertext())
+    assert health | {"score_random", "score_greedy", "score_earlier"} <= log[-1].keys()
+    assert (tmp_path / "curves.png").read_bytes().startswith(b"\x89PNG")
+    assert "start" in "".join(ET.parse(tmp_path / "sample_game.svg").getroot().itertext())
+    # The policy plays alone, from random openings that already decide some games.
+    assert log[-1]["score_random"]["low"] > 0.7 and log[-1]["score_earlier"]["low"] > 0.6
 
 
-def test_a_run_is_never_overwritten_or_trained_twice_at_once(run):
-    before = checkpoint(run)
+@pytest.mark.slow
+def test_self_play_learns_a_game_with_repeated_moves_from_outcomes_alone(tmp_path, quick):
+    config = [QUIET, {"selfplay": {"games": 64, "td_lambda": 1}, "learner.replay": 2000}]
+    agent = plyzero.load_agent(train(GAME, config=config, steps=40, out=tmp_path), Pile(), sims=0)
+    wins = {0: False}
+    for stones in range(1, 12):
+        outcomes = [stones == n or wins.get(stones - n) is (n == 2) for n in (1, 2, 3)]
+        wins[stones] = any(outcomes)
+        state = jax.tree.map(lambda x: x[None], Pile().position(stones))
+        assert outcomes[agent.act(Pile(), state, jax.random.key(0))[0]] == wins[stones]
+
+
+def test_training_seconds_leave_out_compilation_and_the_log_gives_the_rate(run):
+    log = run.metrics()
+    spent = np.cumsum([entry["selfplay_seconds"] + entry["learner_seconds"] for entry in log])
+    assert [entry["training_seconds"] for entry in log] == pytest.approx(spent)
+    assert [entry["updates"] for entry in log] == [4, 8, 12, 16]
+    assert log[0]["learning_rate"] == pytest.approx(3e-3 * 2.5 / 51, rel=1e-2)
+
+
+def test_the_device_is_named_and_an_unused_gpu_gets_a_warning(
+    tmp_path, quick, monkeypatch, capsys, caplog
+):
+    monkeypatch.setattr(runtime, "unused_gpu", lambda: "an idle GPU")
+    plyzero.train(GAME, config=QUIET, steps=1, out=tmp_path)
+    assert capsys.readouterr().err.startswith("Training on the CPU")
+    assert "warning: an idle GPU" in caplog.messages
+
+
+def test_a_run_is_never_overwritten_or_trained_twice_at_once(run, quick):
+    before = files(run.path)
     with pytest.raises(InputError, match="already exists"):
         train(GAME, steps=1, out=run)
     with RunFolder(run).locked(), pytest.raises(InputError, match="another process"):
@@ -72,73 +85,98 @@ def test_a_run_is_never_overwritten_or_trained_twice_at_once(run):
         train(GAME, resume=run, seed=3)
     with pytest.raises(InputError, match="name the game again"):
         train(resume=run)
-    assert checkpoint(run) == before
+    assert files(run.path) | {".lock": b""} == before | {".lock": b""}
 
 
-def test_log_lines_past_the_checkpoint_are_redone(run, tmp_path):
-    copy = shutil.copytree(run.path, tmp_path / "copy")
-    with (copy / "metrics.jsonl").open("a") as log:
-        log.write('{"step": 5, "stale": 1}\n{"step": 6, "lo')
-    log = train(GAME, resume=copy, steps=1).metrics()
-    assert [entry["step"] for entry in log] == [1, 2, 3, 4, 5] and "stale" not in log[-1]
+@pytest.mark.parametrize("fate", ["moved", "removed", "moved, on a system with no /proc"])
+def test_a_live_run_never_writes_to_one_that_took_its_place(tmp_path, quick, monkeypatch, fate):
+    place, moved, newcomer = tmp_path / "run", tmp_path / "moved", {}
+    if "no /proc" in fate:
+        monkeypatch.setattr(holds, "_OPEN_FILES", tmp_path / "absent")
+
+    def supplant(metrics):
+        if metrics["step"] == 1:
+            shutil.rmtree(place) if fate == "removed" else place.rename(moved)
+            newcomer.update(files(train(GAME, config=QUIET, steps=2, seed=1, out=place).path))
+
+    options = {"config": QUIET, "steps": 4, "out": place, "on_metrics": supplant}
+    if fate == "moved" and holds._OPEN_FILES.is_dir():
+        first = train(GAME, **options)
+        assert (first.path, steps(first), arrays(first)["step"]) == (moved, [1, 2, 3, 4], 4)
+    else:
+        with pytest.raises(FileNotFoundError, match=f"removed or replaced .*{place}"):
+            train(GAME, **options)
+    assert files(place) == newcomer
 
 
-def test_a_non_finite_loss_keeps_the_last_good_checkpoint(tmp_path):
-    losses = {"broken": lambda prediction, batch: jnp.log(prediction.value - 2)}
-    with pytest.raises(
-        plyzero.DivergenceError, match="at step 1; the checkpoint of step 0 is kept"
-    ):
-        train(GAME, config=TINY, steps=3, out=tmp_path, losses=losses)
-    assert all(
-        np.isfinite(x).all() for x in load_file(tmp_path / "checkpoint.safetensors").values()
-    )
+def test_a_run_that_made_no_step_gives_way_to_the_corrected_command(tmp_path, quick, monkeypatch):
+    def fail(trainer, state):
+        with pytest.raises(InputError, match="another process"):
+            train(GAME, config=QUIET, steps=1, out=tmp_path)
+        raise MemoryError
+
+    with monkeypatch.context() as patch, pytest.raises(MemoryError):
+        patch.setattr(Trainer, "step", fail)
+        train(GAME, config=QUIET, steps=1, out=tmp_path)
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(InputError, match="already exists"):
+        train(GAME, config=QUIET, steps=1, out=tmp_path)
+    (tmp_path / "notes.txt").unlink()
+    assert steps(train(GAME, config=QUIET, steps=1, seed=7, out=tmp_path)) == [1]
+    assert RunFolder(tmp_path).manifest()["seed"] == 7
 
 
-def test_a_failing_opponent_loses_no_training(tmp_path, monkeypatch):
-    def die(*arguments):
-        raise plyzero.AgentError("greedy died")
-
-    monkeypatch.setattr("plyzero.agents.simple.GreedyAgent.act", die)
-    with pytest.raises(plyzero.AgentError):
-        train(GAME, config=TINY, steps=5, out=tmp_path)
-    assert load_file(tmp_path / "checkpoint.safetensors")["step"] == 3
-    assert [entry["step"] for entry in plyzero.Run(tmp_path).metrics()] == [1, 2, 3]
-
-
-def test_a_game_object_an_optimiser_with_a_key_and_a_rule_survive_a_resume(tmp_path):
-    parts = {"optimizer": optax.noisy_sgd(0.01, key=0), "selection": plyzero.Puct(2.0)}
-    train(Pile(), config=TINY, steps=1, out=tmp_path, **parts)
-    with pytest.raises(InputError, match="pass the same one"):
-        train(GAME, resume=tmp_path, **parts)
-    later = Pile()
-    later.version = 2
-    with pytest.raises(InputError, match="Pile version 1, not Pile version 2"):
-        train(later, resume=tmp_path, **parts)
-    assert len(train(Pile(), resume=tmp_path, steps=1, **parts).metrics()) == 2
-    assert plyzero.load_agent(tmp_path, Pile()).config.selection() == plyzero.Puct(2.0)
+def test_a_mistake_in_a_part_leaves_no_folder(tmp_path, quick):
+    with pytest.raises(AttributeError):
+        train(GAME, config=QUIET, out=tmp_path / "run", losses={"typo": lambda p, b: p.valeu})
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("game", ["xiangqi", "yuxi-4x4", "yuxi-6x4"])
-def test_the_other_games_train_and_resume(game, tmp_path):
-    config = [TINY, {"evaluation.opponents": "random", "evaluation.games": 2}]
-    train(game, config=config, steps=1, out=tmp_path)
-    assert [entry["step"] for entry in train(resume=tmp_path, steps=1).metrics()] == [1, 2]
-    assert ET.parse(tmp_path / "sample_game.svg").getroot().tag.endswith("svg")
-    assert (tmp_path / "game/cards.toml").exists() == game.startswith("yuxi")
+def test_a_non_finite_loss_keeps_the_last_good_checkpoint(tmp_path, quick):
+    losses = {"broken": lambda prediction, batch: jnp.log(prediction.value - 2)}
+    with pytest.raises(plyzero.DivergenceError, match="step 1; the checkpoint of step 0 is kept"):
+        train(GAME, config=QUIET, steps=3, out=tmp_path, losses=losses)
+    assert all(np.isfinite(x).all() for x in arrays(plyzero.Run(tmp_path)).values())
 
 
-def test_init_from_takes_the_weights_and_their_size(run, tmp_path):
+def test_a_failing_evaluation_loses_no_training(tmp_path, quick, monkeypatch):
+    def die(*arguments):
+        raise plyzero.AgentError("greedy died")
+
+    monkeypatch.setattr("plyzero.arena.tracking.Tracker.evaluate", die)
+    with pytest.raises(plyzero.AgentError):
+        train(GAME, config=TINY, steps=5, out=tmp_path)
+    assert (arrays(run := plyzero.Run(tmp_path))["step"], steps(run)) == (3, [1, 2, 3])
+
+
+@pytest.mark.slow
+def test_init_from_takes_the_weights_their_size_and_their_updates(run, tmp_path, quick):
     sizes = {key: value for key, value in TINY.items() if key != "network"}
-    child = train(GAME, config=sizes, steps=1, init_from=run, out=tmp_path)
-    first, parent = (
-        load_file(child.path / "history/step-0000000.safetensors"),
-        load_file(run.path / "agent.safetensors"),
-    )
+    child = train(GAME, config=sizes | QUIET[1], steps=1, init_from=run, out=tmp_path)
+    first = load_file(child.path / "history/step-0000000.safetensors")
+    parent = load_file(run.path / "agent.safetensors")
     assert first.keys() == parent.keys() and all(np.array_equal(first[k], parent[k]) for k in first)
+    assert child.metrics()[0]["updates"] == 16 + 4
 
 
-def test_a_dry_run_writes_nothing(tmp_path):
+def test_init_from_restarts_neither_shaping_nor_the_rate_unless_they_are_named():
+    scratch = plyzero.preset("tactics")
+    recipe = Recipe("tactics-6x6", {}, None, "pretrained")
+    assert scratch.selfplay.shaping > recipe.config.selfplay.shaping == 0
+    later = np.array([100, 5000, 10**6])
+    # The shipped agent's file tells of 200 steps, which are 16 updates each.
+    np.testing.assert_allclose(
+        learner.learning_rate(recipe.config.learner, later),
+        learner.learning_rate(scratch.learner, 3200 + later),
+        rtol=1e-5,
+    )
+    own = {"learner.learning_rate": 0.004, "selfplay.shaping": 0.2}
+    named = Recipe(recipe.env, {}, own, "pretrained").config
+    assert named == configure(scratch, own)
+
+
+def test_a_dry_run_writes_nothing(tmp_path, quick):
     forecast = train(GAME, config=TINY, dry_run=True, out=tmp_path / "run")
     assert forecast.positions_per_second > 0 and forecast.state_bytes > 4 * forecast.parameters
     assert not list(tmp_path.iterdir())
@@ -146,7 +184,7 @@ def test_a_dry_run_writes_nothing(tmp_path):
 
 def test_an_agent_for_another_game_is_refused(run):
     with pytest.raises(InputError, match="plays Pile, not tactics"):
-        plyzero.match("tactics-6x6", run, "random")
+        plyzero.load_agent(run, "tactics-6x6")
     later = Pile()
     later.version = 2
     with pytest.raises(InputError, match="Pile version 1, not 2"):
@@ -170,6 +208,7 @@ def test_a_damaged_agent_is_refused(run, tmp_path, damage):
         plyzero.load_agent(tmp_path, Pile())
 
 
+@pytest.mark.slow
 def test_a_broken_invariant_stops_the_run_and_saves_the_position(tmp_path, monkeypatch):
     class Cursed(Pile):
         def invariants(self, before, after):
@@ -177,9 +216,9 @@ def test_a_broken_invariant_stops_the_run_and_saves_the_position(tmp_path, monke
 
     with pytest.raises(envs_jax.InputError, match="broken: never four"):
         envs_jax.check(Cursed())
-    monkeypatch.setattr(envs_jax, "check", lambda env: None)
-    with pytest.raises(plyzero.DivergenceError, match="'never four'") as error:
-        train(Cursed(), config=TINY, steps=4, out=tmp_path)
+    shorten(monkeypatch)
+    with pytest.raises(plyzero.DivergenceError, match=f"{tmp_path}.*'never four'") as error:
+        train(Cursed(), config=QUIET, steps=4, out=tmp_path)
     state = Cursed().load((tmp_path / "broken_invariant.txt").read_text())
     action = int(re.search(r"action (\d)", str(error.value))[1])
     assert Cursed().step(state, action).stones == 4

@@ -9,13 +9,21 @@ from safetensors.numpy import load_file
 import envs_jax
 import plyzero
 from envs_jax import InputError
+from plyzero.resuming import Resumption
 from plyzero.store import datasets
 from plyzero.store.datasets import Dataset, Game
+from plyzero.store.runs import RunFolder
+from plyzero.training import checkpoints
 from plyzero.training.recorded import RecordedGames
-from tests.toy import TINY, Pile
+from plyzero.training.trainer import Plugins
+from tests.plyzero.training.quick import QUIET
+from tests.toy import Pile
 
 PILE, GAME = Pile(), "tests.toy:Pile"
-CONFIG = [TINY, {"dataset.updates": 20, "learner.optimizer": "muon", "learner.learning_rate": 0.02}]
+CONFIG = [
+    QUIET,
+    {"dataset.updates": 20, "learner.optimizer": "muon", "learner.learning_rate": 0.02},
+]
 
 
 def pile(stones, moves, result=None, **labels):
@@ -46,6 +54,7 @@ def test_each_epoch_holds_every_position_once_in_a_new_order():
     assert set(drawn[:11]) != set(drawn[55:66])
 
 
+@pytest.mark.slow
 def test_xiangqi_records_replay_to_the_positions_of_play_and_stop_at_a_repetition():
     env, luck, games, expected = envs_jax.make("xiangqi"), np.random.default_rng(0), [], []
     for start in "startpos", "2bak4/4a4/4b4/p1n3c1p/9/6R2/P7P/2C1B1N2/4A4/4KA3 b":
@@ -66,6 +75,7 @@ def test_xiangqi_records_replay_to_the_positions_of_play_and_stop_at_a_repetitio
     assert 4 <= len(RecordedGames(env, [shuffling], "x")) <= 12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("moves", "message"),
     [("h2e2 h2e2", "move 2, 'h2e2', is not legal"), ("h2e2 a9a5", "decision 2 is not legal")],
@@ -76,7 +86,8 @@ def test_an_illegal_move_is_refused_with_its_place(moves, message):
         RecordedGames(envs_jax.make("xiangqi"), games, "x.gz")
 
 
-def test_a_run_learns_the_records_and_resumes_without_the_file(tmp_path):
+@pytest.mark.slow
+def test_a_run_learns_the_records_and_resumes_without_the_file(tmp_path, quick):
     good = [pile(stones, str(stones % 3), 1) for stones in range(4, 12)]
     ignored = [pile(stones, str((stones + 1) % 3), 1, weights=(0,)) for stones in range(4, 12)]
     datasets.save(file := tmp_path / "games.gz", Dataset("Pile", good + 2 * ignored, good))
@@ -90,6 +101,9 @@ def test_a_run_learns_the_records_and_resumes_without_the_file(tmp_path):
     last = straight.metrics()[-1]
     assert (last["validation_accuracy"], last["epochs"]) == (1, 6 * 20 * 16 / 24)
     assert last["validation_value_error"] < 0.1
+    larger = Resumption(RunFolder(stopped), GAME, {"learner.batch": 32}, Plugins()).trainer
+    state, _ = checkpoints.load(larger, RunFolder(stopped))
+    assert state.written * 32 == 6 * 20 * 16  # It goes on from the same place in its epoch.
 
 
 @pytest.mark.parametrize("label", [{"values": [0]}, {"values": [0, 2]}, {"weights": [1, -1]}])

@@ -1,0 +1,1 @@
+from tests.plyzero.training.quick import quick  # noqa: F401
