@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from envs_jax.core import Actions, Env, Observation, random_action
+from envs_jax.core import Actions, Env, Observation, Origin, random_action
 from envs_jax.inputs import InputError, suggest
 from envs_jax.svg import Svg
 from envs_jax.yuxi import (
@@ -107,6 +107,11 @@ class Yuxi(Env[YuxiState]):
         """The card file and the deck file of this game. Equal games give equal text."""
         decks = writing.deck_file({self.board.name: self.decks}, self.cards)
         return {"cards": writing.card_file(self.cards), "decks": decks}
+
+    def origin(self) -> Origin:
+        files = {f"{name}.toml": text for name, text in self.file_texts().items()}
+        options = {"die": self.rules.die, "exchange": self.rules.exchange}
+        return Origin(f"yuxi-{self.board.name}", options, files)
 
     def cards_of(self, state: YuxiState) -> tuple[Card, ...]:
         """The game's cards, unless the position comes from a snapshot of the first edition."""

@@ -27,13 +27,14 @@ from plyzero.search import Selection
 from plyzero.store import Run, runs
 from plyzero.store.atomic import write_atomically
 from plyzero.training import hosts, loop
-from plyzero.training.config import ConfigLike
+from plyzero.training.config import ConfigLike, preset
 from plyzero.training.curves import Curves
 from plyzero.training.display import preparing, progress_display
 from plyzero.training.dry_run import Forecast, forecast
 from plyzero.training.learner import Loss
 from plyzero.training.tensorboard import mirror, writer_class
 from plyzero.training.trainer import Plugins, Trainer
+from plyzero.training.unused import refuse_unused
 
 DEFAULT_MINUTES = 10
 
@@ -109,7 +110,6 @@ def train(  # type: ignore[misc]
             with preparing(progress):
                 resumed = Resumption(folder, game, config, plugins)
                 trainer = resumed.trainer
-                check_own_game(trainer.env)
                 tracker = _tracker(trainer, resumed.opponents)
                 if dry_run:
                     return _forecast(trainer, 0, None)
@@ -127,11 +127,12 @@ def train(  # type: ignore[misc]
     folder = runs.RunFolder(runs.path_for_run(out, game if isinstance(game, str) else family))
     with hosts.together(folder):
         with preparing(progress):
+            recipe.config  # noqa: B018  # A mistake in the options is the quickest to find.
+            refuse_unused(preset(family), config, selection)
+            (envs_jax.check if dry_run else check_own_game)(recipe.env)
             trainer, tracker = recipe.trainer, _tracker(recipe.trainer, recipe.opponents)
             if dry_run:
-                envs_jax.check(recipe.env)
                 return _forecast(trainer, seed or 0, recipe.variables)
-            check_own_game(recipe.env)
             recipe.create(folder.path, seed or 0)
         with _held(folder):
             _train(trainer, tracker, folder, budget, watch)

@@ -11,10 +11,12 @@ from envs_jax import Env
 from envs_jax.inputs import InputError
 from envs_jax.registry import is_built_in
 from plyzero import launch, opponents, runtime
+from plyzero.arena.rules import check_own_game
 from plyzero.store.runs import RunFolder
 from plyzero.training import fingerprints, hosts
 from plyzero.training.config import TrainConfig, configure, flatten, revise
 from plyzero.training.trainer import Plugins
+from plyzero.training.unused import refuse_unused
 
 # These shape the stored weights, optimiser and policy targets.
 _FIXED = (
@@ -46,8 +48,9 @@ class Resumption:
                 f"{folder}: started with {' and '.join(self._manifest['plugins']) or 'no parts'} "
                 "of your own; resume it from Python with just the same arguments"
             )
-        config, named = self._config(changes)
+        config, named = self._config(changes, plugins)
         env = self._game(game)
+        check_own_game(env)
         if "evaluation.opponents" in named:
             self.opponents = opponents.read(config.evaluation.opponents, env.family)
         else:
@@ -85,9 +88,10 @@ class Resumption:
             fields["resumes"] = [*resumes, entry]
         folder.write_manifest(manifest | fields)
 
-    def _config(self, changes: Any) -> tuple[TrainConfig, set[str]]:
+    def _config(self, changes: Any, plugins: Plugins) -> tuple[TrainConfig, set[str]]:
         stored = configure(TrainConfig(), self._manifest["config"])
         config, named = revise(stored, changes)
+        refuse_unused(stored, changes, plugins.selection)
         old, new = (flatten(dataclasses.asdict(options)) for options in (stored, config))
         for option in _FIXED:
             if old[option] != new[option]:

@@ -17,7 +17,7 @@ from plyzero.agents import pretrained
 from plyzero.api import train
 from plyzero.store import Run
 from plyzero.store.agents import read_agent
-from plyzero.store.runs import RunFolder, fresh_path
+from plyzero.store.runs import RunFolder, path_for_run
 
 #: Ends the name of a deck that was made to practise changed cards.
 PRACTICE = " (practice)"
@@ -53,7 +53,9 @@ def adapt(
 ) -> Run:
     """See `plyzero.yuxi.adapt`. The options are those of `train`."""
     if options["out"] is not None:
-        fresh_path(options["out"], "", "choose a new folder, or go on with plyzero train --resume")
+        path_for_run(
+            options["out"], "", "choose a new folder, or go on with plyzero train --resume"
+        )
     new = files.read_cards(cards)
     old, rules = _trained_on(agent, board)
     stored = read_agent(pretrained.locate(agent, old))

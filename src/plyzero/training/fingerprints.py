@@ -20,6 +20,7 @@ import optax
 from jax import Array
 
 from envs_jax import Env
+from envs_jax.core import is_shipped
 from plyzero.networks.interface import predict_for_training
 from plyzero.training import learner
 from plyzero.training.trainer import Plugins, Trainer
@@ -33,12 +34,13 @@ _UPDATES, _GRADIENTS = (0, 30, 1_000, 30_000, 1_000_000), (0, 1e-3, 100, 1e-3)
 
 def of_game(env: Env[Any]) -> Fingerprint:
     """The private attributes of our own games follow from the public ones."""
-    ours = type(env).__module__.startswith("envs_jax.")
+    ours = is_shipped(type(env))
     declared = {name: inspect.getattr_static(env, name) for name in dir(type(env))}
     attributes = {name: v for name, v in declared.items() if name[0] != "_" and _is_plain(v)}
     attributes |= {name: v for name, v in vars(env).items() if not (ours and name[0] == "_")}
+    attributes["opening_moves"] = env.opening_moves
     found: Fingerprint = {"game": type(env).__name__}
-    for name in sorted(attributes.keys() - {"default_files", "_identity"}):
+    for name in sorted(attributes.keys() - {"default_files", "_identity", "_opening_moves"}):
         found |= _traits(f"game.{name}", attributes[name])
     return found
 

@@ -13,8 +13,7 @@ from typing import Any
 import jax
 
 from envs_jax import InputError
-from plyzero.search import Gumbel, Puct
-from plyzero.search.decisive import Decisive
+from plyzero.search.stored import rule_header
 from plyzero.store.agents import read_agent, save_agent
 from plyzero.store.atomic import write_atomically
 from plyzero.store.runs import RunFolder
@@ -177,16 +176,10 @@ def _save(trainer: Trainer, folder: RunFolder, state: TrainState, progress: Metr
 
 def _save_agent(trainer: Trainer, path: Path, state: TrainState, progress: Metrics) -> None:
     # The agent plays by the rule that it trained with, but never inherits a privileged search.
-    rule = trainer.selection or trainer.config.search.selection()
-    search: dict[str, Any] = {}
-    if isinstance(rule, Puct):
-        name = "decisive" if isinstance(rule, Decisive) else "puct"
-        search = {"rule": name, "exploration": rule.exploration}
-    elif isinstance(rule, Gumbel):
-        search = {"value_scale": rule.value_scale, "rescale_values": rule.rescale_values}
+    rule = rule_header(trainer.selection or trainer.config.search.selection())
     variables = jax.device_get(state.weights.averaged)
     path.parent.mkdir(exist_ok=True)
-    save_agent(path, trainer.env, trainer.network, variables, search=search, progress=progress)
+    save_agent(path, trainer.env, trainer.network, variables, **rule, progress=progress)
 
 
 @contextlib.contextmanager

@@ -23,10 +23,10 @@ def refit(trainer: Trainer, arrays: Arrays, columns: int) -> Arrays:
         arrays = arrays | {_PENDING: np.zeros_like(old)}
     waits_in_vain = _PENDING in arrays and not trainer.awaits_outcomes
     chunk = trainer.positions_per_step // size[1]
-    if stored_size == size and not waits_in_vain and (written % chunk == 0 or not games):
+    if stored_size == size and not waits_in_vain and (written % chunk == 0 or not trainer.searches):
         return arrays
 
-    if games:
+    if trainer.searches:
         places = _newest(arrays, written, shape, chunk)
         written = len(places[0]) // shape[1]
     else:  # Recorded games fill the replay anew at each step, from where they had come to.

@@ -29,6 +29,8 @@ class SupervisedTrainer(Trainer):
     The replay buffer holds just those, a batch a row. The seed and the rows so far fix which.
     """
 
+    searches = False
+
     def __init__(
         self,
         env: Env[Any],
@@ -39,7 +41,7 @@ class SupervisedTrainer(Trainer):
         devices: Sequence[Any] | None = None,
     ) -> None:
         super().__init__(env, config, plugins, devices)
-        self.updates_per_step, self.awaits_outcomes = config.dataset.updates, False
+        self.updates_per_step = config.dataset.updates
         self._compiled_samples = False
         self.positions_per_step = config.dataset.updates * config.learner.batch
         self._games = RecordedGames(env, dataset.train, source, config.selfplay.td_lambda)

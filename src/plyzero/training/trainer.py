@@ -18,6 +18,7 @@ from jax import Array
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from envs_jax import Env, InputError
+from envs_jax.lookahead import check_look_ahead
 from plyzero.networks import ResNet
 from plyzero.networks.interface import Variables, initialize
 from plyzero.search import Selection
@@ -93,6 +94,9 @@ def make_mesh(devices: Sequence[Any] | None, *batches: int) -> Mesh:
 class Trainer:
     """Each device plays its own games and keeps their replay. Only gradients are exchanged."""
 
+    #: Whether its positions come from self-play.
+    searches = True
+
     def __init__(
         self,
         env: Env[Any],
@@ -103,10 +107,12 @@ class Trainer:
         plugins = plugins or Plugins()
         self.mesh = make_mesh(devices, config.selfplay.games, config.learner.batch)
         config.check(self.mesh.size)
+        if self.searches:
+            check_look_ahead(env, privileged=config.search.privileged)
         self.env, self.config, self.selection = env, config, plugins.selection
         self.positions_per_step = config.positions_per_step
         self.updates_per_step = config.updates_per_step
-        self.awaits_outcomes = config.selfplay.td_lambda == 1
+        self.awaits_outcomes = self.searches and config.selfplay.td_lambda == 1
         self.network = plugins.network or ResNet.for_game(env, config.network)
         self._optimizer = plugins.optimizer or learner.default_optimizer(config.learner)
         self._follows_schedule = plugins.optimizer is None

@@ -42,6 +42,7 @@ def test_match_prints_only_json(capsys):
         ("train tactics-6x6 --set search.sims=0", "at least 1"),
         ("train tactics-6x6 --set evaluation.opponents=gredy", "did you mean 'greedy'"),
         ("train tactics-6x6 --set learner.reuse=1e12", "updates a step"),
+        ("train tactics-6x6 --set search.exploration=2", "exploration"),
         ("train --resume .", "not a run folder"),
         ("match tactics-6x6 . random", "not a run folder"),
         ("match tactics-6x6 random random --games 0", "games must be from 1"),

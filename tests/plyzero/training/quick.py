@@ -35,7 +35,7 @@ def _shared_trainer(env, config, plugins, dataset):
 def shorten(patch):
     """Shares the toy's compiled steps, and leaves out the check of the game and the pictures."""
     patch.setattr(launch, "make_trainer", _shared_trainer)
-    patch.setattr(envs_jax, "check", lambda env: None)
+    patch.setattr(envs_jax, "check", lambda env, **options: None)
     patch.setattr(Curves, "png", lambda curves: b"")
     patch.setattr(Tracker, "draw_game", lambda tracker, folder: None)
 

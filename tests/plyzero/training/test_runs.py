@@ -211,6 +211,8 @@ def test_a_damaged_agent_is_refused(run, tmp_path, damage):
 @pytest.mark.slow
 def test_a_broken_invariant_stops_the_run_and_saves_the_position(tmp_path, monkeypatch):
     class Cursed(Pile):
+        has_hidden_state = False
+
         def invariants(self, before, after):
             return {"stones go": after.stones <= before.stones, "never four": after.stones != 4}
 
