@@ -258,7 +258,7 @@ def resumed_game(run, game=None):
 
 def test_a_run_from_an_object_stores_the_cards_that_it_played(tmp_path):
     text = SHIPPED_CARDS.read_text(encoding="utf-8")
-    mine = text.replace("attack = 2", "attack = 3", 1)
+    mine = text.replace("\npoints = 3", "\npoints = 4", 1)
     (file := tmp_path / "mine.toml").write_text(mine, encoding="utf-8")
     env, shipped = Yuxi("3x3", cards=file, die="second"), Yuxi("3x3", die="second")
     run = stored(env, tmp_path / "a")
