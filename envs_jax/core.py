@@ -5,6 +5,7 @@ from __future__ import annotations
 import abc
 import dataclasses
 import json
+import math
 import types
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, Self, TypeVar, cast, dataclass_transform
@@ -13,6 +14,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.experimental.xla_metadata import set_xla_metadata
 from jax.typing import ArrayLike
 
 from envs_jax import svg
@@ -338,18 +340,35 @@ class Env(abc.ABC, Generic[S]):
 
 def random_action(weights: Array, key: Array) -> Array:
     """Draws an index in proportion to bool or integer weights, from a single random number."""
-    running = jnp.cumsum(weights, dtype=jnp.int32)
-    pick = (jax.random.uniform(key) * running[-1]).astype(jnp.int32)
-    return jnp.sum(running <= jnp.minimum(pick, running[-1] - 1), dtype=jnp.int32)
+    # A running sum is slow, so one short sum finds the row and another the place in it.
+    width = math.isqrt(len(weights) - 1) + 1
+    rows = jnp.pad(weights, (0, -len(weights) % width)).reshape(-1, width)
+    totals = rows.sum(axis=1, dtype=jnp.int32)
+    total = totals.sum()
+    pick = jnp.minimum((jax.random.uniform(key) * total).astype(jnp.int32), total - 1)
+    passed = jnp.cumsum(totals) <= pick
+    row = passed.sum(dtype=jnp.int32)
+    running = jnp.sum(totals * passed) + jnp.cumsum(rows[row], dtype=jnp.int32)
+    return row * width + jnp.sum(running <= pick, dtype=jnp.int32)
 
 
 def settled(arrays: T) -> T:
     """Returns its argument, which on a CPU is computed once and kept.
 
     XLA's CPU backend otherwise works a value out again inside each gather or concatenation that
-    reads it, one element at a time.
+    reads it, one element at a time. It drops `lax.optimization_barrier` before it fuses, but never
+    fuses across a call that it may not inline, and such a call copies nothing.
     """
-    return jax.lax.optimization_barrier(arrays) if jax.default_backend() == "cpu" else arrays
+    if jax.default_backend() != "cpu":
+        return arrays
+    with set_xla_metadata(inlineable="false"):
+        kept: T = _identity(arrays)
+    return kept
+
+
+@jax.jit
+def _identity(arrays: T) -> T:
+    return arrays
 
 
 def columns(parts: Sequence[ArrayLike]) -> Array:

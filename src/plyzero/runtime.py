@@ -20,9 +20,6 @@ _CPU_FLAGS = {
     "xla_cpu_prefer_vector_width": "512",
     # Unrolling takes a third of the time to compile, and gains nothing.
     "xla_backend_extra_options": "xla_cpu_disable_loop_unrolling",
-    # The first would remove the barriers of `envs_jax.core.settled` before they have any effect.
-    # The second makes one kernel of a very small loop, and aborts on a barrier inside it.
-    "xla_disable_hlo_passes": "cse_barrier_expander,small-while-loop-hoisting",
     # By default a process that is suspended for 40 s while its devices meet is killed.
     "xla_cpu_collective_call_terminate_timeout_seconds": "1000000",
 }
