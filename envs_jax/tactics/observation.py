@@ -8,36 +8,40 @@ import numpy as np
 from jax import Array
 
 from envs_jax.core import Actions, Observation, columns, settled
-from envs_jax.tactics import routes, rules, units
+from envs_jax.lanes import batch_last
+from envs_jax.tactics import planes, routes, rules, units
 from envs_jax.tactics.state import NO_UNIT, Army, TacticsState
-from envs_jax.tactics.units import ATTACKER, CANNON, FULL_HP, pick
+from envs_jax.tactics.units import ATTACKER, FULL_HP, pick
 
 CHOOSE, MOVE, ATTACK = range(3)
-_TERRAINS = np.arange(len(units.TERRAIN_NAMES))
 _KINDS = np.arange(len(units.UNIT_NAMES))
 
 
 def observe(state: TacticsState, player: Array) -> Observation:
     """Planes of terrain, units and fields of fire, and the units as items. The viewer is first."""
-    grid, army, foes = state.grid, state.army(player), state.army(1 - player)
-    both, others = (
-        jax.tree.map(lambda *pair: jnp.stack(pair), *sides)
-        for sides in ((army, foes), (foes, army))
+    vector, items, marks = _survey(state, player)
+    return Observation(planes.draw(state, marks), vector, items)
+
+
+@batch_last
+def _survey(state: TacticsState, player: Array) -> tuple[Array, Array, planes.Marks]:
+    army, foes = state.army(player), state.army(1 - player)
+    both, others = settled(
+        [
+            jax.tree.map(lambda *pair: jnp.stack(pair), *sides)
+            for sides in ((army, foes), (foes, army))
+        ]
     )
     mover = state.army(state.current_player)
     is_selected = state.selected != NO_UNIT
-    # A plane a row, until the end: along the cells the work is vectorised.
-    rows = [
-        settled(state.terrain.reshape(-1).astype(jnp.int32)) == _TERRAINS[:, None],
-        *jax.vmap(lambda side: _army_planes(state, side))(both),
-        is_selected & (np.arange(grid.cells) == mover.cell[state.selected]),
-        is_selected & grid.unpack(mover.reach[state.selected]),
-    ]
-    rows = settled([row.astype(jnp.float32).reshape(-1, grid.cells) for row in rows])
-    planes = settled(settled(jnp.concatenate(rows)).T)
     lead = army.hp.sum() - foes.hp.sum()
     total = jnp.maximum(army.hp.sum() + foes.hp.sum(), 1)
-    walks = jnp.stack([_walk(state, a.kind, a.cell, b) for a, b in ((army, foes), (foes, army))])
+    walks = jnp.stack(
+        [
+            routes.steps_from(state.grid, routes.distances(state, goal), side.kind, side.cell)
+            for side, goal in ((army, foes), (foes, army))
+        ]
+    )
     items = _unit_items(state, both, others, walks, player == state.current_player)
     turns_left = state.turn_limit - state.turn
     to_move = player == state.current_player
@@ -59,14 +63,15 @@ def observe(state: TacticsState, player: Array) -> Observation:
         jnp.log1p(army.hp.sum() / FULL_HP),
         jnp.log1p(foes.hp.sum() / FULL_HP),
     ]
-    selected_kind = is_selected & (mover.kind[state.selected] == _KINDS)
+    selected_kind = is_selected & (pick(mover.kind, state.selected) == _KINDS)
     vector = jnp.concatenate([jnp.stack(figures), selected_kind], dtype=jnp.float32)
-    return Observation(planes.reshape(grid.height, grid.width, -1), settled(vector), items)
+    return vector, items, planes.marks(state, both)
 
 
 def describe_actions(state: TacticsState, actions: Array) -> Actions:
     """Gives each action its cells, the fight that it starts and the danger that it walks into."""
     army, foes = state.army(state.current_player), state.army(1 - state.current_player)
+    fire, best_trade, can_kill, to_foes, walks = _prospects(state)
     order = settled(rules.decode(state, actions))
     damage, counter = settled(rules.combat(state, order))
     kind, hp_left = pick(army.kind, order.unit), pick(army.hp, order.unit) - counter
@@ -74,21 +79,15 @@ def describe_actions(state: TacticsState, actions: Array) -> Actions:
 
     # [U, K]: what each enemy, as this action leaves it, could do to the unit where it ends.
     foe_hp = foes.hp[:, None] - (np.arange(state.slots)[:, None] == order.foe) * damage
-    exposed = _can_strike(state, foes, order.destination) & (foe_hp > 0)
+    exposed = state.grid.contains(fire, order.destination) & (foe_hp > 0)
     blows = exposed * units.hit(foes.kind[:, None], foe_hp, kind, hp_left, defence)
     distance = state.grid.distance(foes.cell[:, None], order.destination)
     # Folded row by row, since XLA does not vectorise a reduction over so few.
     worst_blow, all_blows = reduce(jnp.maximum, blows), reduce(jnp.add, blows)
     nearest = reduce(jnp.minimum, jnp.where(foe_hp > 0, distance, 99))
 
-    # [U]: the best trade that each of our units has, to guide the choice of unit.
-    dealt, taken = rules.attack_outcomes(state, army, foes)
-    possible = rules.possible_attacks(state.grid, army, foes)
-    best_trade = jnp.max(jnp.where(possible, dealt - taken, 0), axis=(1, 2))
-    can_kill = jnp.any(possible & (dealt >= foes.hp[:, None]), axis=(1, 2))
-
-    ends = jnp.stack([order.destination, pick(army.cell, order.unit)])
-    walk, walk_before = _walk(state, kind, ends, foes)
+    walk = routes.steps_from(state.grid, to_foes, kind, order.destination)
+    walk_before = pick(walks, order.unit)
 
     features = [
         damage / 5,
@@ -115,18 +114,24 @@ def describe_actions(state: TacticsState, actions: Array) -> Actions:
     )
 
 
-def _walk(state: TacticsState, kind: Array, cell: Array, foes: Army) -> Array:
-    """The steps to the nearest enemy round walls and water, which convolutions cannot find."""
-    steps = settled(routes.steps_to(state, foes)).reshape(-1)
-    place = pick(units.GAIT, kind) * state.grid.cells + cell
-    return settled(steps.at[place].get(mode="clip").astype(jnp.int32))
+@batch_last
+def _prospects(state: TacticsState) -> tuple[Array, Array, Array, Array, Array]:
+    """What `describe_actions` needs to know of each unit, whatever the action.
 
-
-def _can_strike(state: TacticsState, army: Army, cells: Array) -> Array:
-    """bool[U, K]: whether each unit could strike each of K cells with its next action."""
-    ranged = rules.in_cannon_range(state.grid.distance(army.cell[:, None], cells))
-    close = state.grid.contains(state.grid.adjacent(army.reach), cells)
-    return jnp.where((army.kind == CANNON)[:, None], ranged, close) & (army.hp > 0)[:, None]
+    That is the enemies' fields of fire, the best trade of each of our units, whether it can kill,
+    the distances to the enemy, and its own distance.
+    """
+    army, foes = state.army(state.current_player), state.army(1 - state.current_player)
+    dealt, taken = rules.attack_outcomes(state, army, foes)
+    possible = rules.possible_attacks(state.grid, army, foes)
+    to_foes = routes.distances(state, foes)
+    return (
+        rules.fields_of_fire(state.grid, foes),
+        jnp.max(jnp.where(possible, dealt - taken, 0), axis=(1, 2)),
+        jnp.any(possible & (dealt >= foes.hp[:, None]), axis=(1, 2)),
+        to_foes,
+        routes.steps_from(state.grid, to_foes, army.kind, army.cell),
+    )
 
 
 def _unit_items(
@@ -186,19 +191,3 @@ def _unit_items(
     ]
     parts = [(figure * (hp > 0)).ravel() for figure in figures]
     return columns([*parts, (both.kind.reshape(-1, 1) == _KINDS) & (hp.reshape(-1, 1) > 0)])
-
-
-def _army_planes(state: TacticsState, army: Army) -> tuple[Array, Array]:
-    """Type, HP and readiness where units stand, [9, cells], and their fire by type, [6, cells]."""
-    is_kind = (army.kind[:, None] == _KINDS) & (army.hp > 0)[:, None]
-    hp = army.hp[:, None] / FULL_HP
-    traits = jnp.concatenate([is_kind, hp, hp > 0, army.ready[:, None]], axis=1, dtype=jnp.float32)
-    stands = army.cell[:, None] == np.arange(state.grid.cells)
-    fire = _can_strike(state, army, jnp.arange(state.grid.cells))
-
-    def spread(figures: Array, cells: Array) -> Array:
-        # A product of matrices this small takes five times as long.
-        figures, cells = settled((figures, cells.astype(jnp.float32)))
-        return reduce(jnp.add, [figures[u, :, None] * cells[u] for u in range(state.slots)])
-
-    return spread(traits, stands), spread(is_kind * hp, fire)

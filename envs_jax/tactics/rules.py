@@ -11,6 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from envs_jax.core import settled
+from envs_jax.lanes import batch_last
 from envs_jax.tactics import units
 from envs_jax.tactics.grid import DIRECTIONS, Grid
 from envs_jax.tactics.state import NO_UNIT, Army, TacticsState
@@ -51,10 +53,12 @@ def with_reach(state: TacticsState) -> TacticsState:
     grid, armies = state.grid, state.armies
     terrain = state.terrain.reshape(-1)
     cost = jnp.stack([pick(costs, terrain) for costs in units.ENTRY_COST])
-    gait = pick(units.GAIT, armies.kind)
+    gait = pick(units.GAIT, armies.kind)[..., None]
     here = grid.single(jnp.where(armies.hp > 0, armies.cell, -1))
     occupied = jnp.sum(here, axis=1, keepdims=True, dtype=jnp.uint32)
-    costs_one, costs_two = (grid.pack(cost == c)[gait] & ~occupied[::-1] for c in (1, 2))
+    costs_one, costs_two = settled(
+        [pick(grid.pack(cost == c), gait) & ~occupied[::-1] for c in (1, 2)]
+    )
     points = pick(units.MOVE_POINTS, armies.kind)[..., None]
 
     def spend_a_point(spent: Array, reached: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -73,11 +77,21 @@ def in_cannon_range(distance: Array) -> Array:
     return (distance == 2) | (distance == 3)
 
 
+def fields_of_fire(grid: Grid, army: Army) -> Array:
+    """uint32[..., words]: the cells that each unit could strike with its next action."""
+    here = grid.single(army.cell)
+    one_away = settled(grid.adjacent(here))
+    two_away = settled(grid.adjacent(one_away) & ~here)
+    ranged = two_away | grid.adjacent(two_away) & ~one_away
+    fire = jnp.where((army.kind == CANNON)[..., None], ranged, grid.adjacent(army.reach))
+    return settled(jnp.where((army.hp > 0)[..., None], fire, 0))
+
+
 def possible_attacks(grid: Grid, army: Army, foes: Army) -> Array:
     """bool[U, U, 4], by attacker, target and firing side, whether or not the attacker has acted."""
-    firing_cells = grid.single(grid.neighbours(foes.cell))
-    close = jnp.any(army.reach[:, None, None] & firing_cells, axis=-1)
-    ranged = in_cannon_range(grid.distance(army.cell[:, None], foes.cell))
+    firing_cells = settled(grid.neighbours(foes.cell))
+    close = grid.contains(army.reach, firing_cells.ravel()).reshape(-1, *firing_cells.shape)
+    ranged = settled(in_cannon_range(grid.distance(army.cell[:, None], foes.cell)))
     by_type = jnp.where(
         (army.kind == CANNON)[:, None, None], ranged[..., None] & (np.arange(4) == 0), close
     )
@@ -97,10 +111,11 @@ def attack_outcomes(state: TacticsState, army: Army, foes: Army) -> tuple[Array,
 
 
 @jax.jit
+@batch_last
 def legal_actions(state: TacticsState) -> Array:
     """bool[5 U + C]. A finished game allows action 0."""
     army, foes = state.army(state.current_player), state.army(1 - state.current_player)
-    unit = jax.tree.map(lambda field: field[state.selected, None], army)
+    unit = jax.tree.map(lambda field: pick(field, state.selected)[None], army)
     choosing = state.selected == NO_UNIT
     mask = jnp.concatenate(
         [
@@ -142,6 +157,7 @@ def combat(state: TacticsState, order: Order) -> tuple[Array, Array]:
 
 
 @jax.jit
+@batch_last
 def step(state: TacticsState, action: Array) -> TacticsState:
     """Takes one decision in an unfinished game."""
     order = decode(state, action)

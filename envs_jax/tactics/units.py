@@ -46,7 +46,7 @@ def look_up(table: np.ndarray, *index: ArrayLike) -> Array:
 
 def pick(values: Array | np.ndarray, index: Array) -> Array:
     """`values[index]` for a few values. Unlike a gather, a chain of selects is vectorised."""
-    picked = jnp.broadcast_to(values[0], index.shape)
+    picked = jnp.broadcast_to(values[0], jnp.broadcast_shapes(index.shape, values.shape[1:]))
     for number in range(1, len(values)):
         picked = jnp.where(index == number, values[number], picked)
     return picked

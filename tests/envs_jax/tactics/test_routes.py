@@ -1,14 +1,24 @@
 import jax
 import numpy as np
+import pytest
 from scipy.sparse.csgraph import shortest_path
 
 from envs_jax.tactics import routes, units
 from tests.envs_jax.tactics import boards
 
 
-def test_the_steps_are_those_of_a_plain_search():
+def steps_by_gait(state):
+    kinds = np.unique(units.GAIT, return_index=True)[1]
+    digits = routes.distances(state, state.army(1))
+    cells = np.tile(np.arange(64), 3)
+    return routes.steps_from(state.grid, digits, np.repeat(kinds, 64), cells).reshape(3, 64)
+
+
+@pytest.mark.parametrize("platform", ["cpu", "gpu"])
+def test_the_steps_are_those_of_a_plain_search(platform, monkeypatch):
     states = boards.rows(boards.generated("tactics-8x8"), slice(16))
-    steps = np.asarray(jax.jit(jax.vmap(lambda s: routes.steps_to(s, s.army(1))))(states))
+    monkeypatch.setattr(jax, "default_backend", lambda: platform)
+    steps = np.asarray(jax.jit(jax.vmap(steps_by_gait))(states))
     y, x = np.divmod(np.arange(64), 8)
     beside = np.abs(y[:, None] - y) + np.abs(x[:, None] - x) == 1
     detours = 0
