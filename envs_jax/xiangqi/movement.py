@@ -9,6 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from envs_jax.core import settled
+from envs_jax.lanes import batch_last
 from envs_jax.xiangqi import points
 from envs_jax.xiangqi.board import CANNON, HORSE, KING, ROOK, SOLDIER
 from envs_jax.xiangqi.points import FILES, NOWHERE, RANKS, Ints, file_of, rank_of
@@ -55,8 +57,10 @@ def _can_reach(pieces: Array, origin: Array, target: Array) -> Array:
 
 def _path_is_right(occupied: Array, origin: Array, target: Array, cannon_shot: Array) -> Array:
     leg_is_free = (SLOTS.leg == 0) | ~points.contains(occupied, origin + SLOTS.leg)
-    screens = _pieces_between(occupied, origin, target) * SLOTS.slides
-    return in_bounds(SLOTS, origin, target) & leg_is_free & (screens == cannon_shot)
+    between = _pieces_between(occupied, origin, target) * SLOTS.slides
+    one_screen = (between != 0) & (between & between - 1 == 0)
+    line_is_right = jnp.where(cannon_shot, one_screen, between == 0)
+    return in_bounds(SLOTS, origin, target) & leg_is_free & line_is_right
 
 
 def _pieces_between(occupied: Array, origin: Array, target: Array) -> Array:
@@ -67,10 +71,11 @@ def _pieces_between(occupied: Array, origin: Array, target: Array) -> Array:
         points.along_file(occupied, file_of(origin)),
     )
     start, end = (1 << jnp.where(sideways, file_of(p), rank_of(p)) for p in (origin, target))
-    return lax.population_count(line & ((start - 1) ^ (end - 1)) & ~(start | end))
+    return line & ((start - 1) ^ (end - 1)) & ~(start | end)
 
 
 @jax.jit
+@batch_last
 def legal_moves(pieces: Array) -> tuple[Array, Array]:
     """Returns the mask of legal actions, bool[119], and whether the mover is in check."""
     origin = origins(pieces[0], SLOTS)
@@ -78,7 +83,7 @@ def legal_moves(pieces: Array) -> tuple[Array, Array]:
     moves = _can_reach(pieces, origin, target)
     exposed = king_is_attacked(pieces, origin, target)
     # One array for both answers, so that they are computed in one pass.
-    verdict = jnp.where(np.arange(PASS + 1) == PASS, exposed, moves & ~exposed)
+    verdict = settled(jnp.where(np.arange(PASS + 1) == PASS, exposed, moves & ~exposed))
     return verdict[:PASS], verdict[PASS]
 
 
@@ -129,7 +134,13 @@ def _palace_ranks(point: Array) -> Array:
 def nearest(line: Array, place: Array) -> Array:
     """Keeps the nearest set bit on each side of `place`."""
     above, below = line & (-2 << place), line & (1 << place) - 1
-    return above & -above | 1 << 31 - lax.clz(below)
+    return above & -above | _highest_bit(below)
+
+
+def _highest_bit(line: Array) -> Array:
+    """Clears a float's mantissa, since few CPUs can count leading zeros in vectors."""
+    exponent = lax.bitcast_convert_type(line.astype(jnp.float32), jnp.int32) & -1 << 23
+    return lax.bitcast_convert_type(exponent, jnp.float32).astype(jnp.int32)
 
 
 def _horse_attacks(pieces: Array, origin: Array, target: Array, king: Array) -> Array:

@@ -5,6 +5,7 @@ import numpy as np
 from jax import Array
 
 from envs_jax.core import Actions, Observation, columns, settled
+from envs_jax.lanes import batch_last
 from envs_jax.xiangqi import history, movement, points, tables
 from envs_jax.xiangqi.board import KING, ROOK, SOLDIER
 from envs_jax.xiangqi.influence import influence
@@ -40,15 +41,18 @@ def targets(state: XiangqiState) -> Array:
 
 def observe(state: XiangqiState, player: Array | None) -> Observation:
     """Returns planes[10, 9, 24] and a vector[8], with the viewer's back rank as row 0."""
-    waiting = False if player is None else player != state.current_player
+    waiting = jnp.asarray(False if player is None else player != state.current_player)
+    return Observation(points.to_planes(_sets(state, waiting)), _vector(state, waiting))
 
-    def viewer_first(pair: Array) -> Array:
-        return jnp.where(waiting, pair[::-1], pair)
+
+@batch_last
+def _sets(state: XiangqiState, waiting: Array) -> Array:
+    """Returns int32[3, 24]: the set of points behind each plane."""
 
     def as_seen(point: Array) -> Array:
         return jnp.where(waiting, points.rotate(point), point)
 
-    pieces = viewer_first(as_seen(state.points))
+    pieces = settled(_viewer_first(as_seen(state.points), waiting))
     checked_king = jnp.where(state.in_check, state.points[0, 0], NOWHERE)
     marks = as_seen(jnp.append(state.last_move.astype(jnp.int32), checked_king))
     control = influence(pieces)
@@ -63,21 +67,30 @@ def observe(state: XiangqiState, player: Array | None) -> Observation:
         points.collect(marks[:, None]),
         np.full((1, 3), _OWN_HALF, np.int32),
     ]
+    return jnp.concatenate(sets).T
+
+
+def _viewer_first(pair: Array, waiting: Array) -> Array:
+    return jnp.where(waiting, pair[::-1], pair)
+
+
+def _vector(state: XiangqiState, waiting: Array) -> Array:
     times_before = history.recurrences(state.history).sum()
-    material = viewer_first(piece_values(state.points).sum(axis=1)) / (4 * ROOK_VALUE)
+    material = _viewer_first(piece_values(state.points).sum(axis=1), waiting) / (4 * ROOK_VALUE)
     recent = state.history.length >= history.AGES[:2]
     _, _, gave_check = history.unpack(state.history.moves[:2])
     vector = [
         jnp.logical_not(waiting),
         jnp.minimum(state.counted_plies / MOVE_LIMIT, 1),
         jnp.minimum(times_before, 2),
-        *viewer_first(jnp.stack([gave_check[1] & recent[1], state.in_check])),
+        *_viewer_first(jnp.stack([gave_check[1] & recent[1], state.in_check]), waiting),
         *material,
         2 * (material[0] - material[1]),
     ]
-    return Observation(points.to_planes(jnp.concatenate(sets)), jnp.array(vector, jnp.float32))
+    return jnp.array(vector, jnp.float32)
 
 
+@batch_last
 def describe_actions(state: XiangqiState, actions: Array) -> Actions:
     """Gives each action its piece's kind, its two cells and eight features."""
     pieces, slot = state.points, tables.look_up(actions)

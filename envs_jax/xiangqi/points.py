@@ -54,7 +54,8 @@ def bit_of(point: Array) -> Array:
 
 def collect(points: Array, chosen: Array | np.ndarray | bool = True) -> Array:
     """Gathers the chosen ones of [..., N] points, each on the board or NOWHERE, into [..., 3]."""
-    place = jnp.where(chosen, bit_of(points), -1)[..., None, :] - _WORD * np.arange(3)[:, None]
+    place = settled(jnp.where(chosen, bit_of(points), -1))
+    place = place[..., None, :] - _WORD * np.arange(3)[:, None]
     bits = (1 << place) & (1 << _WORD) - 1
     return lax.reduce_or(bits, axes=(bits.ndim - 1,))
 
@@ -93,7 +94,7 @@ def from_rank(line: Array, rank: Array) -> Array:
 
 
 def to_planes(sets: Array) -> Array:
-    """Turns [C, 3] sets into float32[10, 9, C] planes."""
+    """Turns [3, C] sets into float32[10, 9, C] planes."""
     bit = np.arange(RANKS)[:, None] + RANKS * np.arange(3)
-    planes = settled(sets.T)[None, :, None, :] >> bit[:, None, :, None] & 1
+    planes = sets[None, :, None, :] >> bit[:, None, :, None] & 1
     return settled(planes.astype(jnp.float32)).reshape(RANKS, FILES, -1)
