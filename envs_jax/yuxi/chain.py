@@ -1,7 +1,9 @@
 """The chain of three waves that follows a played card or the end of a turn."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -21,6 +23,8 @@ from envs_jax.yuxi.state import Cells
 from envs_jax.yuxi.tables import NO_CARD, Printed, Tables, look_up
 
 WAVES = 3
+_OPERATIONS = np.arange(Operation.DRAW, dtype=np.int32)[:, None]
+_IS_WEATHER = np.equal(_OPERATIONS, Operation.WEATHER.value)
 
 
 class Event(NamedTuple):
@@ -47,6 +51,10 @@ class _Totals(NamedTuple):
     by_operation: Array  # int16[operations on cells, cells]; weather holds its number plus 1
     draws: Array  # int32[2], by player
     acted: Array  # as in `Trace`
+
+
+#: (slot, the source's bit) -> what that one effect does.
+_Read = Callable[[Array, Array], _Totals]
 
 
 class _Progress(NamedTuple):
@@ -137,23 +145,18 @@ def _total(
     played: Array,
     fired: tuple[Array, ...],
 ) -> _Totals:
-    """Reads the fired effects from one snapshot. Few fire at once, so it visits only those.
+    """Reads the fired effects from one snapshot.
 
     `fired` is a bitboard for each of a card's two effects. The bit past the last cell is the spell.
     """
     size = len(cells.card)
     seen = effects.survey(cells, printed, present)
     meals = cells.points * (1 + printed.tasty)
-    operations = np.arange(Operation.DRAW, dtype=np.int32)[:, None]
 
     def titled(title: Array) -> Array:
         return grid.pack(printed.titles & title != 0)
 
-    def add_next(carry: tuple[Array, Array, _Totals]) -> tuple[Array, Array, _Totals]:
-        firsts, seconds, totals = carry
-        slot = (firsts == 0).astype(jnp.int32)
-        waiting = jnp.where(slot == 0, firsts, seconds)
-        bit = waiting & -waiting
+    def read(slot: Array, bit: Array) -> _Totals:
         is_spell = bit == 1 << size
         origin = jnp.where(is_spell, event.cell, grid.count(bit - 1) % size)
         source = effects.Source(
@@ -177,21 +180,44 @@ def _total(
         )
         gains = {Operation.EAT: Operation.BOOST.value, Operation.STEAL: Operation.MONEY.value}
         taken, gain = settled((taken, grid.unpack(bit, size) * taken.sum()))
-        change = (operations == operation) * taken.astype(jnp.int16)
-        change += (operations == effects.case(operation, gains, -1)) * gain.astype(jnp.int16)
-        by_operation = jnp.where(
-            operations == Operation.WEATHER.value,
-            jnp.maximum(totals.by_operation, change),
-            totals.by_operation + change,
-        )
+        change = (operation == _OPERATIONS) * taken.astype(jnp.int16)
+        change += (effects.case(operation, gains, -1) == _OPERATIONS) * gain.astype(jnp.int16)
         draws = (operation == Operation.DRAW.value) * (np.arange(2) == source.owner) * amount
         acts = jnp.where(operation == Operation.DRAW.value, amount > 0, taken.any())
-        acted = totals.acted | (np.arange(2) == slot) * acts * bit
-        totals = _Totals(by_operation, totals.draws + draws, acted)
+        return _Totals(change, draws, (np.arange(2) == slot) * acts * bit)
+
+    return (_total_in_turn if jax.default_backend() == "cpu" else _total_at_once)(read, fired, size)
+
+
+def _total_in_turn(read: _Read, fired: tuple[Array, ...], size: int) -> _Totals:
+    """Few effects fire at once, so a CPU visits only those."""
+
+    def add_next(carry: tuple[Array, Array, _Totals]) -> tuple[Array, Array, _Totals]:
+        firsts, seconds, totals = carry
+        slot = (firsts == 0).astype(jnp.int32)
+        waiting = jnp.where(slot == 0, firsts, seconds)
+        bit = waiting & -waiting
+        more, so_far = read(slot, bit), totals.by_operation
+        summed, highest = so_far + more.by_operation, jnp.maximum(so_far, more.by_operation)
+        by_operation = jnp.where(_IS_WEATHER, highest, summed)
+        totals = _Totals(by_operation, totals.draws + more.draws, totals.acted | more.acted)
         return firsts & ~bit, jnp.where(slot == 1, seconds & ~bit, seconds), totals
 
-    nothing = _Totals(jnp.zeros((len(operations), size), jnp.int16), *jnp.zeros((2, 2), jnp.int32))
+    nothing = _Totals(jnp.zeros((len(_OPERATIONS), size), jnp.int16), *jnp.zeros((2, 2), jnp.int32))
     return lax.while_loop(lambda c: c[0] | c[1] != 0, add_next, (fired[0], fired[1], nothing))[2]
+
+
+def _total_at_once(read: _Read, fired: tuple[Array, ...], size: int) -> _Totals:
+    """An accelerator reads every effect side by side, since a loop would wait for the host."""
+
+    def read_if_fired(slot: Array, bit: Array) -> _Totals:
+        fires = jnp.where(slot == 0, *fired) & bit != 0
+        return _Totals(*(jnp.where(fires, part, 0) for part in read(slot, bit)))
+
+    slots, places = np.divmod(np.arange(2 * (size + 1), dtype=np.int32), size + 1)
+    changes, draws, acted = jax.vmap(read_if_fired)(slots, 1 << places)
+    by_operation = jnp.where(_IS_WEATHER, changes.max(axis=0), changes.sum(axis=0, dtype=jnp.int16))
+    return _Totals(by_operation, draws.sum(axis=0), acted.sum(axis=0))
 
 
 def _apply(

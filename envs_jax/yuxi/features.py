@@ -27,6 +27,11 @@ from envs_jax.yuxi.cards import (
 POINT_SCALE = 5
 COUNTER_SCALE = 3
 
+#: Every feature is a whole number of parts this small, so that a sum over cards is exact.
+PARTS = 2520
+#: The columns that an observation fills in before a cell's features, and before an item's.
+CELL_COLUMNS, ITEM_COLUMNS = 16, 8
+
 _EFFECT_WIDTH = 34
 
 

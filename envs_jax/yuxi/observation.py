@@ -1,13 +1,17 @@
 """What one player knows, as arrays for the network."""
 
+from functools import partial, reduce
+from typing import NamedTuple
+
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from envs_jax.core import Observation
+from envs_jax.core import Observation, columns, settled
+from envs_jax.lanes import batch_last
 from envs_jax.yuxi import piles
 from envs_jax.yuxi.cards import Weather
-from envs_jax.yuxi.features import COUNTER_SCALE, POINT_SCALE
+from envs_jax.yuxi.features import CELL_COLUMNS, COUNTER_SCALE, ITEM_COLUMNS, PARTS, POINT_SCALE
 from envs_jax.yuxi.rules import Rules, expected_result, positions, scores
 from envs_jax.yuxi.state import (
     DIE_FACES,
@@ -22,18 +26,46 @@ from envs_jax.yuxi.tables import NO_CARD, Tables, look_up
 #: The rows of `Observation.items` are the hand's slots, the chosen card, the top two cards of the
 #: deck, and the means over the deck, the grave and the enemy's grave.
 CHOSEN_ROW = HAND_LIMIT
-_ZONE_OF_ROW = np.eye(7, dtype=np.float32)[[0] * HAND_LIMIT + [1, 2, 3, 4, 5, 6]]
+_ZONE_OF_ROW = np.array([0] * HAND_LIMIT + [1, 2, 3, 4, 5, 6])
 
 
 def observe(rules: Rules, tables: Tables, state: YuxiState, player: Array) -> Observation:
     """Returns `player`'s view. Which card the enemy has chosen stays hidden until it is played."""
-    counts = _counts(tables, state, player)
+    changing, vector, lists = _survey(rules, tables, state, player)
+    printed = _rows(tables.cell_rows, state.units)
+    planes = printed + jnp.pad(changing, ((0, 0), (0, printed.shape[1] - CELL_COLUMNS)))
     return Observation(
-        planes=_planes(tables, state, player).reshape(rules.board.rows, rules.board.columns, -1),
-        vector=_vector(rules, tables, state, player),
-        items=_items(rules, tables, state, player, counts),
-        counts=counts,
+        planes=settled(planes).reshape(rules.board.rows, rules.board.columns, -1),
+        vector=vector,
+        items=settled(_items(tables, lists)),
+        counts=settled(_counts(tables, lists)),
     )
+
+
+class _Lists(NamedTuple):
+    """The cards that the viewer can see. A grave is what was played, less what is on the board."""
+
+    singles: Array  # int16[10]: the hand, the chosen card and the top of the deck
+    piles: Array  # int16[3, n]: the deck, and what the viewer and the enemy have played
+    on_board: Array  # int16[2, cells]: the viewer's units, and the enemy's
+    sizes: Array  # int32[13]: the cards behind each row of the items
+    playable: Array  # bool[13]
+
+
+@partial(batch_last, static=1)
+def _survey(
+    rules: Rules, tables: Tables, state: YuxiState, player: Array
+) -> tuple[Array, Array, _Lists]:
+    return (
+        _changing(tables, state, player),
+        _vector(rules, tables, state, player),
+        _lists(rules, tables, state, player),
+    )
+
+
+def _rows(table: Array, cards: Array) -> Array:
+    """The rows of cards. Clipping takes `NO_CARD`, read without its sign, to the blank last row."""
+    return jnp.asarray(table).at[piles.ordinal(cards)].get(mode="clip")
 
 
 def _squash(points: Array) -> Array:
@@ -41,7 +73,8 @@ def _squash(points: Array) -> Array:
     return points / (POINT_SCALE + jnp.abs(points) / 4)
 
 
-def _planes(tables: Tables, state: YuxiState, player: Array) -> Array:
+def _changing(tables: Tables, state: YuxiState, player: Array) -> Array:
+    """Returns float32[cells, 16]: what a cell holds beyond the print of its card."""
     cells = state.cells
     mine = cells.occupied & (cells.camp == player)
     theirs = cells.occupied & ~mine
@@ -58,8 +91,7 @@ def _planes(tables: Tables, state: YuxiState, player: Array) -> Array:
         *(counter / COUNTER_SCALE for counter in counters),
         cells.occupied & cells.asleep,
     ]
-    changing = jnp.stack(attributes, axis=1, dtype=jnp.float32)
-    return jnp.concatenate([changing, look_up(tables.unit_features, cells.card)], axis=1)
+    return columns(attributes)
 
 
 def _vector(rules: Rules, tables: Tables, state: YuxiState, player: Array) -> Array:
@@ -99,35 +131,44 @@ def _vector(rules: Rules, tables: Tables, state: YuxiState, player: Array) -> Ar
     return jnp.stack(values, dtype=jnp.float32)
 
 
-def _counts(tables: Tables, state: YuxiState, player: Array) -> Array:
-    """Returns float32[4, card capacity]: my hand, my deck, my grave and the enemy's grave."""
-    cells, capacity = state.cells, len(tables.card_features)
-    lists = [
-        piles.of_player(state.hands, player),
-        piles.of_player(state.decks, player),
-        piles.of_player(state.played, player),
-        piles.of_player(state.played, 1 - player),
-        state.units,
-    ]
-    zones = [jnp.full(len(pile), zone) for zone, pile in enumerate(lists[:4])]
-    zones.append(jnp.where(cells.camp == player, 2, 3))
-    cards = jnp.concatenate(lists).astype(jnp.int32)
-    # Units on the board were played, but are not in the grave.
-    signs = np.repeat(np.array([1, 1, 1, 1, -1], np.float32), [len(pile) for pile in lists])
-    places = jnp.concatenate(zones) * capacity + jnp.maximum(cards, 0)
-    counts = jnp.zeros(4 * capacity, jnp.float32).at[places].add((cards != NO_CARD) * signs)
-    return counts.reshape(4, capacity)
-
-
-def _items(rules: Rules, tables: Tables, state: YuxiState, player: Array, counts: Array) -> Array:
+def _lists(rules: Rules, tables: Tables, state: YuxiState, player: Array) -> _Lists:
     moving = state.current_player == player
-    hand = piles.of_player(state.hands, player)
-    chosen = jnp.where(moving & (state.chosen != NO_SLOT), hand[state.chosen], NO_CARD)
-    top = jnp.where(rules.exchange, piles.of_player(state.decks, player)[:EXCHANGE_DEPTH], NO_CARD)
-    cards = jnp.concatenate([hand, chosen[None], top])
-    sizes = counts[1:].sum(axis=1)
-    means = counts[1:] @ tables.card_features / jnp.maximum(sizes, 1)[:, None]
-    rows = jnp.concatenate([look_up(tables.card_features, cards), means])
-    zones = _ZONE_OF_ROW * jnp.concatenate([cards != NO_CARD, sizes > 0])[:, None]
-    playable = jnp.pad(moving & (positions(tables, state, hand) != 0), (0, len(rows) - HAND_LIMIT))
-    return jnp.concatenate([zones, playable[:, None].astype(jnp.float32), rows], axis=1)
+    hand, deck = piles.of_player(state.hands, player), piles.of_player(state.decks, player)
+    chosen = jnp.where(moving, piles.in_slot(hand, state.chosen), NO_CARD)
+    top = jnp.where(rules.exchange, deck[:EXCHANGE_DEPTH], NO_CARD)
+    singles = jnp.concatenate([hand, chosen[None], top])
+    sides = player, 1 - player
+    whole = jnp.stack([deck, *(piles.of_player(state.played, side) for side in sides)])
+    on_board = jnp.stack([jnp.where(state.cells.camp == s, state.units, NO_CARD) for s in sides])
+    pile_sizes = piles.size(whole) - jnp.pad(piles.size(on_board), (1, 0))
+    sizes = jnp.concatenate([singles != NO_CARD, pile_sizes])
+    playable = jnp.pad(moving & (positions(tables, state, hand) != 0), (0, len(sizes) - HAND_LIMIT))
+    return _Lists(singles, whole, on_board, sizes, playable)
+
+
+def _counts(tables: Tables, lists: _Lists) -> Array:
+    """Returns float32[4, card capacity]: my hand, my deck, my grave and the enemy's grave."""
+    capacity = len(tables.card_features)
+    parts = [lists.singles[:HAND_LIMIT], *lists.piles, *lists.on_board]
+    zones, signs = np.repeat([[0, 1, 2, 3, 2, 3], [1, 1, 1, 1, -1, -1]], list(map(len, parts)), 1)
+    cards = jnp.concatenate(parts).astype(jnp.int32)
+    places = zones * capacity + jnp.maximum(cards, 0)
+    changes = (cards != NO_CARD) * signs.astype(np.float32)
+    return jnp.zeros(4 * capacity, jnp.float32).at[places].add(changes).reshape(4, capacity)
+
+
+def _items(tables: Tables, lists: _Lists) -> Array:
+    """Each row is its zone, whether it may be played, and the mean features of its cards."""
+
+    def total(cards: Array) -> Array:
+        # Added one at a time, the rows are never copied out of their table.
+        return settled(reduce(jnp.add, [_rows(tables.item_rows, card) for card in cards.T]))
+
+    in_piles = settled(total(lists.piles) - jnp.pad(total(lists.on_board), ((1, 0), (0, 0))))
+    singles = jnp.pad(lists.singles, (0, len(in_piles)), constant_values=NO_CARD)
+    parts = _rows(tables.item_rows, singles) + jnp.pad(in_piles, ((len(lists.singles), 0), (0, 0)))
+    scale = settled(1 / (PARTS * jnp.maximum(lists.sizes, 1)))
+    column = np.arange(parts.shape[1])
+    in_zone = (column == _ZONE_OF_ROW[:, None]) & (lists.sizes > 0)[:, None]
+    playable = (column == ITEM_COLUMNS - 1) & lists.playable[:, None]
+    return jnp.where(in_zone | playable, 1, parts * scale[:, None])

@@ -6,6 +6,7 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
+from envs_jax.core import settled
 from envs_jax.yuxi.state import HAND_LIMIT
 from envs_jax.yuxi.tables import NO_CARD
 
@@ -13,6 +14,11 @@ from envs_jax.yuxi.tables import NO_CARD
 def of_player(pair: Array, player: ArrayLike) -> Array:
     """Returns one player's row of an array [2, ...], without a gather."""
     return jnp.where(player == 0, pair[0], pair[1])
+
+
+def in_slot(hand: Array, slot: Array) -> Array:
+    """Returns the card in a slot, or `NO_CARD` for `NO_SLOT`, without a gather."""
+    return jnp.where(slot == np.arange(HAND_LIMIT), hand, NO_CARD).max()
 
 
 def size(pile: Array) -> Array:
@@ -52,17 +58,22 @@ def sort_hands(hands: Array) -> Array:
 
 def draw(hands: Array, decks: Array, wanted: Array) -> tuple[Array, Array]:
     """Draws int32[2] cards, or as many as fit and are left. The hands may have gaps."""
-    gaps = (hands == NO_CARD).astype(jnp.int32)
-    gaps_before = gaps @ np.triu(np.ones((HAND_LIMIT, HAND_LIMIT), np.int32), 1)
-    filled = (gaps == 1) & (gaps_before < wanted[:, None])
-    # A deck that runs out deals its padding, which leaves the gap as it was.
-    hands = jnp.where(filled, _take(decks, gaps_before), hands)
-    drawn = jnp.sum(filled, axis=1, keepdims=True)
-    return sort_hands(hands), _take(decks, drawn + np.arange(decks.shape[1], dtype=np.int32))
+    # The cards in hand are sorted afterwards, so each gap may take any of those that are drawn.
+    drawn, filled = jnp.zeros_like(wanted), []
+    for slot in range(HAND_LIMIT):
+        fills = (hands[:, slot] == NO_CARD) & (drawn < wanted)
+        # A deck that runs out deals its padding, which leaves the gap as it was.
+        filled.append(jnp.where(fills, _at(decks, drawn, slot + 1), hands[:, slot]))
+        drawn += fills
+    for places in 1, 2, 4:
+        shifted = jnp.pad(decks[:, places:], ((0, 0), (0, places)), constant_values=NO_CARD)
+        decks = settled(jnp.where(drawn[:, None] & places != 0, shifted, decks))
+    return sort_hands(settled(jnp.stack(filled, axis=1))), decks
 
 
-def _take(decks: Array, places: Array) -> Array:
-    return jnp.take_along_axis(decks, places, axis=1, mode="fill", fill_value=NO_CARD)
+def _at(decks: Array, place: Array, choices: int) -> Array:
+    """The card at a place among the first few of each deck."""
+    return lax.select_n(place, *(decks[:, n] for n in range(choices)))
 
 
 def shuffle(pile: Array, key: Array, last: Array | bool = False) -> Array:

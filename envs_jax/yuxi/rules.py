@@ -1,5 +1,6 @@
 """The course of a game: the deal, legal decisions, turns and the ending."""
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -8,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from envs_jax.core import absorb
+from envs_jax.lanes import batch_last
 from envs_jax.yuxi import chain, effects, grid, piles
 from envs_jax.yuxi.cards import Aim, Board, Weather
 from envs_jax.yuxi.state import (
@@ -90,6 +92,7 @@ def positions(tables: Tables, state: YuxiState, cards: Array) -> Array:
     return jnp.where(has_play & (cards != NO_CARD), effects.case(printed.aim, aims, anywhere), 0)
 
 
+@batch_last
 def legal_actions(tables: Tables, state: YuxiState) -> Array:
     """Returns bool[actions]. Of equal cards in a hand, only the first may be named."""
     hand = piles.of_player(state.hands, state.current_player)
@@ -114,13 +117,21 @@ def traced_step(
     rules: Rules, tables: Tables, state: YuxiState, action: Array, key: Array | None
 ) -> tuple[YuxiState, chain.Trace]:
     """Also says what happened. All kinds of decision share one path, as vmap runs every branch."""
+    roll = None if key is None else 1 + (jax.random.bits(key) % DIE_FACES).astype(jnp.int32)
+    return _decide(rules, tables, state, action, roll)
+
+
+@partial(batch_last, static=1)
+def _decide(
+    rules: Rules, tables: Tables, state: YuxiState, action: Array, roll: Array | None
+) -> tuple[YuxiState, chain.Trace]:
     mover = state.current_player
     places, ends = action >= FIRST_CELL, action == END_TURN
     hands, decks = state.hands, state.decks
     if rules.exchange:
         hands, decks = _swap(state, action)
 
-    card = jnp.where(places, piles.of_player(hands, mover)[state.chosen], NO_CARD)
+    card = jnp.where(places, piles.in_slot(piles.of_player(hands, mover), state.chosen), NO_CARD)
     quick = look_up(tables.printed.quick, card) == 1
     is_mover = mover == _PLAYERS
     hands = jnp.where(places & is_mover[:, None] & (state.chosen == _SLOTS), NO_CARD, hands)
@@ -146,7 +157,7 @@ def traced_step(
         may_swap=next_turn & can_swap & rules.exchange,
         last_turn_passed=jnp.where(ends, has_passed(state), state.last_turn_passed),
     )
-    return absorb(state, _settle(tables, after, key)), trace
+    return absorb(state, _settle(tables, after, roll)), trace
 
 
 def has_passed(state: YuxiState) -> Array:
@@ -196,14 +207,14 @@ def _swap(state: YuxiState, action: Array) -> tuple[Array, Array]:
     )
 
 
-def _settle(tables: Tables, state: YuxiState, key: Array | None) -> YuxiState:
-    """Pays a game that has just ended. Without a key, the die pays the mean over its faces."""
+def _settle(tables: Tables, state: YuxiState, roll: Array | None) -> YuxiState:
+    """Pays a game that has just ended. Without a roll, the die pays the mean over its faces."""
     first, second = scores(tables, state)
-    sign, roll = state.die_sign, jnp.zeros((), jnp.int32)
-    if key is None:
-        result = expected_result(first - second, sign)
+    sign = state.die_sign
+    if roll is None:
+        result, roll = expected_result(first - second, sign), jnp.zeros((), jnp.int32)
     else:
-        roll = jnp.abs(sign) * (1 + (jax.random.bits(key) % DIE_FACES).astype(jnp.int32))
+        roll = jnp.abs(sign) * roll
         result = jnp.sign(first - second + sign * roll).astype(jnp.float32)
     return state.replace(
         rewards=jnp.where(state.terminated, jnp.stack([result, -result]), 0),

@@ -64,7 +64,8 @@ class Tables(NamedTuple):
     printed: Printed
     effects: Rows
     card_features: Any  # float32[cards, F]
-    unit_features: Any  # float32[cards, C]
+    item_rows: Any  # float32[cards, 8 + F]: blank columns, then the features in `PARTS`
+    cell_rows: Any  # float32[cards, 16 + C]: blank columns, then the features of a unit
     deck_lists: Any  # int16[decks, deck size], ascending
     copies: Any  # int8[cards, decks]
     num_decks: Any  # int32[]
@@ -93,12 +94,15 @@ def build_tables(cards: Sequence[Card], decks: Sequence[Deck], board: Board) -> 
         deck_lists[number] = sorted(deck.cards)
         copies[:, number] = np.bincount(deck.cards, minlength=capacity)
 
-    padding = ((0, capacity - len(cards)), (0, 0))
+    blank_rows = 0, capacity - len(cards)
+    of_cards = np.array([features.of_card(card) for card in cards], np.float32)
+    of_units = np.array([features.of_unit(card) for card in cards], np.float32)
     return Tables(
         Printed(*printed),
         Rows(*effects),
-        np.pad(np.array([features.of_card(card) for card in cards], np.float32), padding),
-        np.pad(np.array([features.of_unit(card) for card in cards], np.float32), padding),
+        np.pad(of_cards, (blank_rows, (0, 0))),
+        np.pad(np.rint(of_cards * features.PARTS), (blank_rows, (features.ITEM_COLUMNS, 0))),
+        np.pad(of_units, (blank_rows, (features.CELL_COLUMNS, 0))),
         deck_lists,
         copies,
         np.array(len(decks), np.int32),
