@@ -57,7 +57,7 @@ class ResNet(nn.Module):
         context, items = observation.vector, None
         if observation.items is not None:
             items = nn.relu(self._dense(2 * width, "item_in")(observation.items))
-            present = jnp.any(observation.items != 0, axis=-1, keepdims=True)
+            present = jnp.abs(observation.items).sum(axis=-1, keepdims=True) > 0
             items = nn.relu(self._dense(width, "item_out")(items)) * present
             context = jnp.concatenate([context, items.sum(axis=1) / 4], axis=-1)
         x = self._dense(width, "stem")(observation.planes)
@@ -174,6 +174,7 @@ def _peak_slope(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, A
     # JAX's own rule divides by the number of cells that equal the maximum. XLA may compute the
     # cells twice with different rounding, and then none does and the gradient is NaN.
     peak = _peak(primals[0])
-    at_peak = primals[0] >= peak[:, None, None] * (1 - 1e-6)  # Cells are never negative.
+    rounding = max(1e-6, float(jnp.finfo(peak.dtype).eps))
+    at_peak = primals[0] >= peak[:, None, None] * (1 - rounding)  # Cells are never negative.
     count = jnp.maximum(at_peak.sum(axis=(1, 2)), 1).astype(peak.dtype)
     return peak, jnp.sum(tangents[0] * at_peak, axis=(1, 2)) / count

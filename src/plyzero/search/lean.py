@@ -16,6 +16,8 @@ from envs_jax.core import settled
 
 Select = Callable[[mctx.Tree, Array], Array]
 Expand = Callable[[Array, Any], tuple[mctx.RecurrentFnOutput, Any]]
+# Rewriting this many entries of a tree is quicker than a scatter, which visits the games in turn.
+_MOST_TO_SELECT = 1024
 
 
 def search(
@@ -38,9 +40,9 @@ def search(
         leaf, edge = number + 1, (games, parent, slot)
         tree = _write_node(tree, leaf, step.prior_logits, step.value, embedding)
         tree = tree.replace(
-            children_index=tree.children_index.at[edge].set(leaf),
-            children_rewards=tree.children_rewards.at[edge].set(step.reward),
-            children_discounts=tree.children_discounts.at[edge].set(step.discount),
+            children_index=_set(tree.children_index, edge, leaf),
+            children_rewards=_set(tree.children_rewards, edge, step.reward),
+            children_discounts=_set(tree.children_discounts, edge, step.discount),
             parents=_set_node(tree.parents, leaf, parent),
             action_from_parent=_set_node(tree.action_from_parent, leaf, slot),
         )
@@ -74,6 +76,16 @@ def _plant(root: mctx.RootFnOutput, sims: int, invalid: Array, extra: Any) -> mc
 def _set_node(field: Array, node: Array, values: Array) -> Array:
     """Simulation n makes node n + 1 in every game, so this is a slice and not a scatter."""
     return jax.lax.dynamic_update_index_in_dim(field, values, node, axis=1)
+
+
+def _set(field: Array, index: tuple[Array, ...], values: Array) -> Array:
+    """Writes one entry of each game's tree, or none where the index is past its end."""
+    if field[0].size > _MOST_TO_SELECT:
+        return field.at[index].set(values, mode="drop")
+    place = index[1] if field.ndim == 2 else index[1] * field.shape[2] + index[2]
+    place, values = settled((place[:, None], jnp.broadcast_to(values, place.shape)[:, None]))
+    flat = field.reshape(len(field), -1)
+    return jnp.where(jnp.arange(flat.shape[1]) == place, values, flat).reshape(field.shape)
 
 
 def _write_node(tree: mctx.Tree, node: Array, logits: Array, value: Array, embedding: Any) -> Any:
@@ -115,15 +127,16 @@ def _back_up(tree: mctx.Tree, leaf: Array, leaf_value: Array) -> mctx.Tree:
         at, edge = (games, parent), (games, parent, tree.action_from_parent[games, node])
         value = tree.children_rewards[edge] + tree.children_discounts[edge] * value
         count = visits[at]
-        mean, count = settled(((values[at] * count + value) / (count + 1.0), count))
+        mean = (values[at] * count + value) / (count + 1.0)
+        mean, count, edge_count = settled((mean, count, edge_visits[edge]))
         return (
             jnp.where(node == 0, 0, parent),
             value,
             mean,
-            values.at[at].set(mean, mode="drop"),
-            visits.at[at].set(count + 1, mode="drop"),
-            edge_values.at[edge].set(node_mean, mode="drop"),
-            edge_visits.at[edge].add(1, mode="drop"),
+            _set(values, at, mean),
+            _set(visits, at, count + 1),
+            _set(edge_values, edge, node_mean),
+            _set(edge_visits, edge, edge_count + 1),
         )
 
     fields = "node_values", "node_visits", "children_values", "children_visits"

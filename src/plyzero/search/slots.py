@@ -4,12 +4,15 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from envs_jax import Env
 
 #: The logit of an illegal slot. It is finite, so that a softmax of it has no NaN.
 ILLEGAL = -1e9
+# Up to this many actions, counting them by products of matrices is quickest, and always exact.
+_MOST_BY_PRODUCT = 256
 
 
 class Slots(NamedTuple):
@@ -33,11 +36,15 @@ def pack(mask: Array, count: int) -> Slots:
     """Puts the actions of bool[A] in `count` slots. If they do not fit, the last ones are lost."""
     if count == mask.size:
         return Slots(jnp.arange(count), mask, jnp.zeros((), bool))
-    running = jnp.cumsum(mask, dtype=jnp.int32)
     slot = jnp.arange(count)
-    method = "compare_all" if mask.size <= 256 else "scan_unrolled"
+    if mask.size <= _MOST_BY_PRODUCT:
+        running = mask.astype(jnp.float32) @ np.tri(mask.size, dtype=np.float32).T
+        passed = (running <= slot[:, None]).astype(jnp.float32)
+        actions = (passed @ np.ones(mask.size, np.float32)).astype(jnp.int32)
+    else:
+        running = jnp.cumsum(mask, dtype=jnp.int32)
+        actions = jnp.searchsorted(running, slot + 1, method="scan_unrolled")
     legal = slot < running[-1]
-    actions = jnp.searchsorted(running, slot + 1, method=method)
     return Slots(jnp.where(legal, actions, actions[0]), legal, running[-1] > count)
 
 
