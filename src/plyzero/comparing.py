@@ -175,9 +175,8 @@ def _entrants(agent: AgentLike, env: Env[Any], points: int, notes: list[str]) ->
         return
     text, name = os.fspath(agent).strip(), split(agent)[0]
     run = runs.RunFolder(name)
-    if (
-        isinstance(agent, str) and name.lower() in player_names(env.family)
-    ) or not run.path.is_dir():
+    is_player = isinstance(agent, str) and name.lower() in player_names(env.family)
+    if is_player or not run.path.is_dir():
         yield _Entrant(text, agent)
         return
     stored, options = _stored_agents(run, notes), text.removeprefix(name)

@@ -84,19 +84,18 @@ def runs_among(agents: Sequence[AgentLike]) -> Iterator[RunFolder]:
     for agent in agents:
         if isinstance(agent, Agent) and not isinstance(agent, NetworkAgent):
             continue
+        spec = agent.name if isinstance(agent, Agent) else agent
         try:
-            name, options = specs.split(agent.name if isinstance(agent, Agent) else agent)
+            name, options = specs.split(spec)
+            name = specs.split(str(options["agent"]))[0] if "agent" in options else name
         except InputError:
             continue  # Making the agent says what is wrong.
-        name = str(options.get("agent", name))
         folder = Path(name).expanduser()
         if folder.is_file():
-            folder = folder.parents[folder.parent.name == "history"]
+            folder = folder.parent.parent if folder.parent.name == "history" else folder.parent
         if (folder / "run.json").is_file():
-            run = RunFolder(folder)
-            if isinstance(agent, Path) or name.lower() not in specs.player_names(
-                run.manifest()["family"]
-            ):
+            players = specs.player_names((run := RunFolder(folder)).manifest()["family"])
+            if not isinstance(spec, str) or name.lower() not in players:
                 yield run
 
 

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 
 from envs_jax.inputs import InputError, PathLike, read_toml, suggest
 from plyzero.options import Range, override, spelling
+from plyzero.search.core import RULE_OPTIONS
 from plyzero.training.config import TrainConfig
 
 MAX_SETTINGS = 10_000
@@ -158,6 +159,19 @@ def _check_space(plan: Plan, place: str) -> None:
                 raise InputError(f"{place}: {name} does nothing without a dataset")
             if 0 in tried.get("search.sims", ()):
                 raise InputError(f"{place}: self-play needs search.sims of at least 1")
+
+
+def check_rule_options(plan: Plan, file: PathLike) -> None:
+    """Refuses to sweep a search option that the rule of no trial reads."""
+    swept: dict[str, list[Any]] = {}
+    for name, values in plan.space.items():
+        swept |= _named(name, list(values.values()) if isinstance(values, dict) else [values.low])
+    base = override(TrainConfig(), plan.config, file).search
+    searches = [override(base, {"rule": rule}, file) for rule in swept.get("search.rule", ())]
+    searches += [] if "search.rule" in plan.space else [base]
+    read = {option for search in searches for option in RULE_OPTIONS[search.rule]}
+    options = {name.removeprefix("search.") for name in swept if name.startswith("search.")}
+    searches[0].check_given(sorted(options - read), f"{file}, [space]")
 
 
 def _named(name: str, choices: list[Any]) -> dict[str, list[Any]]:

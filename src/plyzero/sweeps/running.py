@@ -16,7 +16,7 @@ from plyzero.store import digests
 from plyzero.store.atomic import write_json
 from plyzero.store.runs import exclusive
 from plyzero.sweeps.folder import SweepFolder
-from plyzero.sweeps.plan import Plan, beside, read_plan
+from plyzero.sweeps.plan import Plan, beside, check_rule_options, read_plan
 from plyzero.sweeps.results import write_results
 from plyzero.sweeps.study import Study
 from plyzero.sweeps.summary import SweepResult
@@ -40,6 +40,8 @@ def run(file: PathLike, out: PathLike | None, workers: int | None, progress: boo
     order = _common_order(plan, file, slurm.platform if slurm else None)
     files = digests.of_files(order | order["env"] | order["judge"])
     manifest = folder.manifest(plan, files, file)
+    if manifest is None:  # A study that has begun goes on as it is.
+        check_rule_options(plan, file)
     found = survey(order, file)
     if order["work"] < (least := found["step_work"] * plan.options.judge.checks):
         raise InputError(f"{file}: work must be at least {least:,.0f}, one step for each check")

@@ -3,7 +3,7 @@ import pytest
 import envs_jax
 import plyzero
 from envs_jax import InputError
-from plyzero.sweeps.plan import Interval, read_plan
+from plyzero.sweeps.plan import Interval, check_rule_options, read_plan
 from plyzero.sweeps.study import Study
 from plyzero.sweeps.trials import Outcome
 from plyzero.sweeps.work import work_per_step
@@ -35,6 +35,8 @@ RATE = "learner.learning_rate"
         ({"space": {"search.sims": {"min": 4, "max": 8}}}, "low"),
         ({"space": {"dataset.updates": [4]}}, "without a dataset"),
         ({"space": {"network.blocks": [1], "network": [{"blocks": 2}]}}, "swept twice"),
+        ({"space": {"search.exploration": [1, 2]}}, "but the rule is gumbel"),
+        ({"space": {"search.rule": ["puct"], "search.considered": [2]}}, "but the rule is puct"),
         ({"space": {}}, "at least one option"),
         ({"method": "tpe"}, "settings is missing"),
         ({"work": None}, "work is missing"),
@@ -54,6 +56,13 @@ def test_a_file_from_another_editor_means_the_same(tmp_path, encoding):
     text = text.replace("seeds = 1", 'seeds =\xa0"1"')
     (tmp_path / "other.toml").write_text(text, encoding, newline="\r\n")
     assert read_plan(tmp_path / "other.toml") == read_plan(clean)
+
+
+def test_an_option_may_be_swept_if_any_trial_reads_it(tmp_path):
+    space = {"search.rule": ["gumbel", "puct"], "search.exploration": [1, 2]}
+    plan = read_plan(write(tmp_path, space=space))
+    check_rule_options(plan, "sweep.toml")
+    assert plan.size == 4
 
 
 def test_work_counts_search_learning_and_the_size_of_the_network():
