@@ -36,3 +36,15 @@ def test_a_process_leaves_room_on_the_gpu_unless_told_otherwise(monkeypatch, giv
     monkeypatch.setenv(name, given) if given else monkeypatch.delenv(name, raising=False)
     runtime.prepare()
     assert os.environ[name] == expected
+
+
+def test_a_flag_that_xla_does_not_know_is_left_out_and_tried_only_once(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    flags = {"xla_backend_optimization_level": "0", "xla_of_another_release": "1"}
+    monkeypatch.setattr(runtime, "CPU_FLAGS", flags)
+    monkeypatch.setenv("XLA_FLAGS", "")
+    runtime.prepare()
+    assert os.environ["XLA_FLAGS"] == "--xla_backend_optimization_level=0"
+    monkeypatch.setattr(runtime.subprocess, "run", None)
+    runtime.prepare()
+    assert os.environ["XLA_FLAGS"] == "--xla_backend_optimization_level=0"

@@ -66,7 +66,7 @@ def every_setup() -> tuple[Setup, ...]:
 
 def prepared_flags() -> list[str]:
     """The XLA options in force here that `prepare` sets, each as `--name=value`."""
-    ours = {f"--{name}={value}" for name, value in runtime._CPU_FLAGS.items()}
+    ours = {f"--{name}={value}" for name, value in runtime.CPU_FLAGS.items()}
     return [flag for flag in os.environ.get("XLA_FLAGS", "").split() if flag in ours]
 
 
