@@ -4,8 +4,18 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-LAYERS = ["networks", "search", "store", "training", "agents", "arena", "launch", "api"]
-LAYERS += ["comparing", "sweeps", "serve", "designer", "benchmarks", "cli"]
+LAYERS = ["traces", "networks", "search", "store", "training", "agents", "arena", "opponents"]
+LAYERS += [
+    "launch",
+    "resuming",
+    "api",
+    "comparing",
+    "sweeps",
+    "serve",
+    "designer",
+    "benchmarks",
+    "cli",
+]
 
 
 def imports(folder):

@@ -17,6 +17,7 @@ from jax import Array
 from envs_jax import Env, make
 from envs_jax.inputs import InputError, PathLike
 from envs_jax.lookahead import check_look_ahead
+from plyzero import traces
 from plyzero.agents import pretrained
 from plyzero.agents.base import Agent
 from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys
@@ -186,6 +187,7 @@ def _may_have_own_rule(stored: StoredAgent) -> bool:
 
 
 @functools.partial(jax.jit, static_argnums=0)
+@functools.partial(traces.kept, static=1)
 def _search(
     plan: _Plan, env: Env[Any], weights: tuple[Any, ...], states: Any, keys: Array, allowed: Array
 ) -> SearchResult:

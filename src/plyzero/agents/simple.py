@@ -10,6 +10,7 @@ from jax import Array
 
 from envs_jax import Env
 from envs_jax.lookahead import check_look_ahead
+from plyzero import traces
 from plyzero.agents.base import Agent
 from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys, take
 
@@ -78,16 +79,19 @@ def _any_of(choices: np.ndarray, key: Array) -> np.ndarray:
 
 
 @jax.jit
+@traces.kept
 def _masks(env: Env[Any], states: Any) -> Array:
     return jax.vmap(env.legal_action_mask)(states)
 
 
 @jax.jit
+@traces.kept
 def _resample(env: Env[Any], states: Any, keys: Array) -> Any:
     return jax.vmap(env.resample_hidden)(states, jax.random.wrap_key_data(keys))
 
 
 @jax.jit
+@traces.kept
 def _try(env: Env[Any], states: Any, actions: Array) -> tuple[Any, Array, Array]:
     after = jax.vmap(env.step)(states, actions)
     # Only a sure result outweighs the lead. An ending left to chance is judged like any position.

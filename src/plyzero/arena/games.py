@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from envs_jax import Env
+from plyzero import traces
 from plyzero.agents import Agent, AgentError
 from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys, take
 from plyzero.agents.simple import legal_masks
@@ -138,6 +139,7 @@ def _step_one(env: Env[Any], state: Any, action: Array, chance: Array, number: A
 
 
 @jax.jit
+@traces.kept
 def _step(env: Env[Any], *games: Any) -> tuple[Any, Array, Array]:
     after = jax.vmap(functools.partial(_step_one, env))(*games)
     return after, jax.vmap(env.legal_action_mask)(after), jax.vmap(env.mid_move)(after)

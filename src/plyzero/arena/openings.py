@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from envs_jax import Env
+from plyzero import traces
 from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys, take
 from plyzero.agents.simple import legal_masks
 from plyzero.arena.decided import is_decided
@@ -115,5 +116,6 @@ _fingerprint_each = jax.jit(jax.vmap(fingerprint))
 
 
 @jax.jit
+@traces.kept
 def _init(env: Env[Any], keys: Array) -> Any:
     return jax.vmap(lambda key: env.init(jax.random.split(key)[0]))(jax.random.wrap_key_data(keys))

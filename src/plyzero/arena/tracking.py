@@ -20,6 +20,8 @@ from plyzero.training.config import EvaluationConfig
 from plyzero.training.loop import Metrics
 
 _FRAMES = 12
+# Games to find one with a winner among. Fewer would need a smaller search to be compiled.
+_SAMPLES = 16
 
 
 @dataclasses.dataclass
@@ -51,7 +53,9 @@ class Tracker:
     def draw_game(self, folder: RunFolder) -> None:
         """Writes `sample_game.svg`: positions from a game of the latest agent against itself."""
         agent = self._load(folder.agent_file)
-        games = play_match(self._openings, (agent, agent), max(self.config.games, 1)).games
+        games = play_match(
+            self._openings, (agent, agent), min(max(self.config.games, 1), _SAMPLES)
+        ).games
         game = max(games, key=lambda game: game.score != 0.5)
         frames = [("start", game.start)]
         frames += [(f"{n}. {move}", s) for n, (move, s) in enumerate(game.replay(self.env), 1)]

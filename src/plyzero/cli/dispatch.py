@@ -11,7 +11,7 @@ import jax
 import tyro
 
 from envs_jax.inputs import InputError, suggest
-from plyzero import runtime
+from plyzero import runtime, traces
 
 # Each is a module of this package with a function `command`, or a dictionary `COMMANDS`.
 _COMMANDS = {
@@ -29,6 +29,8 @@ _COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs one command. Returns 0, 1 if it failed, 2 for bad input, or 128 plus a signal."""
+    if arguments is None:  # A Python caller may have changed our code in memory.
+        traces.keep_in(runtime.cache_folder() / "traces")
     try:
         status = _run(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from envs_jax import Actions, Env, InputError, Observation
+from plyzero import traces
 
 #: A module's Flax collections: `params`, and any others such as `batch_stats`.
 Variables = dict[str, Any]
@@ -34,11 +35,15 @@ def _encode_one(env: Env[Any], state: Any, actions: Array) -> tuple[Observation,
     return env.observe(state), env.describe_actions(state, actions)
 
 
+@traces.kept
+def _encode_start(env: Env[Any], key: Array, actions: Array) -> tuple[Observation, Actions]:
+    return _encode_one(env, env.init(key), actions)
+
+
 def initialize(network: nn.Module, env: Env[Any], key: Array, slots: int = 2) -> Variables:
     """Draws fresh weights. They do not depend on `slots`, but the search's saves a trace."""
     # Shapes are all that initialisation needs, so neither the game nor the network is compiled.
-    state, actions = jax.eval_shape(env.init, key), jax.ShapeDtypeStruct((slots,), jnp.int32)
-    one = jax.eval_shape(_encode_one, env, state, actions)
+    one = jax.eval_shape(_encode_start, env, key, jax.ShapeDtypeStruct((slots,), jnp.int32))
     inputs = jax.tree.map(lambda x: jax.ShapeDtypeStruct((1, *x.shape), x.dtype), one)
 
     def call(module: nn.Module, *inputs: Any) -> None:

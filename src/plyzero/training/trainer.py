@@ -19,6 +19,7 @@ from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from envs_jax import Env, InputError
 from envs_jax.lookahead import check_look_ahead
+from plyzero import traces
 from plyzero.networks import ResNet
 from plyzero.networks.interface import Variables, initialize
 from plyzero.search import Selection
@@ -115,6 +116,7 @@ class Trainer:
         self.awaits_outcomes = self.searches and config.selfplay.td_lambda == 1
         self.network = plugins.network or ResNet.for_game(env, config.network)
         self._optimizer = plugins.optimizer or learner.default_optimizer(config.learner)
+        self._plugins = plugins
         self._follows_schedule = plugins.optimizer is None
         self._losses = learner.standard_losses(config.learner) | dict(plugins.losses or {})
         # A user's network or loss may want the whole batch, and would be slow inside a loop.
@@ -130,7 +132,7 @@ class Trainer:
         """The state before the first step, with fresh weights or the given ones."""
         key = jax.random.key(seed)
         variables = variables or self._fresh_weights(key)
-        weights = jax.jit(self._first_weights)(variables)
+        weights = jax.jit(self._kept(self._first_weights))(variables)
         state = TrainState(jnp.int32(0), jax.random.key_data(key), weights, *self._games_and_replay)
         state = self.place(jax.tree.map(_filled, self.own_share(state)))
         self.template = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), state)
@@ -243,7 +245,14 @@ class Trainer:
     def _jitted(self, function: Any) -> Any:
         sharded = on_each_device(function, self.mesh, (_EVERYWHERE, _SPECS), (_SPECS, _EVERYWHERE))
         shardings = self._shardings, NamedSharding(self.mesh, _EVERYWHERE)
-        return jax.jit(sharded, donate_argnums=1, out_shardings=shardings)
+        return jax.jit(
+            self._kept(sharded, function.__name__), donate_argnums=1, out_shardings=shardings
+        )
+
+    def _kept(self, function: Any, *details: Any) -> Any:
+        """A subclass, such as the one that learns from a dataset, may read more than these."""
+        reads = self.config, self._plugins, self.mesh.size, jax.tree.structure(self.env), *details
+        return traces.kept(function, depends_on=reads) if type(self) is Trainer else function
 
     def _fresh_weights(self, key: Array) -> Variables:
         slots = slot_count(self.env, self.config.search.slots)
