@@ -1,5 +1,7 @@
 """Follows each page of the manual from top to bottom, on shortened budgets."""
 
+import functools
+import importlib
 import io
 import re
 import shutil
@@ -113,8 +115,16 @@ FOLLOWED = [
 ]
 
 
+# The other pages compile several games each.
+SAMPLE = {"interface", "own-game", "tactics", "xiangqi", "xiangqi-records", "yuxi"}
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("page", FOLLOWED, ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page",
+    [pytest.param(p, marks=[pytest.mark.exhaustive] * (p.stem not in SAMPLE)) for p in FOLLOWED],
+    ids=lambda page: page.stem,
+)
 def test_a_reader_can_follow_the_page(page, reader, request):
     if page.stem == "xiangqi-engines":
         request.getfixturevalue("fairy_stockfish")
@@ -129,6 +139,26 @@ def test_a_reader_can_follow_the_page(page, reader, request):
             (reader / "gomoku.py").write_text(code, "utf-8")
         else:
             exec(shortened(code), names)
+
+
+def test_every_command_in_the_manual_is_understood(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    called = []
+
+    def stand_in(command):
+        return functools.wraps(command)(lambda *_, **__: called.append(command))
+
+    lines = [line for page in PAGES for _, code in blocks(page, "sh") for line in commands(code)]
+    lines = [words(line)[1:] for line in lines if line.startswith("plyzero ")]
+    for name in {line[0] for line in lines}:
+        module = importlib.import_module(f"plyzero.cli.{name}")
+        if hasattr(module, "COMMANDS"):
+            stand_ins = {word: stand_in(command) for word, command in module.COMMANDS.items()}
+            monkeypatch.setattr(module, "COMMANDS", stand_ins)
+        else:
+            monkeypatch.setattr(module, "command", stand_in(module.command))
+    assert [line for line in lines if main(line) != 0] == []
+    assert len(called) == len(lines) > 40
 
 
 def test_the_commands_for_clusters_reach_the_trainer(monkeypatch):
