@@ -23,7 +23,7 @@ from plyzero.networks.interface import Variables
 from plyzero.opponents import Opponent
 from plyzero.store import datasets, digests, runs
 from plyzero.store.agents import StoredAgent, read_agent
-from plyzero.training import fingerprints, hosts, loop
+from plyzero.training import fingerprints, hosts, loop, sizing
 from plyzero.training.config import TrainConfig, continued, preset, revise
 from plyzero.training.supervised import SupervisedTrainer
 from plyzero.training.trainer import Plugins, Trainer
@@ -42,6 +42,8 @@ class Recipe:
     plugins: Plugins = dataclasses.field(default_factory=Plugins)
     #: Whose preset to start from. The default is the one found.
     platform: str | None = None
+    #: How many accelerators to size the preset for. The default is all.
+    devices: int | None = None
 
     @functools.cached_property
     def env(self) -> Env[Any]:
@@ -53,6 +55,7 @@ class Recipe:
         if self._start is not None:
             self._start.fit(self.env, self.plugins.network)
             base = dataclasses.replace(base, network=self._start.network_config or base.network)
+        base = sizing.fitted(base, self.changes, self.env, self.devices or jax.device_count())
         config, named = revise(base, self.changes)
         return continued(config, named, self._updates(config)) if self._start else config
 

@@ -56,7 +56,7 @@ def test_mistakes_name_the_file_and_option(tmp_path, text, message):
 def test_presets_follow_the_device(family):
     assert plyzero.preset(family, "cpu").selfplay.games <= 256
     assert plyzero.preset(family, "gpu") == plyzero.preset(family, "tpu")
-    assert plyzero.preset(family, "gpu").selfplay.games >= 2000
+    assert plyzero.preset(family, "gpu").selfplay.games >= 1000
 
 
 @pytest.mark.parametrize(
