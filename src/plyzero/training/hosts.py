@@ -1,13 +1,19 @@
 """One run over several processes: joining them, and deciding things together."""
 
 import contextlib
+import ipaddress
+import os
+import secrets
+import socket
 import zlib
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated
 
 import jax
 import numpy as np
 from jax.experimental import multihost_utils
+from jax.experimental.compilation_cache import compilation_cache
 
 from envs_jax.inputs import InputError, PathLike
 from plyzero.options import Range, checked
@@ -25,19 +31,27 @@ def connect(coordinator: str, processes: int | None = None, process: int | None 
     """Joins this process to the others of one run. Call it before JAX first computes anything.
 
     Args:
-      coordinator: `HOST:PORT` of process 0, which listens on just that address. With `auto`, JAX
-        finds all three from Slurm, Open MPI or a TPU pod.
+      coordinator: `HOST:PORT` of process 0, which listens there. With `auto`, JAX finds all three
+        from Slurm, Open MPI or a TPU pod.
       processes: How many there are.
       process: This one's number, from 0.
     """
-    if coordinator.strip().lower() == "auto":
-        if (processes, process) != (None, None):
-            raise InputError("the coordinator auto finds the processes itself, so leave them out")
+    # That service would swallow SIGTERM, on which a run saves and stops.
+    jax.config.update("jax_enable_preemption_service", False)
+    if coordinator.strip().lower() != "auto":
+        _join(coordinator.strip(), processes, process)
+    elif (processes, process) != (None, None):
+        raise InputError("the coordinator auto finds the processes itself, so leave them out")
+    else:
         try:
             jax.distributed.initialize(heartbeat_timeout_seconds=_SILENCE_SECONDS)
         except ValueError:
             raise InputError("found no cluster; give the coordinator as HOST:PORT") from None
-        return
+    if jax.process_count() > 1:
+        _cache_only_if_shared()
+
+
+def _join(coordinator: str, processes: int | None, process: int | None) -> None:
     host, _, port = coordinator.rpartition(":")
     if not (host and port.isdecimal() and 0 < int(port) < 2**16):
         raise InputError(f"the coordinator should be HOST:PORT or auto, not {coordinator!r}")
@@ -50,9 +64,48 @@ def connect(coordinator: str, processes: int | None = None, process: int | None 
         processes,
         process,
         cluster_detection_method="deactivate",
-        coordinator_bind_address=coordinator,
+        coordinator_bind_address=_listening_address(host, port) if process == 0 else None,
         heartbeat_timeout_seconds=_SILENCE_SECONDS,
     )
+
+
+def _listening_address(host: str, port: str) -> str:
+    """Just the address that was given, unless that is a name which means loopback only here.
+
+    Debian and Ubuntu resolve a machine's own name to 127.0.1.1, where no other host can reach it.
+    """
+    with contextlib.suppress(ValueError):
+        ipaddress.ip_address(host.strip("[]"))
+        return f"{host}:{port}"
+    try:
+        found = socket.getaddrinfo(host, None)
+    except (OSError, UnicodeError):
+        raise InputError(f"the coordinator's host {host!r} is not known here") from None
+    hidden = all(ipaddress.ip_address(entry[4][0]).is_loopback for entry in found)
+    return f"[::]:{port}" if hidden and host.lower() != "localhost" else f"{host}:{port}"
+
+
+def _cache_only_if_shared() -> None:
+    """Turns the compilation cache off unless every process sees the same one.
+
+    Only process 0 writes it. If that alone found a program there, the others would wait for its
+    share of the autotuning for ever.
+    """
+    wanted = jax.config.values["jax_enable_compilation_cache"]
+    folder = str(jax.config.values["jax_compilation_cache_dir"] or "")
+    in_a_bucket = "://" in folder
+    jax.config.update("jax_enable_compilation_cache", False)
+    mark = Path(folder, f"shared-{greatest(secrets.randbits(31))[0]}")
+    with contextlib.ExitStack() as stack:
+        if leads() and folder and not in_a_bucket:
+            with contextlib.suppress(OSError):
+                mark.parent.mkdir(parents=True, exist_ok=True)
+                mark.touch()
+                stack.callback(mark.unlink)
+        meet()
+        (apart,) = greatest(not (wanted and (in_a_bucket or os.path.exists(mark))))
+    jax.config.update("jax_enable_compilation_cache", not apart)
+    compilation_cache.reset_cache()
 
 
 def leads() -> bool:
