@@ -119,7 +119,8 @@ def _recipe(order: dict[str, Any]) -> Recipe:
     sys.path += [folder for folder in order["python_path"] if folder not in sys.path]
     changes = [order["base"], order["changes"]]
     sources = order["init_from"], order["dataset"]
-    return Recipe(order["game"], order["env"], changes, *sources, platform=order["platform"])
+    machine = {"platform": order["platform"], "devices": 1}
+    return Recipe(order["game"], order["env"], changes, *sources, **machine)
 
 
 def _cause(error: Exception) -> str:
@@ -138,29 +139,50 @@ def _stop_with_parent() -> None:
     signal.raise_signal(signal.SIGTERM)
 
 
-def main(task: str, path: str) -> None:
-    """`survey FILE` replaces an order with its answer. `local DIR` and `job DIR` run a trial."""
+def _prepare() -> None:
+    # A run repeats only on the same number of devices, so a trial has one on any machine.
+    jax.config.update("jax_num_cpu_devices", 1)
     runtime.prepare()
-    if task == "survey":
-        try:
-            answer = survey(read_json(Path(path)))
-        except Exception as error:
-            answer = {"error": _cause(error)}
-        Path(path).write_text(json.dumps(answer), encoding="utf-8")
-        return
-    if task == "local":
-        threading.Thread(target=_stop_with_parent, daemon=True).start()
-    else:
-        # submitit's warning of a time limit or of pre-emption.
-        signal.signal(signal.SIGUSR2, lambda *_: signal.raise_signal(signal.SIGTERM))
+
+
+def _work_on(path: str) -> int:
+    """Returns the exit status."""
     trial = TrialFolder(Path(path))
     # The worker of a sweep that was killed may still be saving.
     with filelock.FileLock(trial.path / ".lock"):
         try:
             carry_out(trial)
         except loop.Interrupted as stop:
-            sys.exit(128 + stop.signal_number)
+            return 128 + stop.signal_number
+    return 0
+
+
+def as_slurm_job(path: str) -> int:
+    """Runs a trial inside submitit, whose handlers would ignore a cancellation or not save."""
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    # Slurm's warning of a time limit or of pre-emption.
+    signal.signal(signal.SIGUSR2, lambda *_: signal.raise_signal(signal.SIGTERM))
+    _prepare()
+    return _work_on(path)
+
+
+def answer(order: dict[str, Any]) -> dict[str, Any]:
+    """The survey, or the cause of its failure."""
+    try:
+        return survey(order)
+    except Exception as error:
+        return {"error": _cause(error)}
+
+
+def main(task: str, path: str) -> int:
+    """`survey FILE` replaces an order with its answer, and `local DIR` runs a trial."""
+    _prepare()
+    if task == "survey":
+        Path(path).write_text(json.dumps(answer(read_json(Path(path)))), encoding="utf-8")
+        return 0
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    return _work_on(path)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    sys.exit(main(*sys.argv[1:]))

@@ -4,7 +4,6 @@ import inspect
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -19,11 +18,12 @@ from submitit.slurm import slurm
 from envs_jax.inputs import InputError, PathLike, suggest
 from plyzero import runtime
 from plyzero.options import spelling
+from plyzero.sweeps import worker
 from plyzero.sweeps.trials import TrialFolder, read_json
 
 _WORKER = [sys.executable, "-m", "plyzero.sweeps.worker"]
-# A run repeats only on the same number of devices, so a trial has one on any machine.
-_ONE_DEVICE = {"JAX_NUM_CPU_DEVICES": "1"}
+# SIGKILL, which the module `signal` does not name on every system.
+_KILLED = -9
 _SLURM_WORKERS = 8
 _SECONDS_BETWEEN_QUESTIONS = 20
 
@@ -54,7 +54,7 @@ def survey(order: Mapping[str, Any], file: PathLike) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         letter = Path(folder, "order.json")
         letter.write_text(json.dumps(order), encoding="utf-8")
-        done = subprocess.run([*_WORKER, "survey", letter], env=os.environ | _ONE_DEVICE)
+        done = subprocess.run([*_WORKER, "survey", letter])
         if done.returncode:
             raise InputError(f"{file}: the check of the game {_ending(done.returncode)}")
         answer: dict[str, Any] = read_json(letter)
@@ -80,7 +80,7 @@ class LocalWorkers:
         if self._platform == "tpu":
             bounds = dict.fromkeys(("TPU_CHIPS_PER_PROCESS_BOUNDS", "TPU_PROCESS_BOUNDS"), "1,1,1")
             return bounds | {"TPU_VISIBLE_CHIPS": str(slot)}
-        return _ONE_DEVICE
+        return {}
 
     def start(self, trial: TrialFolder, slot: int) -> Job:
         with trial.log_file.open("ab") as log:
@@ -117,7 +117,7 @@ class _Process:
 
 
 def _ending(status: int) -> str:
-    if status == -signal.SIGKILL:
+    if status == _KILLED:
         return "was killed, as happens when memory runs out"
     return f"died of signal {-status}" if status < 0 else f"left with status {status}"
 
@@ -150,9 +150,9 @@ class SlurmWorkers:
         more = {"no_requeue": True, **self._options.get("additional_parameters", {})}
         defaults = {"job_name": "plyzero", "time": 60, "stderr_to_stdout": True}
         executor.update_parameters(**defaults | self._options | {"additional_parameters": more})
-        command = [*_WORKER, "job", str(trial.path.resolve())]
         try:
-            job = executor.submit(submitit.helpers.CommandFunction(command, env=_ONE_DEVICE))
+            # The job's own process is the worker, so it has the job's environment and signals.
+            job = executor.submit(worker.as_slurm_job, str(trial.path.resolve()))
         except submitit.core.utils.FailedJobError as error:
             raise InputError(f"Slurm refused the job: {' '.join(str(error).split())}") from None
         note.write_text(job.job_id, encoding="utf-8")

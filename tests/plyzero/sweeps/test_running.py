@@ -1,23 +1,44 @@
+import json
 import os
 import signal
 import subprocess
+import sys
+from unittest import mock
 
 import pytest
 
 import plyzero
 from envs_jax import InputError
+from plyzero.cli import main
 from plyzero.store.runs import RunFolder
+from plyzero.sweeps import worker, workers
 from plyzero.sweeps.trials import TrialFolder
 from tests.conftest import ROOT
 from tests.plyzero.sweeps.plans import PLAN, STEP, rows, write
 from tests.processes import PLYZERO, finish, running, wait_for
 from tests.toy import TINY
 
-pytestmark = pytest.mark.slow
 HUGE = """    def auxiliary_targets(self, state):
         return jnp.zeros((2, 100_000))
 
 """
+
+
+@pytest.fixture
+def here(monkeypatch):
+    """Does the work of the sweep's processes in this one, which saves starting JAX for each."""
+
+    def survey(command):
+        command[-1].write_text(json.dumps(worker.answer(json.loads(command[-1].read_text()))))
+        return mock.Mock(returncode=0)
+
+    def start(self, trial, slot):
+        worker.carry_out(trial)
+        return mock.Mock(ending=lambda: "left with status 0")
+
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(workers, "subprocess", mock.Mock(run=survey))
+    monkeypatch.setattr(workers.LocalWorkers, "start", start)
 
 
 def saved_step(run):
@@ -29,7 +50,8 @@ def worker_of(trial):
     return int(found.stdout or 0)
 
 
-def test_failures_are_recorded_and_the_winner_is_measured_again_and_trains(tmp_path):
+@pytest.mark.slow
+def test_failures_are_recorded_and_the_winner_is_measured_again_and_trains(here, tmp_path):
     choices = [{"learning_rate": 0.01}, {"learning_rate": 1e30}, {"batch": 2**20}]
     final = {"settings": 1, "seeds": 2, "test_games": 4}
     file = write(tmp_path, seeds=2, space={"learner": choices}, final=final)
@@ -55,7 +77,8 @@ def test_failures_are_recorded_and_the_winner_is_measured_again_and_trains(tmp_p
         plyzero.sweep(write(tmp_path, seeds=2, work=9999), out=result.path)
 
 
-def test_a_killed_worker_and_a_killed_sweep_go_on_and_repeat_nothing(tmp_path):
+@pytest.mark.slow
+def test_a_killed_worker_and_a_killed_sweep_go_on_and_repeat_nothing(tmp_path, request):
     config = TINY | {"checkpoint_seconds": 0.2}
     file, out = write(tmp_path, config=config, work=400 * STEP), tmp_path / "out"
     command = *PLYZERO, "sweep", file, "--out", out, "--workers=1"
@@ -70,8 +93,8 @@ def test_a_killed_worker_and_a_killed_sweep_go_on_and_repeat_nothing(tmp_path):
     wait_for(lambda: not worker_of(second.path.parent))
     assert 0 < saved_step(second) < 400
     finished, begun = TrialFolder(first.path.parent).last_change(), second.metrics()[0]
-    with running(*command) as sweep:
-        assert "2 trials: 2 complete" in finish(sweep)
+    request.getfixturevalue("here")
+    assert "2 trials: 2 complete" in str(plyzero.sweep(file, out=out, workers=1, progress=False))
     assert TrialFolder(first.path.parent).last_change() == finished
     for run, entry in (first, early), (second, begun):
         assert run.metrics()[0] == entry  # Its timings would differ if it had been done again.
@@ -79,21 +102,25 @@ def test_a_killed_worker_and_a_killed_sweep_go_on_and_repeat_nothing(tmp_path):
     assert [row["learner.learning_rate"] for row in rows(out / "trials.csv")] == ["0.001", "0.01"]
 
 
-def test_a_game_beside_the_file_is_checked_first_and_lack_of_memory_is_a_cause(tmp_path):
+@pytest.mark.slow
+def test_a_game_beside_the_file_is_checked_and_lack_of_memory_is_a_cause(here, tmp_path, capsys):
     source = (ROOT / "tests/toy.py").read_text()
-    (tmp_path / "pile.py").write_text(
-        source.replace("jnp.maximum(state.stones, 1)", "state.stones")
-    )
+    (tmp_path / "bad.py").write_text(source.replace("jnp.maximum(state.stones, 1)", "state.stones"))
     with pytest.raises(InputError, match=r"sweep\.toml: .*mask"):
-        plyzero.sweep(write(tmp_path, game="pile.py:Pile"), out=tmp_path / "out")
+        plyzero.sweep(write(tmp_path, game="bad.py:Pile"), out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
     # No machine can address a replay of this many positions of this size.
     huge = source.replace("    def compile_key", HUGE + "    def compile_key")
     (tmp_path / "pile.py").write_text(huge)
     file = write(tmp_path, game="pile.py:Pile", space={"learner.replay": [2**30]})
-    with running(*PLYZERO, "sweep", file, "--out", tmp_path / "out") as sweep:
-        assert "no setting finished; the first cause: out of memory" in finish(sweep, 1)
+    assert main(["sweep", str(file), "--out", str(tmp_path / "out")]) == 1
+    assert "no setting finished; the first cause: out of memory" in "".join(capsys.readouterr())
     (tmp_path / "pile.py").write_text(source)
     with pytest.raises(InputError, match="the file of its game has changed"):
         plyzero.sweep(file, out=tmp_path / "out")
+
+
+def test_an_ending_is_told_on_a_system_without_sigkill(monkeypatch):
+    monkeypatch.delattr(signal, "SIGKILL")
+    assert workers._ending(1) == "left with status 1"

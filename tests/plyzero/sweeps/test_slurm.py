@@ -1,6 +1,7 @@
 """A sweep on a real Slurm of one node, which the test starts and stops."""
 
 import getpass
+import json
 import os
 import shutil
 import socket
@@ -9,10 +10,16 @@ import subprocess
 import pytest
 
 from plyzero.store.runs import RunFolder
+from tests.conftest import ROOT
 from tests.plyzero.sweeps.plans import STEP, rows, write
 from tests.processes import PLYZERO, finish, free_port, running, wait_for
 from tests.toy import TINY
 
+NOTES_ITS_ENVIRONMENT = """
+import json, os, pathlib
+seen = {name: os.environ.get(name) for name in ("FROM_SETUP", "PATH")}
+pathlib.Path(__file__).with_suffix(".json").write_text(json.dumps(seen))
+"""
 CONFIGURATION = """
 ClusterName=test
 SlurmctldHost={host}(127.0.0.1)
@@ -71,15 +78,37 @@ def slurm(tmp_path_factory, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_sweep_runs_as_slurm_jobs_and_a_cancelled_one_goes_on(slurm, tmp_path):
-    config, out = TINY | {"checkpoint_seconds": 0.2}, tmp_path / "out"
-    file = write(tmp_path, config=config, work=600 * STEP, slurm={"partition": "only", "time": 20})
-    run = RunFolder(out / "trials/000/seed-0")
+def test_a_job_has_its_environment_saves_when_warned_and_goes_on(slurm, tmp_path):
+    (tmp_path / "pile.py").write_text((ROOT / "tests/toy.py").read_text() + NOTES_ITS_ENVIRONMENT)
+    options = {"partition": "only", "time": 20, "setup": ["export FROM_SETUP=yes"]}
+    config, out = TINY | {"checkpoint_seconds": 1e6}, tmp_path / "out"
+    # The work is endless, so that only the signals end a job.
+    changes = {"game": "pile.py:Pile", "work": 10**9 * STEP, "space": {"learner.reuse": [2]}}
+    file = write(tmp_path, config=config, slurm=options, **changes)
+    run, latest = RunFolder(out / "trials/000/seed-0"), out / "trials/000/slurm/latest"
+
+    def logged():
+        return len(run.metrics()) if run.checkpoint_file.exists() else 0
+
     with running(*PLYZERO, "sweep", file, "--out", out) as sweep:
-        wait_for(lambda: run.checkpoint_file.exists() and run.checkpoint_step())
-        first = run.metrics()[0]
-        ask("scancel", job := (out / "trials/000/slurm/latest").read_text())
-        said = finish(sweep)
-    assert f"trial 0: its worker ended early as Slurm job {job}" in said
+        early = wait_for(logged)
+        first, job = run.metrics()[0], latest.read_text()
+        ask("scancel", "--signal=USR2", job)  # As Slurm does before the time limit.
+        wait_for(lambda: latest.read_text() not in (job, ""))
+        warned = run.checkpoint_step()
+        assert warned >= early
+        wait_for(lambda: logged() > warned)
+        sweep.terminate()
+        assert f"trial 0: its worker ended early as Slurm job {job}" in finish(sweep, 143)
+    wait_for(lambda: not ask("squeue", "-h"), 120)
+    assert run.checkpoint_step() == logged() > warned and run.metrics()[0] == first
+    seen = json.loads((tmp_path / "pile.json").read_text())
+    assert seen == {"FROM_SETUP": "yes", "PATH": os.environ["PATH"]}
+
+
+@pytest.mark.exhaustive
+def test_a_whole_sweep_runs_as_slurm_jobs(slurm, tmp_path):
+    file, out = write(tmp_path, slurm={"partition": "only", "time": 20}), tmp_path / "out"
+    with running(*PLYZERO, "sweep", file, "--out", out) as sweep:
+        finish(sweep)
     assert [row["state"] for row in rows(out / "trials.csv")] == ["complete"] * 2
-    assert run.metrics()[0] == first and len(run.metrics()) == 600
