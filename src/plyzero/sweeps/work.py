@@ -22,10 +22,10 @@ def work_per_step(env: Env[Any], config: TrainConfig, base: TrainConfig, recorde
     passes = searched + _LEARNING * updates * config.learner.batch
     if config.network == base.network:
         return passes
-    return passes * _operations(env, config) / _operations(env, base)
+    return passes * operations(env, config) / operations(env, base)
 
 
-def _operations(env: Env[Any], config: TrainConfig) -> float:
+def operations(env: Env[Any], config: TrainConfig) -> float:
     """XLA's count of floating-point operations for one position, before it optimises anything."""
     network, key = ResNet.for_game(env, config.network), jax.random.key(0)
     variables = jax.eval_shape(lambda: initialize(network, env, key))

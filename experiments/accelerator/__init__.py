@@ -1,0 +1,1 @@
+"""Checks for accelerators: `check` compiles for one without having it, and `run` needs one."""
