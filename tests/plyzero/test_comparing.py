@@ -95,9 +95,10 @@ def test_a_named_game_keeps_the_options_of_its_run(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_game_is_checked_again_on_resuming(run):
+def test_a_game_is_checked_again_on_resuming(tmp_path):
+    game = "tests.envs_jax.test_checker:KeepsPaying"
     with pytest.raises(InputError, match="absorb"):
-        plyzero.train("tests.envs_jax.test_checker:KeepsPaying", resume=run, steps=1)
+        plyzero.train(game, resume=stored_run(tmp_path / "run", game=game), steps=1)
 
 
 def test_what_cannot_be_compared_is_refused(tmp_path):
