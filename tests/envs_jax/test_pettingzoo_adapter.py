@@ -4,7 +4,13 @@ from pettingzoo.test import api_test, seed_test
 
 import envs_jax
 
-GAMES = ["tactics-6x6", "xiangqi", "yuxi-3x3"]
+GAMES = [
+    "tests.toy:Pile",
+    *(
+        pytest.param(game, marks=pytest.mark.exhaustive)
+        for game in ("tactics-6x6", "xiangqi", "yuxi-3x3")
+    ),
+]
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -14,6 +20,7 @@ def test_pettingzoo_accepts_the_game(game):
     seed_test(lambda: envs_jax.to_pettingzoo(game), num_cycles=10)
 
 
+@pytest.mark.slow
 def test_a_game_pays_its_result_and_shows_nobody_the_other_hand():
     env = envs_jax.to_pettingzoo("yuxi-3x3", render_mode="svg", die="none")
     env.reset(seed=1)

@@ -10,25 +10,33 @@ import plyzero
 from envs_jax.core import random_action
 from tests.toy import TINY
 
-QUICK = ["tic_tac_toe", "connect_four"]
-SLOW = ["othello", "hex", "go_9x9", "chess", "gardner_chess", "animal_shogi", "shogi"]
-GAMES = QUICK + [pytest.param(name, marks=pytest.mark.slow) for name in SLOW]
+
+def marked(mark, *names):
+    return [pytest.param(name, marks=mark) for name in names]
 
 
-@pytest.mark.parametrize("name", GAMES)
+@pytest.mark.parametrize(
+    "name",
+    [
+        "connect_four",
+        *marked(pytest.mark.slow, "tic_tac_toe", "othello", "gardner_chess"),
+        *marked(pytest.mark.exhaustive, "hex", "go_9x9", "chess", "animal_shogi", "shogi"),
+    ],
+)
 def test_random_games_go_as_they_do_in_pgx(name):
     env, game, keys = (
         envs_jax.make(f"pgx:{name}"),
         pgx.make(name),
         jax.random.split(jax.random.key(0), 8),
     )
-    ours, theirs = jax.vmap(env.init)(keys), jax.vmap(game.init)(keys)
+    ours, theirs = (jax.jit(jax.vmap(g.init))(keys) for g in (env, game))
     first = np.asarray(theirs.current_player)  # Pgx draws lots for the seats.
     assert not ours.current_player.any() and 0 < first.sum() < len(keys)
     look = jax.jit(jax.vmap(lambda s: (env.legal_action_mask(s), env.observe(s).planes)))
     step, their_step, draw = (jax.jit(jax.vmap(f)) for f in (env.step, game.step, random_action))
     for number in range(600):
-        (mask, planes), on = look(ours), ~np.asarray(theirs.terminated)
+        ours, theirs, (mask, planes) = jax.device_get((ours, theirs, look(ours)))
+        on = ~theirs.terminated
         np.testing.assert_array_equal(ours.terminated, ~on)
         rewards = np.where(first[:, None] == 0, theirs.rewards, theirs.rewards[:, ::-1])
         np.testing.assert_array_equal(ours.rewards, rewards)
@@ -43,11 +51,18 @@ def test_random_games_go_as_they_do_in_pgx(name):
     pytest.fail("the games did not end")
 
 
-@pytest.mark.parametrize("name", GAMES[:5])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *marked(pytest.mark.slow, "tic_tac_toe", "connect_four"),
+        *marked(pytest.mark.exhaustive, "othello", "hex", "go_9x9"),
+    ],
+)
 def test_the_contract_holds_with_its_symmetries(name):
     envs_jax.check(envs_jax.make(f"pgx:{name}"), games=8)
 
 
+@pytest.mark.slow
 def test_a_stone_is_described_where_it_lands_and_a_mirror_moves_it():
     env = envs_jax.make("PGX:Connect_Four")
     state = env.play(env.play(env.init(jax.random.key(0)), "1"), "1")

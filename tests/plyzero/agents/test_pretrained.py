@@ -13,20 +13,21 @@ def test_every_shipped_file_is_under_three_megabytes():
     assert sizes and max(sizes) < 3e6
 
 
-@pytest.mark.parametrize("game", ["tactics-6x6", "tactics-8x8", "xiangqi"])
-def test_the_shipped_policy_beats_greedy_without_search(game):
-    assert pretrained.locate("pretrained", envs_jax.make(game)).name == pretrained.file_name(
-        envs_jax.make(game)
-    )
-    assert plyzero.match(game, " Pretrained:sims=0", "greedy", games=48).score_low > 0.5
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(("board", "shape"), [("3x3", "3x3"), ("4x4", "4x4"), ("6x4", "4x6")])
-def test_each_yuxi_board_has_a_policy_that_beats_greedy(board, shape):
-    game = f"yuxi-{board}"
-    assert pretrained.locate("pretrained", envs_jax.make(game)).stem == f"yuxi-{shape}"
-    assert plyzero.match(game, "pretrained:sims=0", "greedy", games=128).score_low > 0.5
+@pytest.mark.parametrize(
+    ("game", "file"),
+    [
+        pytest.param("tactics-6x6", "tactics-6x6", marks=pytest.mark.slow),
+        pytest.param("xiangqi", "xiangqi-10x9", marks=pytest.mark.slow),
+        pytest.param("yuxi-3x3", "yuxi-3x3", marks=pytest.mark.slow),
+        pytest.param("tactics-8x8", "tactics-8x8", marks=pytest.mark.exhaustive),
+        pytest.param("yuxi-4x4", "yuxi-4x4", marks=pytest.mark.exhaustive),
+        pytest.param("yuxi-6x4", "yuxi-4x6", marks=pytest.mark.exhaustive),
+    ],
+)
+def test_the_shipped_policy_beats_greedy_without_search(game, file):
+    assert pretrained.locate("pretrained", envs_jax.make(game)).stem == file
+    games = 128 if game.startswith("yuxi") else 32
+    assert plyzero.match(game, " Pretrained:sims=0", "greedy", games=games).score_low > 0.5
 
 
 def test_another_board_gets_the_largest_and_another_game_a_message(tmp_path):

@@ -19,7 +19,7 @@ from plyzero.networks.interface import initialize
 from plyzero.search.stored import rule_header
 from plyzero.store.agents import save_agent
 from tests.envs_jax.chancy import Gamble, Guess, Pig
-from tests.toy import Pile
+from tests.toy import TINY, Pile
 
 ENV, KEY = Pile(), jax.random.key(0)
 
@@ -54,6 +54,9 @@ def test_whatever_looks_ahead_refuses_a_game_that_it_would_get_wrong(game, messa
     for spec in "greedy", "uct", str(run):
         with pytest.raises(InputError, match=message):
             make_agent(spec, env)
+    with pytest.raises(InputError, match=message):
+        plyzero.train(env, config=TINY, steps=1, out=tmp_path / "new")
+    assert not (tmp_path / "new").exists()
     policy = make_agent(f"{run}:sims=0", env)
     for agent in GreedyAgent(), make_agent("uct", ENV), policy.with_sims(4):
         with pytest.raises(InputError, match=message):
@@ -80,6 +83,16 @@ def test_an_agent_searches_only_with_its_own_rule_or_one_that_is_named(tmp_path)
     with pytest.raises(InputError, match="is not a selection rule"):
         make_agent(f"{run}:selection=tests.toy:Pile", ENV)
     assert rule_header(Puct(2.0))["selection"] is None
+
+
+@pytest.mark.slow
+def test_a_run_stores_that_its_rule_is_its_own(tmp_path):
+    options = {"steps": 1, "out": tmp_path, "selection": Curious(), "progress": False}
+    with pytest.raises(InputError, match="exploration does nothing"):
+        plyzero.train(ENV, config=[TINY, {"search.exploration": 2}], **options)
+    run = plyzero.train(ENV, config=[TINY, {"evaluation.games": 0}], **options)
+    with pytest.raises(InputError, match="own selection rule, Curious"):
+        plyzero.match(ENV, run, "random")
 
 
 def test_an_agent_that_does_not_name_its_rule_plays_but_says_so(tmp_path):

@@ -28,6 +28,7 @@ def test_the_gradients_are_those_of_jax(ours, plain, second):
         np.testing.assert_allclose(one, other, rtol=1e-4, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_batch_learned_in_blocks_gives_the_step_of_the_whole(monkeypatch):
     def weights(block):
         monkeypatch.setattr(trainer, "_CPU_BLOCK", block)

@@ -1,27 +1,50 @@
+from types import SimpleNamespace
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
-import envs_jax
+from envs_jax import absorb
 from plyzero.search import Root, SearchConfig
 from plyzero.search.decisive import Decisive
+from tests.envs_jax.chancy import Gamble, NumberState, pay
 from tests.plyzero.search.test_search import run, stack
 
-ENV = envs_jax.make("xiangqi")
-# Two rooks against a king and a soldier. Only i0i9 mates at once, and nearly every move wins.
-MATE_IN_ONE = ENV.load("4k4/7R1/9/p8/9/9/9/9/9/3K4R w")
+MATE = 17
+
+
+class WonGame(Gamble):
+    """Player 0 can mate at once, and loses nothing by putting it off."""
+
+    num_actions = 30
+
+    def step(self, state, action, key=None):
+        mates = (action == MATE) & (state.current_player == 0)
+        return absorb(state, NumberState(1 - state.current_player, mates, pay(mates), state.number))
 
 
 @pytest.mark.parametrize(("rule", "finds_it"), [("decisive", True), ("puct", False)])
 def test_a_mate_that_the_prior_ignores_is_found_in_a_won_game(rule, finds_it):
-    (mate,) = ENV.whole_moves(MATE_IN_ONE)["i0i9"]
-
     def evaluate(states, actions, keys):
-        return -12.0 * (actions == mate), 0.9 * (1 - 2 * states.current_player)
+        return -12.0 * (actions == MATE), 0.9 * (1 - 2 * states.current_player)
 
-    found = run(ENV, evaluate, stack([MATE_IN_ONE]), SearchConfig(sims=200, rule=rule))
-    assert (found.action[0] == mate) == finds_it
+    env = WonGame()
+    found = run(env, evaluate, stack([env.position(0)]), SearchConfig(sims=200, rule=rule))
+    assert (found.action[0] == MATE) == finds_it
+
+
+@pytest.mark.parametrize("overflow", [False, True])
+def test_a_win_is_not_proved_against_replies_that_found_no_slot(overflow):
+    # One move, and one reply, which loses.
+    tree = SimpleNamespace(
+        children_prior_logits=np.zeros((3, 1)),
+        children_index=jnp.array([[1], [2], [-1]]),
+        children_discounts=np.array([[-1.0], [0], [0]]),
+        children_rewards=np.array([[0.0], [-1], [0]]),
+        embeddings=SimpleNamespace(overflow=np.array([False, overflow, False])),
+    )
+    assert (Decisive().findings(tree)[0] > 0) != overflow
 
 
 @pytest.mark.parametrize(

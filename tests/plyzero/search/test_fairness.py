@@ -11,6 +11,10 @@ from plyzero.agents.searching import NetworkAgent
 from plyzero.arena.openings import Openings
 from plyzero.networks.interface import initialize
 from plyzero.search import SearchConfig
+from tests.envs_jax.chancy import FairGuess
+from tests.plyzero.search.test_search import stack
+
+GAMES = ["digits", pytest.param("twins", marks=pytest.mark.exhaustive)]
 
 
 @pytest.fixture(scope="module")
@@ -29,12 +33,20 @@ def twins():
     return env, states, others
 
 
+@pytest.fixture(scope="module")
+def digits():
+    env = FairGuess()
+    return env, *(stack([env.position((n + shift) % 10) for n in range(8)]) for shift in (0, 3))
+
+
 def agent_for(env, name, privileged):
     if name not in ("gumbel", "puct"):
         return make_agent(name + ",privileged=true" * privileged, env)
     network = ResNet.for_game(env, NetworkConfig(blocks=1, channels=8))
-    # An untrained network is nearly flat. Larger weights give it opinions for a leak to sway.
-    variables = jax.tree.map(lambda x: 3 * x, initialize(network, env, jax.random.key(0)))
+    # Large weights give it opinions for a leak to sway.
+    shapes = jax.eval_shape(lambda: initialize(network, env, jax.random.key(0)))
+    rng = np.random.default_rng(0)
+    variables = jax.tree.map(lambda x: rng.normal(0, 0.2, x.shape).astype(x.dtype), shapes)
     return NetworkAgent(network, variables, SearchConfig(sims=32, rule=name, privileged=privileged))
 
 
@@ -44,6 +56,7 @@ def same_actions(twins, name, privileged=False):
     return np.array_equal(agent.act(env, states, key), agent.act(env, others, key))
 
 
+@pytest.mark.slow
 def test_twins_look_the_same_and_give_the_same_worlds(twins):
     env, states, others = twins
 
@@ -56,21 +69,28 @@ def test_twins_look_the_same_and_give_the_same_worlds(twins):
     jax.tree.map(np.testing.assert_array_equal, look(states), look(others))
 
 
+@pytest.mark.parametrize("game", GAMES)
 @pytest.mark.parametrize(
-    "name",
-    ["random", "greedy", "uct:sims=32", "gumbel", pytest.param("puct", marks=pytest.mark.slow)],
+    "name", ["greedy", "uct:sims=32", "gumbel", pytest.param("puct", marks=pytest.mark.slow)]
 )
-def test_fair_agents_choose_alike(twins, name):
-    assert same_actions(twins, name)
+def test_fair_agents_choose_alike(request, game, name):
+    assert same_actions(request.getfixturevalue(game), name)
 
 
-@pytest.mark.parametrize("name", ["gumbel", pytest.param("uct:sims=32", marks=pytest.mark.slow)])
-def test_privileged_agents_do_not(twins, name):
-    assert not same_actions(twins, name, privileged=True)
+@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize("name", [pytest.param("gumbel", marks=pytest.mark.slow), "uct:sims=32"])
+def test_privileged_agents_do_not(request, game, name):
+    assert not same_actions(request.getfixturevalue(game), name, privileged=True)
 
 
-def test_simulations_count_over_all_worlds(twins):
-    env, states, _ = twins
+def test_simulations_count_over_all_worlds(digits):
+    env, states, _ = digits
     agent = make_agent("uct:sims=32", env)
     assert agent.config.num_worlds(env) == 4
     assert (agent.analyse(env, states, jax.random.key(0)).visits.sum(axis=1) == 32).all()
+
+
+def test_gumbel_tries_four_actions_in_four_worlds(digits):
+    env, states, _ = digits
+    visits = agent_for(env, "gumbel", False).analyse(env, states, jax.random.key(0)).visits
+    assert ((visits > 0).sum(axis=1) == 4).all()

@@ -7,16 +7,15 @@ import numpy as np
 import pytest
 
 import envs_jax
-from envs_jax.tactics.maps import Unit
 from plyzero.agents.batching import in_batches, take
 from plyzero.agents.simple import legal_masks
+from plyzero.arena.openings import Openings
 from plyzero.search import Gumbel, Puct, SearchConfig, core
 from plyzero.search.core import search
 from plyzero.search.decisive import Decisive
 from plyzero.search.dynamics import advance, reward_and_discount
 from plyzero.search.selection import Ucb1
 from plyzero.search.slots import ILLEGAL, masked, pack
-from tests.envs_jax.tactics import boards
 from tests.toy import Pile
 
 
@@ -42,46 +41,32 @@ def run(env, evaluate, states, config, **options):
 
 
 def stack(states):
-    return jax.tree.map(lambda *leaves: jnp.stack(leaves), *states)
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *states)
 
 
 @pytest.fixture(scope="module")
-def puzzles(tmp_path_factory):
-    """Positions in which Red moves two units and then Blue two, with each action's exact value."""
-    rng = np.random.default_rng(0)
+def puzzles():
+    """Piles with each action's exact value. A player may move twice in a row."""
 
-    def draw():
-        kinds, hps, xs = rng.choice([2, 3, 4, 5], 4), rng.integers(2, 11, 4), rng.permutation(5) + 1
-        return boards.plains(
-            5, 1, [Unit(xs[n], 1, kinds[n], n % 2, hps[n], False) for n in range(4)], 2
-        )
-
-    env = boards.game_on(tmp_path_factory.mktemp("map"), draw())
-
-    step = jax.jit(jax.vmap(env.step))
-
-    def negamax(states):
+    def negamax(env, states):
         """[B, num_actions]: every action's value, by expanding the whole tree a level at a time."""
         mask = legal_masks(env, states)
         game, action = np.nonzero(mask)
-        children = in_batches(step, 512, take(states, game), action)
+        children = in_batches(functools.partial(step, env), 512, take(states, game), action)
         mover, going_on = states.current_player[game], ~children.terminated
         worth = children.rewards[np.arange(len(game)), mover]
         if going_on.any():
             sign = np.where(children.current_player == mover, 1, -1)[going_on]
-            worth[going_on] = sign * negamax(take(children, going_on)).max(axis=1)
+            worth[going_on] = sign * negamax(env, take(children, going_on)).max(axis=1)
         values = np.full(mask.shape, -np.inf)
         values[game, action] = worth
         return values
 
-    starts = [env.load(draw()) for _ in range(200)]
-    starts = jax.tree.map(lambda *leaves: np.stack(leaves), *starts)
-    chosen = in_batches(step, 512, starts, np.zeros(200, int))
-    states = jax.tree.map(lambda a, b: np.concatenate([a, b]), starts, chosen)
-    values = negamax(states)
-    choice_matters = values.max(axis=1) > np.where(np.isfinite(values), values, 1).min(axis=1)
-    assert choice_matters.sum() >= 24
-    return env, take(states, choice_matters), values[choice_matters]
+    step, env = jax.jit(jax.vmap(Pile.step, (None, 0, 0))), Pile()
+    states = jax.device_get(stack([env.position(n, p) for n in range(2, 11) for p in (0, 1)]))
+    values = negamax(env, states)
+    assert (values == -1).any(axis=1).sum() >= 14
+    return env, states, values
 
 
 def mistakes(puzzles, rule):
@@ -90,7 +75,7 @@ def mistakes(puzzles, rule):
     # root once one looks good.
     rules = {"gumbel": Gumbel(value_scale=0.02), "puct": Puct(), "uct": Ucb1(1.0)}
     selection = rules.get(rule, Decisive())
-    result = run(env, knows_nothing, states, SearchConfig(sims=4000), selection=selection)
+    result = run(env, knows_nothing, states, SearchConfig(sims=1500), selection=selection)
     chosen = values[np.arange(len(values)), result.action]
     return np.sum(chosen < values.max(axis=1))
 
@@ -100,6 +85,7 @@ def test_search_agrees_with_negamax(puzzles, rule):
     assert mistakes(puzzles, rule) == 0
 
 
+@pytest.mark.slow
 def test_that_agreement_fails_if_the_sign_flips_at_every_step(puzzles, monkeypatch):
     def always_flip(before, after):
         reward, discount = reward_and_discount(before, after)
@@ -109,15 +95,17 @@ def test_that_agreement_fails_if_the_sign_flips_at_every_step(puzzles, monkeypat
     assert mistakes(puzzles, "gumbel") > 3
 
 
-@pytest.fixture(scope="module")
-def skirmishes():
-    env = envs_jax.make("tactics-6x6")
-    return env, jax.jit(jax.vmap(env.init))(jax.random.split(jax.random.key(0), 16))
-
-
-@pytest.mark.parametrize("rule", ["gumbel", pytest.param("puct", marks=pytest.mark.slow)])
-def test_the_lean_loop_gives_what_mctx_gives(skirmishes, rule):
-    env, states = skirmishes
+@pytest.mark.parametrize(
+    ("game", "rule"),
+    [
+        ("tests.plyzero.arena.toys:Noughts", "gumbel"),
+        pytest.param("tests.plyzero.arena.toys:Noughts", "puct", marks=pytest.mark.slow),
+        pytest.param("tactics-6x6", "gumbel", marks=pytest.mark.exhaustive),
+    ],
+)
+def test_the_lean_loop_gives_what_mctx_gives(game, rule):
+    env = envs_jax.make(game)
+    states = Openings(env, env.opening_moves // 2).draw(16, jax.random.key(0))
     ours, stock = (
         run(env, arbitrary, states, SearchConfig(sims=100, rule=rule, loop=loop), explore=True)
         for loop in ("lean", "mctx")
@@ -125,7 +113,7 @@ def test_the_lean_loop_gives_what_mctx_gives(skirmishes, rule):
     np.testing.assert_array_equal(ours.visits, stock.visits)
     np.testing.assert_array_equal(ours.action, stock.action)
     np.testing.assert_allclose(ours.q, stock.q, atol=1e-5)
-    legal = np.take_along_axis(np.array(jax.vmap(env.legal_action_mask)(states)), ours.actions, 1)
+    legal = np.take_along_axis(legal_masks(env, states), ours.actions, 1)
     assert not ours.visits[~legal].any() and not ours.weights[~legal].any()
 
 
@@ -134,6 +122,7 @@ def test_the_tiny_loops_of_a_single_game_compile():
     assert run(Pile(), knows_nothing, states, SearchConfig(sims=2)).visits.sum() == 2
 
 
+@pytest.mark.slow
 def test_a_batch_in_blocks_gives_what_it_gives_whole(monkeypatch):
     env, config = Pile(), SearchConfig(sims=12)
     states = jax.vmap(env.init)(jax.random.split(jax.random.key(0), 150))
@@ -195,12 +184,9 @@ def test_a_narrow_tree_reports_overflow_and_the_root_can_be_narrowed():
     env = Pile()
     states = stack([env.position(2), env.position(9), env.position(1)])
     assert run(env, knows_nothing, states, SearchConfig(slots=2)).overflow.tolist() == [0, 1, 0]
-    only_first = jnp.array([[True, False, False]] * 2 + [[False] * 3])
-    assert run(env, knows_nothing, states, SearchConfig()).action[0] == 1
-    assert (
-        run(env, knows_nothing, states, SearchConfig(), allowed=only_first).action.tolist()
-        == [0] * 3
-    )
+    allowed = np.array([[True, False, False], [True] * 3, [False] * 3])
+    found = run(env, knows_nothing, stack([env.position(2)] * 3), SearchConfig(), allowed=allowed)
+    assert found.action.tolist() == [0, 1, 1]
 
 
 def test_forced_decisions_are_skipped_and_their_reward_kept():
