@@ -14,7 +14,7 @@ from jax import Array
 
 from envs_jax.core import Actions, columns, settled
 from envs_jax.yuxi import effects, grid, piles
-from envs_jax.yuxi.cards import MAX_COUNTER, Operation, Trigger, Weather
+from envs_jax.yuxi.cards import MAX_COUNTER, MAX_MULTIPLIER, Operation, Trigger, Weather
 from envs_jax.yuxi.features import POINT_SCALE
 from envs_jax.yuxi.observation import CHOSEN_ROW
 from envs_jax.yuxi.rules import (
@@ -84,18 +84,23 @@ def swings(rules: Rules, tables: Tables, state: YuxiState) -> Swing:
     frozen = (card.is_unit == 1) & entering.asleep
     targets = jnp.where((effect.trigger == Trigger.PLAY.value) & ~frozen, targets, 0)
 
-    # One long axis, since XLA's CPU backend does not vectorise a short one.
-    whole = [jnp.broadcast_to(x, targets.shape) for x in (effect.operation, amount, targets)]
-    operation, amount, targets = settled(whole)
-    operations, amounts, aims = (x.ravel() for x in (operation, amount, targets))
+    amount, targets = settled([jnp.broadcast_to(x, targets.shape) for x in (amount, targets)])
 
-    bits = cells.occupied.astype(jnp.int32) << origin
-    unit, facts, bit = jax.tree.map(lambda x: x[:, None], settled((cells, printed, bits)))
-    change, gain, leaves = _strike(operations, amounts, unit, facts)
+    # From one origin to the next only the multiplier changes, so each unit is struck once for each
+    # multiplier. These axes are [multiplier, effect, hand slot, unit].
+    amounts = np.arange(MAX_MULTIPLIER + 1, dtype=np.int32)[:, None, None, None] * effect.amount
+    operation, amounts, unit, facts = settled((effect.operation, amounts, cells, printed))
+    change, gain, leaves = _strike(operation, amounts, unit, facts)
     is_mine = unit.camp == mover
-    packed = _pack(gain + is_mine * change, ~is_mine * change, leaves)
-    by_target = settled(jnp.where(aims & bit != 0, packed, 0))
-    total = settled(functools.reduce(jnp.add, by_target)).reshape(targets.shape)
+    blows = settled(unit.occupied * _pack(gain + is_mine * change, ~is_mine * change, leaves))
+
+    def blow(cell: int) -> Array:
+        found = blows[0, ..., cell, None]
+        for times in range(1, MAX_MULTIPLIER + 1):
+            found = jnp.where(amount == amounts[times], blows[times, ..., cell, None], found)
+        return jnp.where(targets & 1 << cell != 0, found, 0)
+
+    total = settled(functools.reduce(jnp.add, map(blow, range(size))))
     change, _, leaves = _strike(effect.operation, amount, entering, card)
     total += jnp.where(targets & placed != 0, _pack(change, zero, leaves), 0)
     mine, theirs, removed = _unpack(total[0] + total[1])
