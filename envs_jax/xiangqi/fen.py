@@ -25,6 +25,7 @@ MAX_LENGTH = 1000
 _LETTERS = ".KABNRCP"
 _KINDS = {letter: _LETTERS.index(letter) for letter in "KABNRCP"} | {"E": 3, "H": 4}
 _PLAYERS = {"w": 0, "r": 0, "b": 1}
+_DASHES = ("-", "\u2013", "\u2014")  # A word processor lengthens them.
 _MOST = (0, 1, 2, 2, 2, 2, 2, 5)
 # Points as Red sees them. A soldier keeps to its file until it crosses the river.
 _REACHABLE = {
@@ -107,7 +108,7 @@ def _player(fields: list[str]) -> int:
 
 
 def _counters(fields: list[str]) -> tuple[int, int]:
-    numbers = list(itertools.dropwhile(lambda field: field == "-", fields))
+    numbers = list(itertools.dropwhile(lambda field: field in _DASHES, fields))
     if len(numbers) > 2 or not all(re.fullmatch("[0-9]{1,6}", number) for number in numbers):
         raise InputError(f"expected an ending like '- - 0 1', found {' '.join(fields)!r}")
     quiet_plies, move_number = (*map(int, numbers), 0, 0)[:2]

@@ -25,6 +25,7 @@ def test_the_start_has_red_on_rank_0():
         f"{BOARD} w",
         f"{BOARD} W - -",
         f"{BOARD} w 0 0",
+        f"{BOARD}[] w \u2013 - 0 1",
         f"\ufeff  {BOARD}\u3000w\t- - 0 1\r\n",
         BOARD.replace("9", "111111111").replace("r", "ｒ"),
     ],
