@@ -47,9 +47,10 @@ def test_a_stored_run_resumes_and_keeps_all_that_it_had(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_checkpoint_in_parts_resumes_in_one_process(tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", ["checkpoint-v2", "run-v2"])
+def test_a_checkpoint_in_parts_and_a_run_that_was_changed_resume(name, tmp_path, monkeypatch):
     shorten(monkeypatch)
-    folder = shutil.copytree(STORED / "checkpoint-v2", tmp_path / "run")
+    folder = shutil.copytree(STORED / name, tmp_path / "run")
     assert steps(plyzero.train("tests.toy:Pile", resume=folder, steps=1)) == [1, 2, 3]
 
 
