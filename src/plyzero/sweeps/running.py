@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import dataclasses
+import errno
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -14,6 +15,7 @@ from plyzero.arena.rules import game_options
 from plyzero.options import Range, checked
 from plyzero.store import digests
 from plyzero.store.atomic import write_json
+from plyzero.store.holds import Hold
 from plyzero.store.runs import exclusive
 from plyzero.sweeps.folder import SweepFolder
 from plyzero.sweeps.plan import Plan, beside, check_rule_options, read_plan
@@ -55,13 +57,15 @@ def run(file: PathLike, out: PathLike | None, workers: int | None, progress: boo
         if progress:
             print(line, file=sys.stderr, flush=True)
 
-    with exclusive(folder.path, "another process is running this sweep"), _stoppable(folder):
+    refusal = "another process is running this sweep"
+    with exclusive(folder.path, refusal) as hold, _stoppable(folder):
         say(f"{plan.settings} settings in {folder.path}, {pool.count} at once")
-        running = _Sweep(plan, folder, Study(plan, folder.journal), order, pool, say)
+        running = _Sweep(plan, folder, hold, Study(plan, folder.journal), order, pool, say)
         try:
             running.search()
             running.final_round()
         finally:
+            _check_in_place(hold)
             result = write_results(plan, folder, running.study, order["base"], running.finalists)
     return result
 
@@ -98,6 +102,7 @@ class _Task:
 class _Sweep:
     plan: Plan
     folder: SweepFolder
+    hold: Hold
     study: Study
     order: dict[str, Any]
     workers: Workers
@@ -145,6 +150,7 @@ class _Sweep:
                 if not busy:
                     return
                 time.sleep(_POLL_SECONDS)
+                _check_in_place(self.hold)
                 for slot, (task, job) in list(busy.items()):
                     if (ending := job.ending()) is None:
                         self._prune_if_weak(task)
@@ -190,6 +196,13 @@ class _Sweep:
             self.study.finish(task.number, outcome)
         self.say(f"{task.name}: {_summary(outcome)}")
         return True
+
+
+def _check_in_place(hold: Hold) -> None:
+    """Workers know the folder by its name, under which another sweep may stand by now."""
+    if hold.path.resolve() != hold.given.resolve():
+        reason = f"moved while the sweep ran; go on with --out {hold.name}"
+        raise FileNotFoundError(errno.ENOENT, reason, str(hold.given))
 
 
 def _summary(outcome: Outcome) -> str:

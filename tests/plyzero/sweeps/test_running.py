@@ -121,6 +121,18 @@ def test_a_game_beside_the_file_is_checked_and_lack_of_memory_is_a_cause(here, t
         plyzero.sweep(file, out=tmp_path / "out")
 
 
+@pytest.mark.slow
+def test_a_sweep_that_was_moved_writes_nothing_in_its_old_place(here, tmp_path, monkeypatch):
+    def move(trial):
+        (tmp_path / "out").rename(tmp_path / "moved")
+        (tmp_path / "out").mkdir()
+
+    monkeypatch.setattr(worker, "carry_out", move)
+    with pytest.raises(FileNotFoundError, match=r"go on with --out .*moved"):
+        plyzero.sweep(write(tmp_path), out=tmp_path / "out", workers=1, progress=False)
+    assert not list((tmp_path / "out").iterdir())
+
+
 def test_an_ending_is_told_on_a_system_without_sigkill(monkeypatch):
     monkeypatch.delattr(signal, "SIGKILL")
     assert workers._ending(1) == "left with status 1"
