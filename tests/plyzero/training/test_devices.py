@@ -46,9 +46,9 @@ def test_nothing_that_suits_only_a_cpu_reaches_an_accelerator(backend):
         return trainer.self_play.lower(env, trainer.template).as_text()
 
     gpu, cpu = traced("gpu"), traced("cpu")
-    assert "optimization_barrier" in cpu and "optimization_barrier" not in gpu
+    assert "inlineable" in cpu and "inlineable" not in gpu
     # A CPU searches in blocks, and an accelerator all its games at once.
-    assert "tensor<64x6x6x32xf32>" in cpu and "tensor<1024x6x6x96xf32>" in gpu
+    assert "tensor<64x6x6x32xf32>" in cpu and "tensor<1024x6x6x96xbf16>" in gpu
 
 
 @pytest.mark.slow
