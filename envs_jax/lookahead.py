@@ -84,13 +84,18 @@ def _check_chance(env: Env[Any]) -> None:
         return
 
     found = jax.device_get(_roll_in_random_games(env, key))
-    # A roll that the rules go on to read is let pass only where play shows it to close the game.
-    steers = (reads & ~np.eye(*reads.shape, dtype=bool)).any(axis=0)[: len(names)]
-    early = found.in_mid_game | rolled & steers & ~found.at_the_end
-    if culprits := [name for name in names[early] if name != "state.rewards"]:
+    positional = names != "state.rewards"
+    if (early := names[found.in_mid_game & positional]).size:
         raise ContractError(
-            f"step rolls in mid-game (its key changes {culprits[0]}), which looking "
-            "ahead would misjudge; only a game's ending may be left to chance"
+            f"step rolls in mid-game (its key changes {early[-1]}), which looking ahead would "
+            "misjudge; only a game's ending may be left to chance"
+        )
+    # Where no ending explains the use of the key, the games may have missed a rare roll.
+    read_later = (reads & ~np.eye(*reads.shape, dtype=bool)).any(axis=0)[: len(names)]
+    if (unseen := names[rolled & read_later & positional]).size and not found.at_the_end.any():
+        raise ContractError(
+            f"step's key can reach {unseen[-1]}, and looking ahead misjudges a game that rolls in "
+            "mid-game; if this one never does, keep the key away from that field"
         )
     # Six standard errors, and some slack for a result too rare to have been drawn.
     excess = np.abs(found.keyless - found.mean) - 6 * found.deviation / np.sqrt(_ROLLS) - 0.02

@@ -68,8 +68,8 @@ def test_our_games_say_what_they_hide_and_are_not_traced_to_find_out(name, monke
     ("game", "message"),
     [
         (Pig, "step needs its key.*rolls in mid-game cannot be searched"),
-        (LoadedPig, "rolls in mid-game"),
-        (RarePig, "rolls in mid-game"),
+        (LoadedPig, r"rolls in mid-game \(its key changes state.number"),
+        (RarePig, "can reach state.number.*rolls in mid-game"),
         (Optimist, r"pays 1.00 for a roll that is worth -0.[67]\d"),
     ],
 )
@@ -85,7 +85,12 @@ def test_dice_break_no_other_rule_and_the_checker_names_them():
 
 
 def test_an_ending_by_chance_that_pays_its_mean_is_accepted():
-    assert check_look_ahead(Gamble()) is None
+    class Opaque(Gamble):
+        def step(self, state, action, key=None):
+            # In the trace, every field now seems to depend on the key.
+            return jax.lax.optimization_barrier(super().step(state, action, key))
+
+    assert check_look_ahead(Opaque()) is None
 
 
 @pytest.mark.exhaustive
