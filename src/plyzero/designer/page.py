@@ -52,9 +52,9 @@ def render(boards: Sequence[tuple[Findings, dict[str, list[Row]]]], notes: Itera
 def _board(found: Findings, tables: dict[str, list[Row]]) -> Iterator[_Markup]:
     name = found.survey.env.board.name
     yield _tag("h2", f"Board {name}", id=f"board-{name}")
+    yield from _seats(found.survey.verdict(), tables["seats"])
     if "changes" in tables:
         yield from _changes(tables["changes"])
-    yield from _seats(found.survey.verdict(), tables["seats"])
     yield from _flags(found, tables["flags"])
     yield from _decks(tables["decks"], tables["matchups"])
     yield from _cards(tables["cards"])

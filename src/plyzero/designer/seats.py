@@ -32,11 +32,12 @@ def judge(scores: Mapping[str, np.ndarray], in_force: str) -> Verdict:
         theirs = theirs * np.sign(theirs.mean())
         return all(estimates.of_results(x, _RISK).low > 0 for x in (theirs - ours, theirs + ours))
 
-    finding = f"The die goes to {HOLDERS[in_force]}. {_standing(scores[in_force])}"
+    standing = _standing(scores[in_force])
+    finding = f"The die goes to {HOLDERS[in_force]}. The first player {standing}"
     others = [rule for rule in scores if rule != in_force]
     if better := [rule for rule in others if fairer(rule, in_force)]:
         best = min(better, key=lambda rule: abs(scores[rule].mean() - 0.5))
-        remark = f"That is shown to be fairer. {_standing(scores[best])}"
+        remark = f"That is shown to be fairer: the first player then {_standing(scores[best])}"
         for rule in others:
             if rule != best and not fairer(best, rule):
                 remark += f" Giving it to {HOLDERS[rule]} may be as fair."
@@ -57,4 +58,4 @@ def _standing(scores: np.ndarray) -> str:
     else:
         meaning = "which are too few to tell whether a seat has an advantage"
     figure = "{:.1%} ({:.1%} to {:.1%})".format(*np.clip(score, 0, 1))
-    return f"The first player scores {figure} in {len(scores):,} games, {meaning}."
+    return f"scores {figure} in {len(scores):,} games, {meaning}."

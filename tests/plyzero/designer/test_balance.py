@@ -1,6 +1,7 @@
 import csv
 import html.parser
 import json
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -48,7 +49,9 @@ def files(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def report(files, tmp_path_factory):
-    return plyzero.yuxi.balance(**files, scale=0.3, out=tmp_path_factory.mktemp("report"))
+    plan = survey.Plan(200, deck=250, anywhere=40, home=10, second_look=70, looks=4, suspects=3)
+    with mock.patch.object(survey.Plan, "of", return_value=plan):
+        return plyzero.yuxi.balance(**files, out=tmp_path_factory.mktemp("report"))
 
 
 def rows(report, table, **wanted):
