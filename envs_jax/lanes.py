@@ -8,7 +8,7 @@ rewrites their traced operations when someone maps over them. The results are th
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 import jax
 import jax.numpy as jnp
@@ -18,7 +18,8 @@ from envs_jax.core import settled
 
 F = TypeVar("F", bound=Callable[..., Any])
 # JAX's traced functions and their equations, whose classes move between its releases.
-Jaxpr = Equation = Any
+Jaxpr: TypeAlias = Any
+Equation: TypeAlias = Any
 
 # A smaller batch gains too little to pay for the longer compilation.
 _FEWEST_LANES = 32
@@ -77,10 +78,10 @@ def _vmap(traced: Any, size: int, is_batched: Sequence[Any], *arguments: Any) ->
     leaves, tree = jax.tree.flatten(arguments)
     inputs = list(map(_Value, leaves, jax.tree.leaves(is_batched)))
     if size < _FEWEST_LANES:
-        results = jax.vmap(traced, tree.unflatten(_axes(inputs, 0)))(*arguments)
+        results = jax.vmap(traced, jax.tree.unflatten(tree, _axes(inputs, 0)))(*arguments)
     else:
         one = [jax.typeof(x).update(shape=jnp.shape(x)[batched:]) for x, batched, _ in inputs]
-        program = traced.trace(*tree.unflatten(one))
+        program = traced.trace(*jax.tree.unflatten(tree, one))
         results = program.out_tree.unflatten(_map(program.jaxpr, inputs, size))
     return results, jax.tree.map(lambda _: True, results)
 

@@ -91,7 +91,7 @@ def _check_chance(env: Env[Any]) -> None:
             "misjudge; only a game's ending may be left to chance"
         )
     # Where no ending explains the use of the key, the games may have missed a rare roll.
-    read_later = (reads & ~np.eye(*reads.shape, dtype=bool)).any(axis=0)[: len(names)]
+    read_later = (reads & ~np.eye(*reads.shape, dtype=np.bool_)).any(axis=0)[: len(names)]
     if (unseen := names[rolled & read_later & positional]).size and not found.at_the_end.any():
         raise ContractError(
             f"step's key can reach {unseen[-1]}, and looking ahead misjudges a game that rolls in "

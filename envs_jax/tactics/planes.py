@@ -4,6 +4,7 @@ A cell's 39 figures are first packed in 8 words, and then unpacked in one pass o
 which is several times quicker than to draw each plane and interleave them.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -90,8 +91,8 @@ def draw(state: TacticsState, marks: Marks) -> Array:
             flags |= stands * marks.flags[side, unit]
             hp |= stands * marks.hp[side, unit]
         for word in range(3):
-            strength = marks.strength[side, :, word]
-            fire.append(sum(jnp.where(under_fire[u], strength[u], 0) for u in range(state.slots)))
+            pairs = zip(under_fire, marks.strength[side, :, word], strict=True)
+            fire.append(reduce(jnp.add, [jnp.where(hit, strength, 0) for hit, strength in pairs]))
     words = settled([flags, hp, *fire])
     chosen = words[0][:, None]
     for number in range(1, _WORDS):

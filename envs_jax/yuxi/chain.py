@@ -211,10 +211,10 @@ def _total_at_once(read: _Read, fired: tuple[Array, ...], size: int) -> _Totals:
     """An accelerator reads every effect side by side, since a loop would wait for the host."""
 
     def read_if_fired(slot: Array, bit: Array) -> _Totals:
-        fires = jnp.where(slot == 0, *fired) & bit != 0
+        fires = jnp.where(slot == 0, fired[0], fired[1]) & bit != 0
         return _Totals(*(jnp.where(fires, part, 0) for part in read(slot, bit)))
 
-    slots, places = np.divmod(np.arange(2 * (size + 1), dtype=np.int32), size + 1)
+    slots, places = jnp.divmod(jnp.arange(2 * (size + 1)), size + 1)
     changes, draws, acted = jax.vmap(read_if_fired)(slots, 1 << places)
     by_operation = jnp.where(_IS_WEATHER, changes.max(axis=0), changes.sum(axis=0, dtype=jnp.int16))
     return _Totals(by_operation, draws.sum(axis=0), acted.sum(axis=0))

@@ -19,10 +19,11 @@ from plyzero import runtime
 
 RESULTS = Path(__file__).with_name("results.json")
 PAGES = ROOT / "docs/performance.md", ROOT / "README.md"
+USUAL_PARTS = tuple(part for part in PARTS if part != "tuning")
 
 
 def main(
-    parts: tuple[str, ...] = tuple(part for part in PARTS if part != "tuning"),
+    parts: tuple[str, ...] = USUAL_PARTS,
     /,
     games: tuple[str, ...] = (),
     python: Path | None = None,

@@ -182,7 +182,8 @@ def _train(
     on_first_step: Callable[[int], None] = lambda first_step: None,
 ) -> None:
     """Runs the loop. The first process also shows the progress and draws the pictures."""
-    curves, listeners = Curves(), []
+    curves = Curves()
+    listeners: list[Callable[[loop.Metrics], None]] = []
 
     def draw_curves() -> None:
         write_atomically(folder.path / "curves.png", curves.png())

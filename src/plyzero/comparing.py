@@ -145,8 +145,10 @@ def compare(
     anchor = next((n for n, entrant in enumerate(entrants) if entrant.step is None), 0)
     elos = ratings.ratings(table.points, anchor).tolist()
     rated = tuple(
-        Rating(entrant.name, entrant.step, entrant.seconds, *elos[n], *table.against_the_rest(n))
-        for n, entrant in enumerate(entrants)
+        Rating(
+            entrant.name, entrant.step, entrant.seconds, elo, low, high, *table.against_the_rest(n)
+        )
+        for n, (entrant, (elo, low, high)) in enumerate(zip(entrants, elos, strict=True))
     )
     measure: Literal["elo", "reward"] = "reward" if statistics.has_stakes(table.rewards) else "elo"
     result = Comparison(
@@ -190,7 +192,8 @@ def _entrants(agent: AgentLike, env: Env[Any], points: int, notes: list[str]) ->
 
 def _stored_agents(run: runs.RunFolder, notes: list[str]) -> dict[int, tuple[Path, float]]:
     """A run's agent files and their seconds of training, by step. Damaged ones are noted."""
-    found, damage = {}, []
+    found: dict[Any, Any] = {}
+    damage = []
     for file in [*(run.history_file(step) for step in run.history_steps() if step), run.path]:
         try:
             agent = read_agent(file)

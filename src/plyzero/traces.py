@@ -69,7 +69,7 @@ def kept(function: F, static: int = 0, depends_on: Any = None) -> F:
         settings = _code, _settings(), [(t.shape, str(t.dtype), t.weak_type) for t in types]
         file = _folder / hashlib.sha256(repr((words, settings)).encode()).hexdigest()
         if (found := _read(file)) is None:
-            found = _trace(lambda *x: function(*constants, *tree.unflatten(x)), types)
+            found = _trace(lambda *x: function(*constants, *jax.tree.unflatten(tree, x)), types)
             _write(file, *found)
         layout, program = found
         return _build(layout, program.call(*leaves))
@@ -113,7 +113,7 @@ def _trace(function: Callable[..., Any], types: list[Any]) -> tuple[Any, export.
 
     def flat(*leaves: Any) -> list[Any]:
         results, tree = jax.tree.flatten(function(*leaves))
-        layouts.append(_layout(tree.unflatten(range(len(results)))))
+        layouts.append(_layout(jax.tree.unflatten(tree, range(len(results)))))
         return results
 
     shapes = (jax.ShapeDtypeStruct(t.shape, t.dtype, weak_type=t.weak_type) for t in types)
@@ -128,7 +128,7 @@ def _layout(node: Any) -> Any:
     kind = type(node)
     if kind in (tuple, list):
         return [kind.__module__, kind.__name__, [_layout(child) for child in node]]
-    named = node if kind is dict else node._asdict() if isinstance(node, tuple) else vars(node)
+    named = node if kind is dict else node._asdict() if hasattr(node, "_asdict") else vars(node)
     return [kind.__module__, kind.__name__, {name: _layout(x) for name, x in named.items()}]
 
 

@@ -36,7 +36,7 @@ def _wins(
     # One defence that holds is enough, and the first nearly always does.
     tried = masks & (attacks[:, None] | (masks.cumsum(axis=1) == 1))
     wins = _wins_after(env, states, tried, player, depth)
-    wins |= _wins_after(env, states, masks & ~tried & wins.any(axis=1)[:, None], player, depth)
+    wins |= _wins_after(env, states, masks & ~tried & wins.any(1, keepdims=True), player, depth)
     return np.where(attacks, wins.any(axis=1), (wins == masks).all(axis=1))
 
 

@@ -1,6 +1,7 @@
 """The game that a match is played on: the user's options, and then those of the runs in it."""
 
 import itertools
+import operator
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
@@ -58,10 +59,10 @@ def rules_for(
     A game that is already made passes through, and keeps its starts unless `split` is given.
     """
     asked = checked(split, Split | None, "split")
-    split = asked or (chosen["split"] if chosen.get("split") in get_args(Split) else "test")
+    part: Split = asked or (chosen["split"] if chosen.get("split") in get_args(Split) else "test")
     if not isinstance(game, str):
         env = make_game(game, chosen)
-        return Rules(env.with_split(split) if asked else env, split)
+        return Rules(env.with_split(part) if asked else env, part)
     runs = {run: _options_of(run, chosen) for run in runs_among(agents)}
     own = {run: options for run, options in runs.items() if _is_run_of(run, game)}
     _check_agreement(game, chosen, own)
@@ -75,8 +76,8 @@ def rules_for(
     ]
     if options and not _makes(game, chosen, env):
         notes.insert(0, f"played with the {_describe(options)} of {run}")
-    env = env if "split" in chosen and not asked else env.with_split(split)
-    return Rules(env, split, tuple(notes))
+    env = env if "split" in chosen and not asked else env.with_split(part)
+    return Rules(env, part, tuple(notes))
 
 
 def runs_among(agents: Sequence[AgentLike]) -> Iterator[RunFolder]:
@@ -138,7 +139,7 @@ def _makes(game: str, options: Options, env: Env[Any]) -> bool:
     except InputError:
         return False
     (ours, static), (theirs, other_static) = jax.tree.flatten(env), jax.tree.flatten(other)
-    return static == other_static and all(map(np.array_equal, ours, theirs))
+    return operator.eq(static, other_static) and all(map(np.array_equal, ours, theirs))
 
 
 def _describe(options: Options) -> str:

@@ -23,7 +23,8 @@ def ours(env: Env[Any], batch: int, config: SearchConfig, seed: int = 0) -> Case
         found = search(env, _blind, states, keys, config, explore=True)
         return found.action, found.weights
 
-    return repeating(run, env, *_positions(env, batch, jax.random.key(seed)), batch * config.sims)
+    states, keys = _positions(env, batch, jax.random.key(seed))
+    return repeating(run, env, states, keys, batch * config.sims)
 
 
 def plain_recipe(env: Env[Any], batch: int, config: SearchConfig, seed: int = 0) -> Case:
@@ -33,7 +34,8 @@ def plain_recipe(env: Env[Any], batch: int, config: SearchConfig, seed: int = 0)
         found = plain.search(env, _blind, states, keys[0], config.rule, config.sims)
         return found.action, found.action_weights
 
-    return repeating(run, env, *_positions(env, batch, jax.random.key(seed)), batch * config.sims)
+    states, keys = _positions(env, batch, jax.random.key(seed))
+    return repeating(run, env, states, keys, batch * config.sims)
 
 
 def tree_bytes(env: Env[Any], config: SearchConfig) -> tuple[int, int]:

@@ -20,7 +20,7 @@ def main(arguments: list[str]) -> None:
         kept = [flag for flag in flags if flag.partition("=")[0] not in arguments[1:]]
         os.environ["XLA_FLAGS"] = " ".join(kept)
     runner = Runner()
-    while sys.stdin.buffer.peek(1):
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         method, given = pickle.load(sys.stdin.buffer)
         try:
             answer = getattr(runner, method)(*given)

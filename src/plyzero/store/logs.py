@@ -44,7 +44,7 @@ def _sort_out(file: Path) -> tuple[list[Entry], dict[int, bytes]]:
         if entry := _parse(line):
             # The first release logged only each step's own seconds.
             spent += entry.get("selfplay_seconds", 0) + entry.get("learner_seconds", 0)
-            spent = entry.setdefault("training_seconds", spent)
+            spent = entry["training_seconds"] = entry.get("training_seconds", spent)
             entries.append(entry)
         elif line.strip() and line.endswith((b"\n", b"\r")):
             damaged[number] = line.rstrip(b"\r\n")

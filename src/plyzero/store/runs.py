@@ -58,7 +58,7 @@ class RunFolder(Run):
         return str(self._hold.name if self._hold else self._name)
 
     @property
-    def path(self) -> Path:  # type: ignore[override]
+    def path(self) -> Path:
         """While the folder is locked this leads to it alone, even if it is moved."""
         return self._hold.path if self._hold else self._name
 

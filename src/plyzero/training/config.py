@@ -191,7 +191,7 @@ def continued(config: TrainConfig, named: set[str], updates: int) -> TrainConfig
 
 def flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested options, by their dotted names."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         name = prefix + spelling(key)
         flat |= flatten(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
