@@ -12,7 +12,6 @@ from typing import Any
 from envs_jax.inputs import InputError, PathLike, suggest
 from plyzero.agents import pretrained
 from plyzero.agents.specs import make_agent, player_names, split
-from plyzero.options import override
 from plyzero.search import SearchConfig
 from plyzero.serve.messages import NewGame, Refusal
 from plyzero.serve.tables.base import Table
@@ -74,19 +73,16 @@ class Catalog:
         source, options = split(spec)
         name, edition = source.lower(), ""
         families = [family for family in self.tables if name in player_names(family)]
-        if not families or name == pretrained.NAME:
-            search = {k: v for k, v in options.items() if k not in ("network", "selection")}
-            override(SearchConfig(), search, source)
-        elif options:
-            for family in families:
-                make_agent(spec, _SOME_GAME[family]).close()  # Refuses a wrong option.
-        if not families:
-            copy = self._copy(source)
+        if copy := None if families else self._copy(source):
             header = read_agent(copy).header
             if header["family"] not in self.tables:
                 raise InputError(f"{source}: plays {header['family']}, which has no page")
             name, families = Path(os.path.abspath(source)).name, [header["family"]]
             edition = f"step {header['progress']['step']}" if "progress" in header else ""
+        if copy or options:
+            for family in families:  # Refuses now what would fail at its first move.
+                make_agent(spec, _SOME_GAME[family]).close()
+        if copy:
             spec = f"{copy}{os.fspath(spec).strip().removeprefix(source)}" if options else copy
         # Text may be a path or a command, unless it is a choice of the search's.
         safe = {

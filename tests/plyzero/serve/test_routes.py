@@ -21,6 +21,7 @@ from plyzero.agents.specs import split
 from plyzero.serve.catalog import Catalog
 from plyzero.serve.database import Database
 from plyzero.serve.thinker import Thinker
+from plyzero.store import tensors
 from tests.conftest import ROOT
 from tests.envs_jax.tactics import boards
 from tests.plyzero.serve.visitors import server
@@ -292,5 +293,9 @@ def test_what_cannot_be_served_is_named(tmp_path):
     for spec in "pretrained:simz=5", "uct:simz=5":
         with pytest.raises(InputError, match="did you mean 'sims'"):
             Catalog([spec])
+    arrays, header = tensors.load(ROOT / "tests/stored/agent-v1-yuxi.safetensors", "agent", 1)
+    tensors.save(tmp_path / "own", "agent", 1, arrays, header | {"selection": "mine.Rule"})
+    with pytest.raises(InputError, match="own: trained with your own selection rule"):
+        Catalog([tmp_path / "own"])
     with pytest.raises(InputError, match=r"holds no \.tbsmap file"):
         Catalog(maps=[tmp_path])
