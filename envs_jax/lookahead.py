@@ -15,6 +15,7 @@ from envs_jax.core import Env, is_shipped, random_action
 from envs_jax.dependence import dependence, drawn_fields, fields
 
 _GAMES, _MAX_DECISIONS, _ROLLS = 128, 2000, 1024
+_REMEDY = "define resample_hidden, or set has_hidden_state = False if both players see everything"
 # The games, as `jit` tells them apart, that have passed.
 _SOUND: set[Any] = set()
 
@@ -28,10 +29,10 @@ def check_look_ahead(env: Env[Any], *, privileged: bool = False) -> None:
     if game in _SOUND:
         return
     with blaming(env):
-        if not privileged:
-            _check_secrets(env)
         if not is_shipped(env.step):
             _check_chance(env)
+        if not privileged:
+            _check_secrets(env)
     _SOUND.add(game)
 
 
@@ -49,19 +50,49 @@ def _check_secrets(env: Env[Any]) -> None:
     if getattr(env.resample_hidden, "__func__", None) is not Env.resample_hidden:
         return
     if env.has_hidden_state:
-        raise ContractError(
-            "it has hidden state, which looking ahead would see; define "
-            "resample_hidden, or set has_hidden_state = False if both players see everything"
-        )
+        raise ContractError(f"it has hidden state, which looking ahead would see; {_REMEDY}")
     if is_shipped(env.step) and is_shipped(env.observe):
         return
     # What our games say of themselves does not cover a subclass with its own rules or view.
     owners = env, *(kind for kind in type(env).__mro__ if not is_shipped(kind))
-    if not any("has_hidden_state" in vars(owner) for owner in owners) and drawn_fields(env.init):
+    if any("has_hidden_state" in vars(owner) for owner in owners):
+        return
+    if drawn_fields(env.init):
+        raise ContractError(f"its start is random, so looking ahead might see a secret; {_REMEDY}")
+    if unseen := _unseen_moves(env):
         raise ContractError(
-            "its start is random, so looking ahead might see a secret; define "
-            "resample_hidden, or set has_hidden_state = False if both players see everything"
+            f"a move sets {unseen[0]}, which decides the rewards but is never observed, so looking "
+            f"ahead might see a secret; {_REMEDY}"
         )
+
+
+def _unseen_moves(env: Env[Any]) -> list[str]:
+    """Names the fields that an action sets and the rewards read, and that nobody is shown."""
+    key = jax.random.key(0)
+    state = jax.eval_shape(env.init, key)
+    names = np.array(fields(state))
+    count = len(names)
+    reads = dependence(env.step, state, jnp.int32(0), key)
+    shown = dependence(lambda s: (env.observe(s), env.legal_action_mask(s)), state).any(axis=0)
+    public = np.isin(names, ["state.current_player", "state.terminated", "state.rewards"])
+    decisive = reads[names == "state.rewards", :count].any(axis=0)
+    suspects = reads[:, count] & decisive & ~shown & ~public
+    # A trace overstates what depends on the action, so the first moves must bear it out.
+    return (
+        [str(name) for name in names[suspects & np.asarray(_vary(env, key))]]
+        if suspects.any()
+        else []
+    )
+
+
+@jax.jit
+def _vary(env: Env[Any], key: Array) -> Array:
+    """bool[leaves of the state]: which differ between first moves that do not end the game."""
+    start = env.init(key)
+    after = jax.vmap(lambda action: env.step(start, action, key))(jnp.arange(env.num_actions))
+    live = env.legal_action_mask(start) & ~after.terminated
+    rows = (leaf.reshape(env.num_actions, leaf[0].size) for leaf in jax.tree.leaves(after))
+    return jnp.stack([jnp.any(live[:, None] & (row != row[live.argmax()])) for row in rows])
 
 
 def _check_chance(env: Env[Any]) -> None:

@@ -107,3 +107,29 @@ def test_a_game_opens_with_random_moves_only_if_its_starts_do_not_vary():
     env = Guess()
     env.opening_moves = 2
     assert jax.jit(lambda env: env.opening_moves)(env) == 2
+
+
+class Throws(Pile):
+    """Rock, paper, scissors, one after the other. `stones` holds the first throw."""
+
+    def init(self, key):
+        return self.position(0)
+
+    def step(self, state, action, key=None):
+        ends = state.current_player == 1
+        rewards = ends * jnp.array([0.0, 1, -1])[(state.stones - action) % 3] * jnp.array([1, -1])
+        return self.position(action, 1).replace(terminated=ends, rewards=rewards)
+
+    def legal_action_mask(self, state):
+        return jnp.ones(3, bool)
+
+
+def test_a_move_that_decides_the_game_unseen_must_be_declared(monkeypatch):
+    class Secret(Throws):
+        def observe(self, state, player=None):
+            return super().observe(self.position(0))
+
+    monkeypatch.delattr(Pile, "has_hidden_state")
+    check_look_ahead(Throws())
+    with pytest.raises(ContractError, match=r"a move sets state\.stones.*resample_hidden"):
+        check_look_ahead(Secret())
