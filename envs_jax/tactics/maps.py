@@ -21,7 +21,7 @@ _ITEM = re.compile(r"(?<![A-Za-z])([A-Za-z]+)\s*+\[([^\[\]]*+)(\]?)")
 # What people put before an item to switch it off, to the end of the line or of the block.
 _COMMENT = re.compile(
     r"(?P<block>/\*|<!--)(?:.*?(?P<closed>\*/|-->)|.*)"
-    r"|(?:(?<!:)//|／／|[#＃]|(?<=\n)[ \t]*(?:; |[%']|--))[^\n]*",
+    r"|(?:(?<!:)//|／／|[#＃]|(?<=\n)[ \t]*(?:[;%']|--|(?i:rem)\b))[^\n]*",
     re.DOTALL,
 )
 _KEYS_THAT_ACT = (

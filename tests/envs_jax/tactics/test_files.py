@@ -37,7 +37,7 @@ def test_maps_as_people_save_them(tmp_path, data):
     ("old", "new", "message"),
     [
         ("SIZEX[6]", "SIZEX[33]", "line 1: SIZEX: the value is 33, outside the limits of 3 to 32"),
-        ("TURNLIMIT[9]", "", "TURNLIMIT[...] is missing"),
+        ("TURNLIMIT[9];", "", "TURNLIMIT[...] is missing"),
         ("TURNLIMIT[9]", "TURNLIMIT[0]", "line 2: TURNLIMIT"),
         ("panzer", "panser", "line 4: UNIT: unknown unit type 'panser'; did you mean 'panzer'?"),
         ("1,1,panzer", "0,1,panzer", "line 4: UNIT: x is 0"),
@@ -67,7 +67,8 @@ def test_mistakes_name_the_file_and_place(tmp_path, old, new, message):
         ("AUTHOR[me]; // AUTHOR[you]; was hpthreshold[5];", "11: HPTHRESHOLD"),
         ("/* old\nAUTHOR[me];\nTURNLIMIT[30];\n*/", "13: TURNLIMIT"),
         ("<!-- SIZEX[7]; -->", "11: SIZEX"),
-        ("; TURN[1];", "11: TURN"),
+        (";TURN[1];", "11: TURN"),
+        ("REM TURN[1];", "11: TURN"),
         ("＃TURNLIMIT[30];", "11: TURNLIMIT"),
     ],
 )
