@@ -11,12 +11,14 @@ from plyzero.arena.games import Stepped, step_games
 
 # How many decisions to look ahead: where there is a choice, and along a line without any.
 _DEPTH, _FORCED_DEPTH = 6, 100
+# A game that ends within this many decisions is played out, this many times.
+_SHORT, _PLAYOUTS = 16, 32
 # Bounds the memory at each depth.
 _POSITIONS_AT_ONCE = 2048
 
 
 def is_decided(env: Env[Any], states: Any) -> np.ndarray:
-    """bool[B]: whether a player is sure to win with their next whole move, or nobody has a choice.
+    """bool[B]: whether a player is sure to win with their next whole move, or no choice matters.
 
     This is the referee's view. It sees what is hidden, and takes one sample of any chance.
     """
@@ -25,6 +27,7 @@ def is_decided(env: Env[Any], states: Any) -> np.ndarray:
     masks, mover = legal_masks(env, states), states.current_player
     won, lost = (_wins(env, states, masks, player, _DEPTH) for player in (mover, 1 - mover))
     decided: np.ndarray = won | lost | _ends_by_force(env, states, masks, _FORCED_DEPTH)
+    decided |= _always_ends_alike(env, states, masks)
     return decided
 
 
@@ -68,3 +71,31 @@ def _ends_by_force(env: Env[Any], states: Any, masks: np.ndarray, depth: int) ->
 
 def _step(env: Env[Any], states: Any, actions: np.ndarray) -> Stepped:
     return step_games(env, states, actions, np.zeros((len(actions), 2), np.uint32), actions)
+
+
+def _always_ends_alike(env: Env[Any], states: Any, masks: np.ndarray) -> np.ndarray:
+    """bool[B]: whether random play always ends soon, and always with the same return."""
+    rng = np.random.default_rng(0)
+    first = _play_out(env, states, masks, rng)
+    games = np.flatnonzero(~np.isnan(first))
+    for _ in range(_PLAYOUTS - 1):
+        games = games[_play_out(env, take(states, games), masks[games], rng) == first[games]]
+    return np.isin(np.arange(len(masks)), games)
+
+
+def _play_out(
+    env: Env[Any], states: Any, masks: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Player 0's return under random play, or NaN where the game lasts too long."""
+    returns, games = np.zeros(len(masks)), np.arange(len(masks))
+    for _ in range(_SHORT):
+        if not games.size:
+            break
+        actions = np.argmax(masks * (1 + rng.random(masks.shape)), axis=1)
+        chance = rng.integers(2**32, size=(len(games), 2), dtype=np.uint32)
+        after = step_games(env, states, actions, chance, np.zeros_like(games))
+        returns[games] += after.states.rewards[:, 0]
+        playing = ~after.states.terminated
+        states, masks, games = take(after.states, playing), after.masks[playing], games[playing]
+    returns[games] = np.nan
+    return returns

@@ -31,6 +31,8 @@ class Game:
     end: Any = dataclasses.field(repr=False, compare=False)
     _actions: tuple[int, ...] = dataclasses.field(repr=False)
     _chance: np.ndarray = dataclasses.field(repr=False, compare=False)
+    #: The fingerprint of a held-out opening, whose games are not independent of each other.
+    opening: int | None = dataclasses.field(default=None, repr=False)
 
     @property
     def finished(self) -> bool:

@@ -54,10 +54,8 @@ class MatchResult:
         """Sums up games. With none, nothing is known."""
         games = sorted(games, key=lambda game: (game.pair, game.seat))
         scores, rewards = np.array([g.score for g in games]), np.array([g.reward for g in games])
-        pairs, stopped = (
-            np.array([g.pair for g in games]),
-            np.array([not g.finished for g in games]),
-        )
+        pairs = np.array([g.pair if g.opening is None else g.opening for g in games])
+        stopped = np.array([not g.finished for g in games])
         wins, draws, losses = (sum(g.finished and g.score == s for g in games) for s in (1, 0.5, 0))
         score, reward = (0.5, 0.0, 1.0), (0.0, -1.0, 1.0)
         if games:
@@ -167,9 +165,11 @@ def play_match(
                 pairs, seats = np.divmod(np.arange(min(games - first, 2 * _PAIRS_AT_ONCE)), 2)
                 start_key, play_key = jax.random.split(jax.random.fold_in(key, first))
                 starts = openings.draw(pairs[-1] + 1, start_key)
+                groups = openings.groups(starts)
 
-                def keep(game: Game, offset: int = first // 2) -> None:
-                    played.append(dataclasses.replace(game, pair=game.pair + offset))
+                def keep(game: Game, offset: int = first // 2, groups: Any = groups) -> None:
+                    pair, opening = game.pair + offset, groups[game.pair]
+                    played.append(dataclasses.replace(game, pair=pair, opening=opening))
                     bar.advance(task)
 
                 play_games(openings.env, agents, starts, pairs, seats, play_key, keep)

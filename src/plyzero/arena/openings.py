@@ -66,6 +66,10 @@ class Openings:
         key = jax.random.key(seed)
         return key if self.split == "test" else jax.random.fold_in(key, _STREAMS[self.split])
 
+    def groups(self, starts: Any) -> list[int | None]:
+        """Tells apart held-out openings, which are a sample of the game's and may repeat."""
+        return _fingerprints(starts).tolist() if self.held_out else [None] * size_of(starts)
+
     def draw(self, count: int, key: Array) -> Any:
         """Draws starts. Only the moves are drawn again, so that deals keep their odds."""
         keys = split_keys(key, count)

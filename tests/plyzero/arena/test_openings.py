@@ -1,3 +1,4 @@
+import dataclasses
 import functools
 
 import jax
@@ -77,3 +78,33 @@ def test_a_match_shares_neither_starts_nor_chance_with_the_evaluation(tmp_path):
     starts = ([int(game.start.stones) for game in r.games] for r in (held_out, repeated))
     assert np.mean(np.equal(*starts)) < 0.4  # There are seven.
     assert not any(key == other for _, key in judge.shown for _, other in opponent.shown)
+
+
+class Foregone(Pile):
+    """The first move picks the winner, and five more change nothing."""
+
+    def init(self, key):
+        return self.position(0)
+
+    def step(self, state, action, key=None):
+        stones = state.stones + 3 + (state.stones == 0) * action
+        rewards = (stones >= 18) * (stones % 3 - 1) * np.array([1.0, -1.0])
+        after = self.position(stones, 1 - state.current_player)
+        return after.replace(terminated=stones >= 18, rewards=rewards)
+
+    def legal_action_mask(self, state):
+        return jax.numpy.ones(3, bool)
+
+
+def test_an_opening_after_which_no_choice_matters_is_not_played():
+    assert Openings.of(Foregone(), 4).moves == 0
+
+
+def test_repeating_a_few_held_out_openings_does_not_narrow_the_interval():
+    result = plyzero.match(Noughts(), "random", "random", games=2000)
+    openings = {game.opening for game in result.games}
+    assert 10 < len(openings) < 200
+    lucky = set(sorted(openings)[::2])
+    swayed = [dataclasses.replace(g, score=float(g.opening in lucky)) for g in result.games]
+    result = plyzero.MatchResult.of(swayed)
+    assert result.score_high - result.score_low > 0.15
