@@ -106,6 +106,7 @@ class Recipe:
         else:
             game = keep_game_object(self.env, folder)
         own_game = {} if is_built_in(game["game"] or "") else fingerprints.of_game(self.env)
+        own_game |= fingerprints.of_rules(self.env)
         folder.write_manifest(
             {
                 **game,

@@ -92,6 +92,9 @@ class Resumption:
         stored = configure(TrainConfig(), self._manifest["config"])
         config, named = revise(stored, changes)
         refuse_unused(stored, changes, plugins.selection)
+        growth = config.positions_per_step / stored.positions_per_step
+        if growth > 1 and "learner.replay" not in named:  # It goes on holding as many steps.
+            config = configure(config, {"learner.replay": round(stored.learner.replay * growth)})
         old, new = (flatten(dataclasses.asdict(options)) for options in (stored, config))
         for option in _FIXED:
             if old[option] != new[option]:
@@ -131,6 +134,7 @@ class Resumption:
             only_class = not isinstance(game, Env) and manifest["files"]
             found_print = fingerprints.of_game(env)
             self._insist(expected, {"game": found_print["game"]} if only_class else found_print)
+            self._insist(expected, fingerprints.of_rules(env))
         return env
 
     def _with_stored_files(self, env: Env[Any]) -> Env[Any]:

@@ -2,7 +2,7 @@
 
 import itertools
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -18,6 +18,7 @@ from plyzero.agents.specs import AgentLike
 from plyzero.arena.openings import Split
 from plyzero.options import checked
 from plyzero.store.runs import RunFolder
+from plyzero.training import fingerprints
 
 Options = Mapping[str, Any]
 _LARGEST_FILE = 2**30
@@ -69,6 +70,8 @@ def rules_for(
     run, options = next(iter(own.items()), (None, {}))
     env = make_game(game, {**options, **chosen})
     check_own_game(env)
+    if not chosen:
+        _check_objects(env, runs)
     notes = [
         f"{other} trained on another game, so its options do not apply"
         for other in runs
@@ -125,6 +128,19 @@ def _check_agreement(game: str, chosen: Options, runs: Mapping[RunFolder, Option
             raise InputError(
                 f"{first} and {second} trained with different {' and '.join(differing)}; "
                 f"choose with {' '.join(flags)}"
+            )
+
+
+def _check_objects(env: Env[Any], runs: Iterable[RunFolder]) -> None:
+    """A run from an object of a user's class has no options to make it again, only its traits."""
+    for run in runs:
+        manifest = run.manifest()
+        stored = manifest.get("fingerprint", {})
+        if manifest["game"] is not None or stored.get("game") != type(env).__name__:
+            continue
+        if difference := fingerprints.difference(stored, fingerprints.of_game(env)):
+            raise InputError(
+                f"{run}: trained with {difference}; choose with --env, or pass the game object"
             )
 
 

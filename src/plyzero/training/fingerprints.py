@@ -20,14 +20,16 @@ import optax
 from jax import Array
 
 from envs_jax import Env
-from envs_jax.core import is_shipped
+from envs_jax.core import is_shipped, random_action
 from plyzero.networks.interface import predict_for_training
+from plyzero.search.dynamics import choose
 from plyzero.training import learner
 from plyzero.training.trainer import Plugins, Trainer
 
 #: Text, or numbers that may differ by rounding, by what they describe.
 Fingerprint = dict[str, str | list[float]]
 _DEEPEST, _LONGEST = 8, 40
+_DECISIONS = 1000
 # The updates after which an optimiser's schedule is tried, and the sizes of the gradients there.
 _UPDATES, _GRADIENTS = (0, 30, 1_000, 30_000, 1_000_000), (0, 1e-3, 100, 1e-3)
 
@@ -43,6 +45,31 @@ def of_game(env: Env[Any]) -> Fingerprint:
     for name in sorted(attributes.keys() - {"default_files", "_identity", "_opening_moves"}):
         found |= _traits(f"game.{name}", attributes[name])
     return found
+
+
+def of_rules(env: Env[Any]) -> Fingerprint:
+    """What a few random games come to, which notices a change in a user's code.
+
+    Another release of jax or another device may draw other games, so it is not compared.
+    """
+    if is_shipped(type(env)):
+        return {}
+    name = f"set of rules, as random games show (jax {jax.__version__}, {jax.default_backend()})"
+    return {name: _play(env, jax.random.key(0)).ravel().tolist()}
+
+
+@jax.jit
+def _play(env: Env[Any], key: Array) -> Array:
+    def decide(state: Any, key: Array) -> tuple[Any, Array]:
+        choice, chance, restart = jax.random.split(key, 3)
+        mask = env.legal_action_mask(state)
+        after = env.step(state, random_action(mask, choice), chance)
+        seen = sum(jnp.abs(part).sum() for part in jax.tree.leaves(env.observe(state)))
+        figures = jnp.array([*after.rewards, after.terminated, mask.sum(), seen], jnp.float32)
+        return choose(after.terminated, env.init(restart), after), figures
+
+    figures = jax.lax.scan(decide, env.init(key), jax.random.split(key, _DECISIONS))[1]
+    return jnp.linspace(1, 2, _DECISIONS) @ figures  # Weighted, so that wins and losses differ.
 
 
 def of_parts(trainer: Trainer, plugins: Plugins) -> Fingerprint:

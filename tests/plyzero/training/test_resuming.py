@@ -17,6 +17,7 @@ from envs_jax.xiangqi import Xiangqi
 from envs_jax.yuxi import Yuxi
 from envs_jax.yuxi.files import SHIPPED_CARDS
 from plyzero import launch, opponents, runtime
+from plyzero.arena.rules import rules_for
 from plyzero.arena.tracking import Tracker
 from plyzero.resuming import Resumption
 from plyzero.store.runs import RunFolder
@@ -296,3 +297,35 @@ def test_objects_of_the_other_games_are_stored_as_if_they_were_named(tmp_path):
         pass
 
     assert stored(Handicapped(), tmp_path / "own").manifest()["game"] is None
+
+
+def test_rules_that_were_edited_since_are_refused(run, monkeypatch):
+    step = Pile.step
+
+    def misere(self, *arguments):
+        after = step(self, *arguments)
+        return after.replace(rewards=-after.rewards)
+
+    monkeypatch.setattr(Pile, "step", misere)
+    monkeypatch.setattr(Pile, "compile_key", lambda self: "edited")
+    with pytest.raises(InputError, match="started with another set of rules"):
+        Resumption(run, GAME, None, Plugins())
+
+
+def test_more_games_get_a_replay_of_as_many_steps(run):
+    def replay(changes):
+        return (
+            Resumption(run, GAME, changes, Plugins())._config(changes, Plugins())[0].learner.replay
+        )
+
+    assert replay({"selfplay.games": 16}) == 2 * TINY["learner"]["replay"]
+    assert replay({"selfplay.games": 16, "learner.replay": 64}) == 64
+
+
+def test_a_match_by_name_refuses_a_run_whose_game_object_was_different(run):
+    heavy = Pile()
+    heavy.uct_exploration = 2.0
+    run.write_manifest(run.manifest() | {"game": None, "fingerprint": fingerprints.of_game(heavy)})
+    with pytest.raises(InputError, match=r"trained with game\.uct_exploration 2, not 1"):
+        rules_for(GAME, {}, [run.path])
+    assert rules_for(heavy, {}, [run.path]).env is heavy
