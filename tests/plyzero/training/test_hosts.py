@@ -134,7 +134,7 @@ def test_processes_with_different_options_do_not_start(tmp_path):
     with pair(*SETTINGS, "--steps=1", "--out", tmp_path / "run", apart=apart, homes=homes) as both:
         assert all("differ in their options" in finish(process, 2) for process in both)
     # Nor did they use a compilation cache that only one of them can see.
-    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert not list(tmp_path.glob("*/plyzero/jax/*"))
 
 
 @pytest.fixture

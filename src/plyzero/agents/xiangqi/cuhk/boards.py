@@ -55,7 +55,8 @@ def cells(board: Board) -> tuple[Array, Array]:
 def piece_planes(board: Board) -> Array:
     """float32[10, 9, 8]: all pieces, then each kind. The mover's are 1 and the enemy's -1."""
     groups = np.vstack([np.ones(len(KINDS), bool), _PLANE_KINDS[:, None] == KINDS])
-    own, enemy = points.collect(board.pieces.astype(jnp.int32)[:, None], groups)
+    sets = points.collect(board.pieces.astype(jnp.int32)[:, None], groups)
+    own, enemy = settled(sets.swapaxes(1, 2))
     return points.to_planes(own) - points.to_planes(enemy)
 
 
@@ -64,7 +65,7 @@ def move_planes(board: Board, piece: Array) -> Array:
     own = board.pieces[0].astype(jnp.int32)
     targets = settled(tables.destination(SLOTS, tables.origins(own, SLOTS))[:NUM_ACTIONS])
     reach = points.collect(targets, board.legal & (SLOTS.piece[:NUM_ACTIONS] == piece))
-    marks = points.to_planes(jnp.stack([reach, points.collect(own[piece, None])]))
+    marks = points.to_planes(settled(jnp.stack([reach, points.collect(own[piece, None])], 1)))
     ninth = 3 * marks[..., :1] + 2 * marks[..., 1:] - 1
     return jnp.concatenate([piece_planes(board), ninth], axis=-1)
 
