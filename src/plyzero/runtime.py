@@ -18,7 +18,7 @@ import jax
 
 _LIBRARIES = ("plyzero", "jax", "jaxlib", "flax", "optax", "mctx", "numpy")
 _MEETING_TIMEOUT = "xla_cpu_collective_call_terminate_timeout_seconds"
-#: What `prepare` tells XLA on a CPU. Nothing needs these to run quickly.
+#: What `prepare` tells XLA on a CPU. The games need none of these to be quick.
 CPU_FLAGS = {
     # XLA's older code generator, where it still exists, compiles in less than half the time.
     "xla_cpu_use_fusion_emitters": "false",
@@ -27,6 +27,9 @@ CPU_FLAGS = {
     # By default a process that is suspended for 40 s while its devices meet is killed.
     _MEETING_TIMEOUT: "1000000",
 }
+if not importlib.metadata.version("jaxlib").startswith("0.10."):
+    # Here YNNPACK takes a fifth longer than Eigen over a small convolution.
+    CPU_FLAGS["xla_cpu_experimental_ynn_fusion_type"] = "-individual_convolution"
 # The abort is expected, so it leaves no core file.
 _TRIAL = "import resource as r; r.setrlimit(r.RLIMIT_CORE, (0, 0)); import jax; jax.numpy.zeros(1)"
 _DEVICE_FILES = Path("/dev")
