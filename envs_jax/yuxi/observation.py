@@ -152,9 +152,11 @@ def _counts(tables: Tables, lists: _Lists) -> Array:
     parts = [lists.singles[:HAND_LIMIT], *lists.piles, *lists.on_board]
     zones, signs = np.repeat([[0, 1, 2, 3, 2, 3], [1, 1, 1, 1, -1, -1]], list(map(len, parts)), 1)
     cards = jnp.concatenate(parts).astype(jnp.int32)
-    places = zones * capacity + jnp.maximum(cards, 0)
-    changes = (cards != NO_CARD) * signs.astype(np.float32)
-    return jnp.zeros(4 * capacity, jnp.float32).at[places].add(changes).reshape(4, capacity)
+    places = settled(zones * capacity + jnp.maximum(cards, 0))
+    zeros = jnp.zeros(4 * capacity, jnp.int8).at[places]
+    changes = (cards != NO_CARD) * signs.astype(np.int8)
+    counts = zeros.add(changes, mode="promise_in_bounds", wrap_negative_indices=False)
+    return counts.astype(jnp.float32).reshape(4, capacity)
 
 
 def _items(tables: Tables, lists: _Lists) -> Array:
