@@ -15,7 +15,7 @@ import optax
 import envs_jax
 from envs_jax import Env
 from envs_jax.inputs import InputError, PathLike
-from plyzero import runtime
+from plyzero import figures, runtime
 from plyzero.arena.rules import check_own_game, game_options
 from plyzero.arena.tracking import Tracker
 from plyzero.launch import Recipe
@@ -192,6 +192,7 @@ def _train(
         if watch.progress:
             print(f"Training on {runtime.device_summary()}", file=sys.stderr, flush=True)
         _warn_of_unused_gpu()
+        figures.import_meanwhile()
         for entry in log:
             curves.add(entry)
         stack.callback(draw_curves)

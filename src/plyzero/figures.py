@@ -1,7 +1,14 @@
 """What every plot needs of Matplotlib, which is slow to import and so imported late."""
 
+import importlib
 import io
+import threading
 from typing import Any
+
+
+def import_meanwhile() -> None:
+    """Imports Matplotlib in the background, while the caller waits for a device."""
+    threading.Thread(target=importlib.import_module, args=["matplotlib.figure"]).start()
 
 
 def new(width: float, height: float) -> Any:

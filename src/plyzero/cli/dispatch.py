@@ -1,5 +1,7 @@
 """Finds the command, and turns its errors into one line and an exit status."""
 
+import atexit
+import gc
 import importlib
 import importlib.metadata
 import os
@@ -31,6 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Runs one command. Returns 0, 1 if it failed, 2 for bad input, or 128 plus a signal."""
     if arguments is None:  # A Python caller may have changed our code in memory.
         traces.keep_in(runtime.cache_folder() / "traces")
+        atexit.register(gc.freeze)  # Or leaving would search JAX's objects for garbage.
     try:
         status = _run(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()

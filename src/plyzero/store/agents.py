@@ -1,6 +1,7 @@
 """Stored agents: a network's weights, and what is needed to play with them."""
 
 import dataclasses
+import functools
 from pathlib import Path
 from typing import Any
 
@@ -48,8 +49,12 @@ class StoredAgent:
                     " pass it as network=, or name it as AGENT:network=file.py:Class"
                 )
             network = ResNet.for_game(env, self.network_config)
-        template = jax.eval_shape(lambda: initialize(network, env, jax.random.key(0)))
-        return network, tensors.fill(template, self.arrays, self.path)
+        return network, tensors.fill(_weights.eval_shape(network, env), self.arrays, self.path)
+
+
+@functools.partial(jax.jit, static_argnums=0)  # Traced once for all the agents of a run.
+def _weights(network: nn.Module, env: Env[Any]) -> Variables:
+    return initialize(network, env, jax.random.key(0))
 
 
 def save_agent(
