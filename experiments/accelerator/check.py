@@ -107,7 +107,7 @@ def _match(trainer: Trainer) -> Lowered:
             search(env, network_evaluator(env, network, variables), states, keys, config).action
             for (network, config), variables in zip(sides, weights, strict=True)
         ]
-        actions = jax.numpy.where(states.current_player == 0, *chosen)
+        actions = jax.numpy.where(states.current_player == 0, chosen[0], chosen[1])
         after = jax.vmap(env.step)(states, actions, keys)
         return [after, *(jax.vmap(f)(after) for f in (env.legal_action_mask, env.heuristic))]
 

@@ -115,9 +115,9 @@ def _rules(game: str, size: Size) -> Figures:
 
 def _bench(game: str, size: Size, *changes: dict[str, Any], **options: Any) -> Figures:
     preset = plyzero.preset(envs_jax.make(game).family, "gpu")
-    defaults = {"batches": size.batches[:1], "peers": size.peers, "rounds": size.rounds}
+    options = {"batches": size.batches[:1], "peers": size.peers, "rounds": size.rounds, **options}
     config = configure(preset, size.changes, *changes)
-    result = plyzero.bench(game, config=config, progress=True, **defaults | options)
+    result = plyzero.bench(game, config=config, progress=True, **options)
     print(result)
     return result.to_dict()
 
