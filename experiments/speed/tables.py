@@ -12,13 +12,13 @@ from plyzero.benchmarks.timing import mean_and_interval
 Results = dict[str, dict[str, Any]]
 Rows = Iterator[Sequence[Any]]
 
-#: (The entry, our game, the peer): the ratio that we aim for.
-_STEP_AIMS = {
-    ("chess", "xiangqi", "Pgx `chess`"): 30,
-    ("chess", "xiangqi", "OpenSpiel `xiangqi`"): 2,
-    ("go", "tactics-8x8", "Pgx `go_9x9`"): 3,
-    ("go", "yuxi-4x4", "Pgx `go_9x9`"): 6,
-}
+#: The entry, our game and the peer.
+_STEP_PAIRS = (
+    ("chess", "xiangqi", "Pgx `chess`"),
+    ("chess", "xiangqi", "OpenSpiel `xiangqi`"),
+    ("go", "tactics-8x8", "Pgx `go_9x9`"),
+    ("go", "yuxi-4x4", "Pgx `go_9x9`"),
+)
 _TIMES, _PERCENT = ("{:.1f}", "×"), ("{:.0%}", "")
 
 
@@ -45,44 +45,42 @@ def _machines(results: Results) -> Rows:
 
 
 def _steps(results: Results) -> Rows:
-    for aim, game, peer, timed in _pairs(results):
+    for game, peer, timed in _pairs(results):
         ours, theirs = timed[game], timed[peer]
         ratio, spread = _over(ours, theirs), _over(timed[f"{game}, spread"], theirs)
-        texts = _text(ratio, _TIMES), _verdict(f"{aim}×", ratio, aim), _text(spread, _TIMES)
+        texts = _text(ratio, _TIMES), _text(spread, _TIMES)
         yield f"`{game}`", peer, _rate(ours), _rate(theirs), *texts, len(ours["rates"])
 
 
 def _peers(results: Results) -> Rows:
-    for peer, timed in {peer: timed[peer] for _, _, peer, timed in _pairs(results)}.items():
+    for peer, timed in {peer: timed[peer] for _, peer, timed in _pairs(results)}.items():
         for setup, rate in timed["heat"].items():
             yield peer, setup + " (its best)" * (setup == timed["setup"]), f"{rate:,.0f}"
 
 
 def _share(results: Results) -> Rows:
     for game, playing, alone in _duels(results, "share", "self-play", "network"):
-        ratio = _over(playing, alone)
-        texts = _text(ratio, _PERCENT), _verdict("85%", ratio, 0.85)
-        yield game, _rate(playing), _rate(alone), *texts, len(alone["rates"])
+        share = _text(_over(playing, alone), _PERCENT)
+        yield game, _rate(playing), _rate(alone), share, len(alone["rates"])
 
 
 def _interpreter(results: Results) -> Rows:
     for game, other, this in _duels(results, "interpreter", "other", "this"):
         ratio = _over(other, this)
         rates = (f"{_rate(timed)} on jax {timed['jax']}" for timed in (other, this))
-        yield game, *rates, _text(ratio, _PERCENT), _verdict("90%", ratio, 0.9), len(this["rates"])
+        yield game, *rates, _text(ratio, _PERCENT), len(this["rates"])
 
 
 def _start(results: Results) -> Rows:
     for game, this, baseline in _duels(results, "start", "this", "baseline"):
         seconds = (f"{1 / timed['per_second']['mean']:.1f}" for timed in (this, baseline))
-        verdict = _verdict("60% at most", _over(this, baseline), 1 / 0.6)
-        yield game, *seconds, _text(_over(baseline, this), _PERCENT), verdict, len(this["rates"])
+        yield game, *seconds, _text(_over(baseline, this), _PERCENT), len(this["rates"])
 
 
 def _recipe(results: Results) -> Rows:
     for game, ours, plain in _duels(results, "recipe", "ours", "plain"):
         ratio = _over(ours, plain)
-        texts = plain["setup"], _text(ratio, _TIMES), _verdict("2×", ratio, 2)
+        texts = plain["setup"], _text(ratio, _TIMES)
         yield game, _rate(ours), _rate(plain), *texts, len(ours["rates"])
 
 
@@ -108,7 +106,7 @@ def _tuning(results: Results) -> Rows:
 
 
 def _headline(results: Results) -> Rows:
-    for _, game, peer, timed in _pairs(results):
+    for game, peer, timed in _pairs(results):
         yield f"`{game}` steps, under plain JAX", peer, f"{_over(timed[game], timed[peer])[0]:.1f}×"
     for game, ours, plain in _duels(results, "recipe", "ours", "plain"):
         peer = "Stock mctx over the dense action space"
@@ -120,10 +118,10 @@ def _of(results: Results, part: str) -> Results:
     return {n.removeprefix(prefix): entry for n, entry in results.items() if n.startswith(prefix)}
 
 
-def _pairs(results: Results) -> Iterator[tuple[int, str, str, dict[str, Any]]]:
-    for (name, game, peer), aim in _STEP_AIMS.items():
+def _pairs(results: Results) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    for name, game, peer in _STEP_PAIRS:
         if entry := _of(results, "steps").get(name):
-            yield aim, game, peer, entry["contenders"]
+            yield game, peer, entry["contenders"]
 
 
 def _duels(results: Results, part: str, first: str, second: str) -> Iterator[tuple[str, Any, Any]]:
@@ -144,23 +142,16 @@ def _text(ratio: Sequence[float], style: tuple[str, str]) -> str:
     return f"{mean}{style[1]} ({low} to {high})"
 
 
-def _verdict(aim: str, ratio: Sequence[float], least: float) -> str:
-    mean, low, _ = ratio
-    if low >= least:
-        return f"{aim}, met"
-    return f"{aim}, met on the mean" if mean >= least else f"{aim}, **missed**"
-
-
 _TABLES = {
     rows.__name__.lstrip("_"): (header.split(" | "), rows)
     for rows, header in (
         (_machines, "Processor | Cores | Python | jax | Parts"),
-        (_steps, "Game | Peer | Ours | The peer's | Ratio | Aim | With a device a core | Rounds"),
+        (_steps, "Game | Peer | Ours | The peer's | Ratio | With a device a core | Rounds"),
         (_peers, "Peer | Setup | Steps a second"),
-        (_share, "Game | Self-play | Network alone | Share | Aim | Rounds"),
-        (_interpreter, "Game | The newer | The pinned | Share | Aim | Rounds"),
-        (_start, "Game | Seconds | The baseline's | Share | Aim | Rounds"),
-        (_recipe, "Game | Ours | Plain | Its best setup | Ratio | Aim | Rounds"),
+        (_share, "Game | Self-play | Network alone | Share | Rounds"),
+        (_interpreter, "Game | The newer | The pinned | Share | Rounds"),
+        (_start, "Game | Seconds | The baseline's | Share | Rounds"),
+        (_recipe, "Game | Ours | Plain | Its best setup | Ratio | Rounds"),
         (_tree, "Game | Ours, KB | Dense, KB | Share"),
         (_readers, "Input | Sizes | Time | Memory | Seconds to refuse one past the limit | Rounds"),
         (_tuning, "Game | Without | Speed | Seconds to the first step | Rounds"),

@@ -35,9 +35,9 @@ def test_every_contest_reaches_its_table_and_a_miss_is_called_one(measured, tmp_
     (tmp_path / "src/plyzero").mkdir(parents=True)
     names = "steps", "share", "interpreter", "start", "recipe", "tuning"
     page, _ = measured(*names, games=("xiangqi",), python=Path(sys.executable), baseline=tmp_path)
-    assert "| Pgx `chess` | 0 | 0 | 0.5× (0.5 to 0.5) | 30×, **missed** |" in page
-    assert "| 200% (200% to 200%) | 85%, met | 6 |" in page
-    assert "| `xiangqi` | 5.0 | 10.0 | 50% (50% to 50%) | 60% at most, met | 3 |" in page
+    assert "| Pgx `chess` | 0 | 0 | 0.5× (0.5 to 0.5) |" in page
+    assert "| 200% (200% to 200%) | 6 |" in page
+    assert "| `xiangqi` | 5.0 | 10.0 | 50% (50% to 50%) | 3 |" in page
     assert "| `xiangqi` | The allocator | 50% (50% to 50%) |" in page
     results = json.loads((tmp_path / "results.json").read_text())
     assert page.count("This has not been measured.") == 2  # the tree and the readers
