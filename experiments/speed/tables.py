@@ -97,14 +97,6 @@ def _readers(results: Results) -> Rows:
         yield read["counted"], sizes, time, f"{read['memory']}×", read["refusal"], read["rounds"]
 
 
-def _tuning(results: Results) -> Rows:
-    for game, entry in _of(results, "tuning").items():
-        (_, whole), *others = entry["contenders"].items()
-        for name, timed in others:
-            seconds = f"{timed['compile_seconds']:.0f} against {whole['compile_seconds']:.0f}"
-            yield f"`{game}`", name, _text(_over(timed, whole), _PERCENT), seconds, entry["rounds"]
-
-
 def _headline(results: Results) -> Rows:
     for game, peer, timed in _pairs(results):
         yield f"`{game}` steps, under plain JAX", peer, f"{_over(timed[game], timed[peer])[0]:.1f}×"
@@ -154,7 +146,6 @@ _TABLES = {
         (_recipe, "Game | Ours | Plain | Its best setup | Ratio | Rounds"),
         (_tree, "Game | Ours, KB | Dense, KB | Share"),
         (_readers, "Input | Sizes | Time | Memory | Seconds to refuse one past the limit | Rounds"),
-        (_tuning, "Game | Without | Speed | Seconds to the first step | Rounds"),
         (_headline, "Ours | The peer, at its best | Ratio"),
     )
 }
