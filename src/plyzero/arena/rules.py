@@ -11,6 +11,7 @@ import numpy as np
 
 import envs_jax
 from envs_jax import Env
+from envs_jax.core import is_shipped
 from envs_jax.inputs import InputError, PathLike, read_bytes
 from plyzero.agents import Agent, specs
 from plyzero.agents.searching import NetworkAgent
@@ -48,7 +49,7 @@ def make_game(game: str | Env[Any], options: Options) -> Env[Any]:
 
 def check_own_game(env: Env[Any]) -> None:
     """Holds a user's game to the contract. Ours are held to it by the tests."""
-    if not type(env).__module__.startswith("envs_jax."):
+    if not is_shipped(type(env)):
         envs_jax.check(env, look_ahead=False)  # Whatever looks ahead checks that for itself.
 
 
