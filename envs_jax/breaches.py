@@ -4,7 +4,6 @@ import contextlib
 import inspect
 import traceback
 from collections.abc import Iterator
-from typing import Any
 
 import jax
 
@@ -17,7 +16,7 @@ class ContractError(InputError):
 
 
 @contextlib.contextmanager
-def blaming(env: Env[Any]) -> Iterator[None]:
+def blaming(env: Env) -> Iterator[None]:
     """Names the game in a ContractError, and makes one of any error in the game's own code."""
     try:
         yield
@@ -32,7 +31,7 @@ def blaming(env: Env[Any]) -> Iterator[None]:
         raise ContractError(f"{env.family}: {_place(env, error)}{kind}: {cause}") from error
 
 
-def _place(env: Env[Any], error: Exception) -> str:
+def _place(env: Env, error: Exception) -> str:
     """The last line of the game's own code that an error came through."""
     files = {
         method.__code__.co_filename

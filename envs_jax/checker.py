@@ -16,7 +16,7 @@ from envs_jax.lookahead import check_look_ahead, steps_without_key
 
 
 def check(
-    env: Env[Any], *, games: int = 16, max_steps: int = 2000, seed: int = 0, look_ahead: bool = True
+    env: Env, *, games: int = 16, max_steps: int = 2000, seed: int = 0, look_ahead: bool = True
 ) -> None:
     """Raises ContractError at the first breach found in `games` random games.
 
@@ -47,7 +47,7 @@ def _types(tree: Any) -> dict[str, str]:
     }
 
 
-def _check_shapes(env: Env[Any]) -> None:
+def _check_shapes(env: Env) -> None:
     _require(getattr(env, "num_actions", 0) > 0, "num_actions must be set")
     key, action = jax.random.key(0), jnp.int32(0)
     state = jax.eval_shape(env.init, key)
@@ -95,7 +95,7 @@ def _check_shapes(env: Env[Any]) -> None:
     _require(targets.shape[:-1] == (2,), "auxiliary_targets must return float32[2, N]")
 
 
-def _check_purity(env: Env[Any]) -> None:
+def _check_purity(env: Env) -> None:
     """A function that reads a counter or a host generator traces differently each time."""
 
     def trace() -> tuple[str, list[bytes]]:
@@ -124,7 +124,7 @@ def _same(first: Any, second: Any) -> Array:
 class _Probe:
     """A position and one legal decision in it, under test."""
 
-    env: Env[Any]
+    env: Env
     state: Any
     action: Array
     after: Any
@@ -207,11 +207,11 @@ class _Probe:
         }
 
 
-def _check_play(env: Env[Any], games: int, max_steps: int, key: Array) -> None:
+def _check_play(env: Env, games: int, max_steps: int, key: Array) -> None:
     traces = 0
 
     @jax.jit
-    def advance(env: Env[Any], states: Any, key: Array) -> tuple[Any, dict[str, Array]]:
+    def advance(env: Env, states: Any, key: Array) -> tuple[Any, dict[str, Array]]:
         nonlocal traces
         traces += 1
 

@@ -101,7 +101,7 @@ def is_shipped(definition: Any) -> bool:
 class _DefaultOpeningMoves:
     """Reads as 4, or as 0 in a game whose `init` draws more than who begins."""
 
-    def __get__(self, env: Env[Any] | None, owner: type) -> int:
+    def __get__(self, env: Env | None, owner: type) -> int:
         if env is None or is_shipped(env.init):
             return 4
         if "_opening_moves" not in vars(env):
@@ -392,7 +392,7 @@ class _Static:
     """The part of a game that compiled code treats as constant."""
 
     key: Hashable
-    kind: type[Env[Any]] = dataclasses.field(compare=False)
+    kind: type[Env] = dataclasses.field(compare=False)
     attributes: dict[str, Any] = dataclasses.field(compare=False, repr=False)
 
 
@@ -400,14 +400,14 @@ class _Static:
 _DECLARATIONS = {*vars(Env), *Env.__annotations__} - {"tables", "default_files"}
 
 
-def _flatten(env: Env[Any]) -> tuple[tuple[Any], _Static]:
+def _flatten(env: Env) -> tuple[tuple[Any], _Static]:
     key, attributes = env.compile_key(), dict(vars(env))
     own = ((name, attributes[name]) for name in _DECLARATIONS & attributes.keys())
     declared = frozenset((name, value) for name, value in own if isinstance(value, Hashable))
     return (env.tables,), _Static((key, declared), type(env), attributes)
 
 
-def _unflatten(static: _Static, children: tuple[Any]) -> Env[Any]:
+def _unflatten(static: _Static, children: tuple[Any]) -> Env:
     env = object.__new__(static.kind)
     vars(env).update(static.attributes, tables=children[0])
     return env

@@ -20,7 +20,7 @@ _REMEDY = "define resample_hidden, or set has_hidden_state = False if both playe
 _SOUND: set[Any] = set()
 
 
-def check_look_ahead(env: Env[Any], *, privileged: bool = False) -> None:
+def check_look_ahead(env: Env, *, privileged: bool = False) -> None:
     """Raises ContractError unless looking ahead in the game is fair and judges chance rightly.
 
     Call it outside `jit`. A `privileged` search means to see what is hidden.
@@ -36,7 +36,7 @@ def check_look_ahead(env: Env[Any], *, privileged: bool = False) -> None:
     _SOUND.add(game)
 
 
-def steps_without_key(env: Env[Any]) -> bool:
+def steps_without_key(env: Env) -> bool:
     """Whether `step` can be traced with no key at all."""
     state = jax.eval_shape(env.init, jax.random.key(0))
     try:
@@ -46,7 +46,7 @@ def steps_without_key(env: Env[Any]) -> bool:
     return True
 
 
-def _check_secrets(env: Env[Any]) -> None:
+def _check_secrets(env: Env) -> None:
     if getattr(env.resample_hidden, "__func__", None) is not Env.resample_hidden:
         return
     if env.has_hidden_state:
@@ -66,7 +66,7 @@ def _check_secrets(env: Env[Any]) -> None:
         )
 
 
-def _unseen_moves(env: Env[Any]) -> list[str]:
+def _unseen_moves(env: Env) -> list[str]:
     """Names the fields that an action sets and the rewards read, and that nobody is shown."""
     key = jax.random.key(0)
     state = jax.eval_shape(env.init, key)
@@ -86,7 +86,7 @@ def _unseen_moves(env: Env[Any]) -> list[str]:
 
 
 @jax.jit
-def _vary(env: Env[Any], key: Array) -> Array:
+def _vary(env: Env, key: Array) -> Array:
     """bool[leaves of the state]: which differ between first moves that do not end the game."""
     start = env.init(key)
     after = jax.vmap(lambda action: env.step(start, action, key))(jnp.arange(env.num_actions))
@@ -95,7 +95,7 @@ def _vary(env: Env[Any], key: Array) -> Array:
     return jnp.stack([jnp.any(live[:, None] & (row != row[live.argmax()])) for row in rows])
 
 
-def _check_chance(env: Env[Any]) -> None:
+def _check_chance(env: Env) -> None:
     """The trace shows what the key can change, and random games show when it does."""
     key = jax.random.key(0)
     state = jax.eval_shape(env.init, key)
@@ -149,7 +149,7 @@ class _Rolls(NamedTuple):
 
 
 @jax.jit
-def _roll_in_random_games(env: Env[Any], key: Array) -> _Rolls:
+def _roll_in_random_games(env: Env, key: Array) -> _Rolls:
     def decide(carry: tuple[Any, ...]) -> tuple[Any, ...]:
         number, state, key, in_mid_game, at_the_end, gamble = carry
         key, choice, chance = jax.random.split(key, 3)

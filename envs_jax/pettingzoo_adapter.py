@@ -23,7 +23,7 @@ class PettingZooGame(AECEnv):
         "is_parallelizable": False,
     }
 
-    def __init__(self, game: Env[Any], render_mode: str | None = None) -> None:
+    def __init__(self, game: Env, render_mode: str | None = None) -> None:
         super().__init__()
         if render_mode not in (None, "svg"):
             raise InputError(f"render_mode should be 'svg' or None, not {render_mode!r}")
@@ -95,17 +95,17 @@ class PettingZooGame(AECEnv):
 
 
 @jax.jit
-def _start(game: Env[Any], seed: int) -> tuple[Any, Array]:
+def _start(game: Env, seed: int) -> tuple[Any, Array]:
     state = game.init(jax.random.key(seed))
     return state, game.legal_action_mask(state)
 
 
 @jax.jit
-def _step(game: Env[Any], state: Any, action: int, seed: int) -> tuple[Any, Array]:
+def _step(game: Env, state: Any, action: int, seed: int) -> tuple[Any, Array]:
     state = game.step(state, action, jax.random.key(seed))
     return state, game.legal_action_mask(state)
 
 
 @jax.jit
-def _observe(game: Env[Any], state: Any, player: int) -> Array:
+def _observe(game: Env, state: Any, player: int) -> Array:
     return jnp.concatenate([x.ravel() for x in game.observe(state, player) if x is not None])

@@ -28,7 +28,7 @@ def names() -> list[str]:
     return list(_GAMES)
 
 
-def make(name: str, **options: Any) -> Env[Any]:
+def make(name: str, **options: Any) -> Env:
     """Makes our game, Pgx's from `pgx:ID`, or yours from `module:Class` or `file.py:Class`."""
     if name.lower() in _GAMES:
         location, arguments = _GAMES[name.lower()]
@@ -49,7 +49,7 @@ def make(name: str, **options: Any) -> Env[Any]:
     return game(*arguments, **options)
 
 
-def to_pettingzoo(game: str | Env[Any], *, render_mode: str | None = None, **options: Any) -> Any:
+def to_pettingzoo(game: str | Env, *, render_mode: str | None = None, **options: Any) -> Any:
     """Wraps a game, or what `make(game, **options)` makes, as a PettingZoo `AECEnv`."""
     with needs_extra("pettingzoo", "the PettingZoo adapter"):
         from envs_jax.pettingzoo_adapter import PettingZooGame

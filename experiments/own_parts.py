@@ -50,7 +50,7 @@ class Curious(plyzero.Puct):
 
     bonus: float = 0.2
 
-    def scores(self, env: envs_jax.Env[Any], tree: mctx.Tree, node: Array) -> Array:
+    def scores(self, env: envs_jax.Env, tree: mctx.Tree, node: Array) -> Array:
         return super().scores(env, tree, node) + self.bonus * (tree.children_visits[node] == 0)
 
 

@@ -85,7 +85,7 @@ class Study:
             )
 
     def train(
-        self, name: str, env: Env[Any], config: plyzero.TrainConfig, steps: int, **options: Any
+        self, name: str, env: Env, config: plyzero.TrainConfig, steps: int, **options: Any
     ) -> RunFolder:
         """Trains a run up to `steps`. The options are those of `plyzero.train`."""
         self.check_runs()
@@ -99,7 +99,7 @@ class Study:
 
 
 def play(
-    env: Env[Any], agent: AgentLike, opponent: AgentLike, games: int, opening_moves: int = 0
+    env: Env, agent: AgentLike, opponent: AgentLike, games: int, opening_moves: int = 0
 ) -> dict[str, Any]:
     """A match, for the record."""
     options: dict[str, Any] = {"games": games, "seed": MATCH_SEED, "opening_moves": opening_moves}
@@ -134,7 +134,7 @@ def command(main: Callable[..., None]) -> None:
         sys.exit(f"error: {error}")
 
 
-def ship(run: RunFolder, env: Env[Any], **search: Any) -> None:
+def ship(run: RunFolder, env: Env, **search: Any) -> None:
     """Makes a run's agent the package's `pretrained` one, with these options of search changed."""
     arrays, header = tensors.load(run.agent_file, "agent", agents.FORMAT_VERSION)
     header["search"] |= search

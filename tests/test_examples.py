@@ -16,9 +16,9 @@ import uvicorn
 
 import plyzero
 from envs_jax.xiangqi import records
-from plyzero import launch
 from plyzero.cli import main
 from plyzero.sweeps.plan import read_plan
+from plyzero.training import launch
 from plyzero.training.config import configure
 from tests.conftest import ROOT
 from tests.envs_jax.tactics import boards

@@ -83,7 +83,7 @@ def main(
         sys.exit("; ".join(failures))
 
 
-def _step_operations(env: Env[Any], config: plyzero.TrainConfig) -> float:
+def _step_operations(env: Env, config: plyzero.TrainConfig) -> float:
     return operations(env, config) * work_per_step(env, config, config, recorded=False)
 
 
@@ -102,7 +102,7 @@ def _match(trainer: Trainer) -> Lowered:
     playing = SearchConfig(sims=_MATCH_SIMS)
     sides = (trainer.network, dataclasses.replace(playing, sims=0)), (small, playing)
 
-    def turns(env: Env[Any], weights: list[Any], states: Any, keys: Array) -> list[Any]:
+    def turns(env: Env, weights: list[Any], states: Any, keys: Array) -> list[Any]:
         chosen = [
             search(env, network_evaluator(env, network, variables), states, keys, config).action
             for (network, config), variables in zip(sides, weights, strict=True)

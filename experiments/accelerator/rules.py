@@ -12,7 +12,7 @@ from envs_jax import Env
 from plyzero.agents.batching import take
 
 
-def compare(env: Env[Any], games: int, decisions: int, seed: int = 0) -> dict[str, Any]:
+def compare(env: Env, games: int, decisions: int, seed: int = 0) -> dict[str, Any]:
     """Plays random games. Both devices get each position, and the first difference ends it."""
     random = np.random.default_rng(seed)
 
@@ -47,13 +47,13 @@ def differences(found: Any, expected: Any) -> Iterator[str]:
 
 
 @jax.jit
-def _start(env: Env[Any], keys: Array) -> dict[str, Any]:
+def _start(env: Env, keys: Array) -> dict[str, Any]:
     states = jax.vmap(env.init)(jax.random.wrap_key_data(keys))
     return {"state": states, "mask": jax.vmap(env.legal_action_mask)(states)}
 
 
 @jax.jit
-def _step(env: Env[Any], keys: Array, states: Any, actions: Array) -> dict[str, Any]:
+def _step(env: Env, keys: Array, states: Any, actions: Array) -> dict[str, Any]:
     def step(state: Any, action: Array, key: Array) -> dict[str, Any]:
         after = env.step(state, action, key)
         return {

@@ -13,9 +13,9 @@ from envs_jax.xiangqi import fen
 from experiments.cuhk import PAPER, lessons
 from experiments.cuhk.teacher import Teacher, board_of
 from experiments.study import SizeName
+from plyzero.common.terminal import progress_bar
 from plyzero.store import datasets
 from plyzero.store.datasets import Dataset, Game
-from plyzero.terminal import progress_bar
 
 #: One ply and the captures after it, as the paper's teacher seems to have searched.
 LABEL_LIMIT = "depth 1"

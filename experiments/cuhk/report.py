@@ -17,8 +17,8 @@ from experiments.cuhk.versions.run import REWARDS
 from experiments.intervals import interval
 from experiments.reporting import Interval, Markdown, counts, percent, points, score, table, verdict
 from plyzero.agents.batching import take
-from plyzero.agents.xiangqi.cuhk import players, selection
-from plyzero.agents.xiangqi.cuhk.boards import OWNS, Board
+from plyzero.xiangqi.players.cuhk import players, selection
+from plyzero.xiangqi.players.cuhk.boards import OWNS, Board
 
 Results = dict[str, Any]
 _GREEN, _RED, _SHOWN = "#12803a", "#d6007e", 0.02

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 
 from envs_jax.xiangqi import fen
 from envs_jax.xiangqi.board import POINT_NAMES, Board, Move
-from plyzero.agents.xiangqi.process import find_command
 from plyzero.store.datasets import Game
+from plyzero.xiangqi.players.process import find_command
 
 COMMAND = "fairy-stockfish"
 #: A mate in n moves scores this less n.

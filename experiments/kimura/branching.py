@@ -22,7 +22,7 @@ _UNITS = range(1, 5)
 
 
 @jax.jit
-def probe(env: envs_jax.Env[Any], ready: Array, key: Array) -> Array:
+def probe(env: envs_jax.Env, ready: Array, key: Array) -> Array:
     """The product of the numbers of choices along one random turn of `ready` of Red's units."""
     start_key, key = jax.random.split(key)
     state = env.init(start_key)

@@ -16,9 +16,9 @@ from envs_jax.inputs import PathLike
 from envs_jax.yuxi import Yuxi
 from experiments import study as studies
 from experiments.netease import CARDS, PAPER, card_files, small
-from plyzero.designer import flags
-from plyzero.designer.faults import faults
-from plyzero.designer.games import Table
+from plyzero.yuxi.designer import flags
+from plyzero.yuxi.designer.faults import faults
+from plyzero.yuxi.designer.games import Table
 
 PLANTED = Path(__file__).with_name("planted.toml")
 _MORE_GAMES_SEED = 2

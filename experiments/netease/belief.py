@@ -23,7 +23,7 @@ from experiments.intervals import mean_over_games
 from experiments.netease import CARDS, PAPER, belief_data, small
 from experiments.netease.belief_data import Examples, counting, filtering, log_loss
 from plyzero.agents.batching import in_batches, join, take
-from plyzero.agents.yuxi import belief
+from plyzero.yuxi.players import belief
 
 _TRAINING, _TUNING, _TEST = 0, 2, 1
 _SMOOTHINGS, _DOUBTS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10), np.arange(1, 20) / 20
@@ -61,7 +61,7 @@ class Assuming(plyzero.Agent):
     def __init__(self, agent: plyzero.Agent, env: Yuxi) -> None:
         self._agent, self._env = agent, env
 
-    def act(self, env: Env[Any], states: Any, key: Array) -> np.ndarray:
+    def act(self, env: Env, states: Any, key: Array) -> np.ndarray:
         return self._agent.act(self._env, states, key)
 
 

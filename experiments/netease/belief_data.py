@@ -11,9 +11,9 @@ from jax import Array
 from envs_jax.yuxi import Yuxi, piles, rules
 from plyzero.agents.batching import in_batches, take
 from plyzero.agents.searching import NetworkAgent
-from plyzero.agents.yuxi.belief import BelievingYuxi, Clues, count_cards
-from plyzero.designer import deals
-from plyzero.designer.games import Table
+from plyzero.yuxi.designer import deals
+from plyzero.yuxi.designer.games import Table
+from plyzero.yuxi.players.belief import BelievingYuxi, Clues, count_cards
 
 _A_GAME = 4
 

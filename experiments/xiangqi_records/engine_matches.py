@@ -10,7 +10,7 @@ import json
 import tyro
 
 import plyzero
-from plyzero.agents.xiangqi.engine_agent import EngineAgent
+from plyzero.xiangqi.players.engine_agent import EngineAgent
 
 
 def main(games: int = 20, seed: int = 0, player: str = "greedy", movetime: int = 1000) -> None:

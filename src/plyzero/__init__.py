@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from plyzero.agents import Agent, AgentError, load_agent, make_agent
-    from plyzero.api import train
+    from plyzero.analysis.comparing import Comparison, compare
     from plyzero.arena import MatchError, MatchResult, match
     from plyzero.benchmarks import BenchResult, bench
-    from plyzero.comparing import Comparison, compare
     from plyzero.networks import NetworkConfig, Prediction, ResNet
     from plyzero.runtime import prepare
     from plyzero.search import Gumbel, Puct, Selection
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
     from plyzero.store import Run
     from plyzero.sweeps import SweepResult, sweep
     from plyzero.training import Batch, DivergenceError, HostError, TrainConfig, connect, preset
+    from plyzero.training.api import train
 
 __all__ = [
     "Agent",
@@ -51,7 +51,8 @@ __all__ = [
 
 
 # Where the public names live, the quickest to import first.
-_HOMES = "runtime serve sweeps networks search store training agents arena api comparing benchmarks"
+_HOMES = "runtime serve sweeps networks search store agents arena training training.api"
+_HOMES += " analysis.comparing benchmarks"
 
 
 def __getattr__(name: str) -> Any:

@@ -14,10 +14,10 @@ from experiments.cuhk.strength import trials
 from experiments.cuhk.teacher import MATE, Teacher, Verdict, board_of, boards
 from experiments.cuhk.versions import evaluation, imitation, reinforcement
 from experiments.cuhk.versions import run as versions
-from plyzero.agents.xiangqi.cuhk import players
-from plyzero.agents.xiangqi.cuhk.boards import Board
 from plyzero.store.datasets import Dataset, Game
 from plyzero.training.supervised import SupervisedTrainer
+from plyzero.xiangqi.players.cuhk import players
+from plyzero.xiangqi.players.cuhk.boards import Board
 
 # The rook on h8 holds the second rank, so the other mates on the first. Black's soldier can move.
 MATE_IN_ONE = "4k4/7R1/9/p8/9/9/9/9/9/3K4R w"

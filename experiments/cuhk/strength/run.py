@@ -16,10 +16,10 @@ from experiments.cuhk.strength import trials
 from experiments.cuhk.teacher import COMMAND
 from experiments.cuhk.versions import run as versions
 from experiments.study import MATCH_SEED, SizeName, command, play
-from plyzero.agents.xiangqi.engine_agent import EngineAgent
 from plyzero.arena.openings import Openings
 from plyzero.arena.ratings import ratings, round_robin
 from plyzero.store import datasets
+from plyzero.xiangqi.players.engine_agent import EngineAgent
 
 VERSIONS = ("cuhk-001", "cuhk-018", "cuhk-018.1", "cuhk-018.2")
 #: The engine that our player is held to, and that the ratings count from.

@@ -70,9 +70,7 @@ def mates(games: Sequence[Game], each: int, seed: int) -> list[tuple[str, int, l
     return found[1] + found[2]
 
 
-def solve(
-    env: Env[Any], agent: Agent, problems: Sequence[tuple[str, int, list[str]]]
-) -> dict[str, Any]:
+def solve(env: Env, agent: Agent, problems: Sequence[tuple[str, int, list[str]]]) -> dict[str, Any]:
     """A mate is found if the agent's move forces it as soon as can be."""
     states = [env.load(text) for text, _, _ in problems]
     actions = agent.act(env, _stacked(states), jax.random.key(0)).tolist()
@@ -97,7 +95,7 @@ def won_endings(each: int, seed: int) -> list[tuple[str, str]]:
 
 
 def convert(
-    env: Env[Any], agent: Agent, defender: Agent, starts: Sequence[tuple[str, str]]
+    env: Env, agent: Agent, defender: Agent, starts: Sequence[tuple[str, str]]
 ) -> dict[str, Any]:
     """Plays each ending out, under the rules of repetition and the move limit."""
     states, won = _stacked([env.load(text) for _, text in starts]), np.zeros(len(starts), bool)

@@ -15,12 +15,12 @@ from envs_jax.xiangqi import points
 from envs_jax.xiangqi.tables import MIRRORED
 from experiments.cuhk.lessons import score_of
 from experiments.intervals import mean_over_games
-from plyzero.agents.xiangqi.cuhk import boards as inputs
-from plyzero.agents.xiangqi.cuhk.boards import Board
-from plyzero.agents.xiangqi.cuhk.networks import Evaluator, Trained
-from plyzero.agents.xiangqi.cuhk.selection import run_on_boards
 from plyzero.store.datasets import Game
 from plyzero.training.recorded import RecordedGames
+from plyzero.xiangqi.players.cuhk import boards as inputs
+from plyzero.xiangqi.players.cuhk.boards import Board
+from plyzero.xiangqi.players.cuhk.networks import Evaluator, Trained
+from plyzero.xiangqi.players.cuhk.selection import run_on_boards
 
 _AT_ONCE = 32_768
 # Among the features: Red's counts of king, rook, cannon, horse, ..., and then Black's.

@@ -11,9 +11,9 @@ from jax import Array
 
 from envs_jax.xiangqi.tables import SLOTS
 from plyzero.agents.batching import join, size_of, take
-from plyzero.agents.xiangqi.cuhk import boards as inputs
-from plyzero.agents.xiangqi.cuhk.boards import Board
-from plyzero.agents.xiangqi.cuhk.networks import PIECE_SELECTOR, SELECTORS, Selector, Trained
+from plyzero.xiangqi.players.cuhk import boards as inputs
+from plyzero.xiangqi.players.cuhk.boards import Board
+from plyzero.xiangqi.players.cuhk.networks import PIECE_SELECTOR, SELECTORS, Selector, Trained
 
 
 class Moves(NamedTuple):

@@ -8,10 +8,10 @@ import numpy as np
 import envs_jax
 from experiments.cuhk.versions.imitation import Imitator, Moves
 from plyzero.agents.batching import join, size_of, take
-from plyzero.agents.xiangqi.cuhk import selection
-from plyzero.agents.xiangqi.cuhk.boards import Board
-from plyzero.agents.xiangqi.cuhk.networks import Trained
-from plyzero.agents.xiangqi.cuhk.players import step
+from plyzero.xiangqi.players.cuhk import selection
+from plyzero.xiangqi.players.cuhk.boards import Board
+from plyzero.xiangqi.players.cuhk.networks import Trained
+from plyzero.xiangqi.players.cuhk.players import step
 
 #: A longer game teaches nothing. The paper's code stopped at 99, and called Black the winner.
 MOST_PLIES = 160

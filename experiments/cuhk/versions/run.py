@@ -19,11 +19,11 @@ from experiments.cuhk.versions import evaluation
 from experiments.cuhk.versions.imitation import Imitator, Moves
 from experiments.cuhk.versions.reinforcement import Schedule, reinforce
 from experiments.study import SizeName, check_shipping, command, play
-from plyzero.agents.xiangqi.cuhk import networks, players
-from plyzero.agents.xiangqi.cuhk.boards import Board
-from plyzero.agents.xiangqi.cuhk.networks import Evaluator, Selector, Trained
 from plyzero.store import datasets
 from plyzero.training.recorded import RecordedGames
+from plyzero.xiangqi.players.cuhk import networks, players
+from plyzero.xiangqi.players.cuhk.boards import Board
+from plyzero.xiangqi.players.cuhk.networks import Evaluator, Selector, Trained
 
 #: The reward for the loser's moves. The second is in the paper's code, and was dropped.
 REWARDS = {"winners only": 0.0, "negative reward": -0.5}

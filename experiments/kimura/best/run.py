@@ -152,7 +152,7 @@ def main(
     real = real_maps(maps) if maps else {}
     trained = functools.cache(functools.partial(train, size, out))
 
-    def match(game: str, env: envs_jax.Env[Any], opponent: str, games: int) -> dict[str, Any]:
+    def match(game: str, env: envs_jax.Env, opponent: str, games: int) -> dict[str, Any]:
         agent = plyzero.load_agent(trained(game), env, sims=chosen.sims)
         return studies.play(env, agent, opponent, games) | {
             "opponent": opponent,

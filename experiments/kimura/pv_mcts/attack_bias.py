@@ -1,7 +1,6 @@
 """The thesis's change to PUCT. It gives no formula, so this one is ours."""
 
 import dataclasses
-from typing import Any
 
 import mctx
 from jax import Array
@@ -16,7 +15,7 @@ class AttackBias(plyzero.Puct):
 
     bias: float = 0.1
 
-    def scores(self, env: Env[Any], tree: mctx.Tree, node: Array) -> Array:
+    def scores(self, env: Env, tree: mctx.Tree, node: Array) -> Array:
         # The attacks are the last actions, four for each enemy.
         first_attack = env.num_actions - 4 * tree.embeddings.state.slots
         is_attack = tree.embeddings.actions[node] >= first_attack

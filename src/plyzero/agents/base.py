@@ -19,7 +19,7 @@ class Agent(abc.ABC):
     name: str = "agent"
 
     @abc.abstractmethod
-    def act(self, env: Env[Any], states: Any, key: Array) -> np.ndarray:
+    def act(self, env: Env, states: Any, key: Array) -> np.ndarray:
         """Returns int32[B], a legal action for each of B unfinished games. B may vary by call."""
 
     def close(self) -> None:  # noqa: B027

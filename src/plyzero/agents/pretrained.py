@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 import jax
 
@@ -14,7 +13,7 @@ NAME = "pretrained"
 FOLDER = Path(__file__).parents[1] / "pretrained"
 
 
-def locate(agent: PathLike, env: Env[Any]) -> PathLike:
+def locate(agent: PathLike, env: Env) -> PathLike:
     """Turns the word `pretrained` into the shipped agent's file. Any other path stays as it is."""
     if not isinstance(agent, str) or (word := agent.strip()).lower() != NAME:
         return agent
@@ -26,12 +25,12 @@ def locate(agent: PathLike, env: Env[Any]) -> PathLike:
     return _file_for(env)
 
 
-def file_name(env: Env[Any]) -> str:
+def file_name(env: Env) -> str:
     """What an agent made for just this board is called."""
     return "{}-{}x{}.safetensors".format(env.family, *_board(env))
 
 
-def _file_for(env: Env[Any]) -> Path:
+def _file_for(env: Env) -> Path:
     """The family's agent for this board if there is one, and otherwise that of its largest."""
     if (FOLDER / file_name(env)).is_file():
         return FOLDER / file_name(env)
@@ -45,6 +44,6 @@ def _file_for(env: Env[Any]) -> Path:
     return max(areas, key=areas.__getitem__)
 
 
-def _board(env: Env[Any]) -> tuple[int, ...]:
+def _board(env: Env) -> tuple[int, ...]:
     planes = jax.eval_shape(lambda: env.observe(env.init(jax.random.key(0))).planes)
     return tuple(planes.shape[:2])

@@ -17,12 +17,12 @@ from jax import Array
 from envs_jax import Env, make
 from envs_jax.inputs import InputError, PathLike
 from envs_jax.lookahead import check_look_ahead
-from plyzero import traces
 from plyzero.agents import pretrained
 from plyzero.agents.base import Agent
 from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys
+from plyzero.common.options import override, spelling
 from plyzero.networks.interface import Variables
-from plyzero.options import override, spelling
+from plyzero.runtime import traces
 from plyzero.search import SearchConfig, SearchResult, Selection
 from plyzero.search.core import Evaluate, search
 from plyzero.search.evaluators import network_evaluator, playout_evaluator
@@ -61,13 +61,13 @@ class SearchingAgent(Agent):
         other.config = override(self.config, {"sims": sims}, self.name)
         return other
 
-    def check(self, env: Env[Any]) -> None:
+    def check(self, env: Env) -> None:
         """Raises InputError if this player's search would go wrong in the game."""
         if self.sims > 0:
             check_look_ahead(env, privileged=self.config.privileged)
 
     def analyse(
-        self, env: Env[Any], states: Any, key: Array, allowed: np.ndarray | None = None
+        self, env: Env, states: Any, key: Array, allowed: np.ndarray | None = None
     ) -> SearchResult:
         """Searches B games. `allowed`, bool[B, num_actions], narrows the choice at the root."""
         self.check(env)
@@ -82,11 +82,11 @@ class SearchingAgent(Agent):
         result: SearchResult = in_batches(run, size, states, split_keys(key, count), allowed)
         return result
 
-    def act(self, env: Env[Any], states: Any, key: Array) -> np.ndarray:
+    def act(self, env: Env, states: Any, key: Array) -> np.ndarray:
         return np.asarray(self.analyse(env, states, key).action)
 
     @abc.abstractmethod
-    def _plan(self, env: Env[Any]) -> tuple[_Plan, tuple[Any, ...]]:
+    def _plan(self, env: Env) -> tuple[_Plan, tuple[Any, ...]]:
         """Returns the plan, and the arrays that its evaluator takes."""
 
 
@@ -107,7 +107,7 @@ class NetworkAgent(SearchingAgent):
         super().__init__(name, config)
         self.network, self.variables, self.selection = network, jax.device_put(variables), selection
 
-    def check(self, env: Env[Any]) -> None:
+    def check(self, env: Env) -> None:
         if self.sims > 0 and self.missing_rule is not None:
             # Opening a file never imports what the file names.
             raise InputError(
@@ -117,7 +117,7 @@ class NetworkAgent(SearchingAgent):
             )
         super().check(env)
 
-    def _plan(self, env: Env[Any]) -> tuple[_Plan, tuple[Any, ...]]:
+    def _plan(self, env: Env) -> tuple[_Plan, tuple[Any, ...]]:
         return _Plan(network_evaluator, self.network, self.config, self.selection), (
             self.variables,
         )
@@ -132,7 +132,7 @@ class UctAgent(SearchingAgent):
         super().__init__("uct", config)
         self.exploration, self.playout = exploration, playout
 
-    def _plan(self, env: Env[Any]) -> tuple[_Plan, tuple[Any, ...]]:
+    def _plan(self, env: Env) -> tuple[_Plan, tuple[Any, ...]]:
         steps = env.playout_steps if self.playout is None else self.playout
         rule = Ucb1(env.uct_exploration if self.exploration is None else self.exploration)
         return _Plan(playout_evaluator, steps, self.config, rule), ()
@@ -140,7 +140,7 @@ class UctAgent(SearchingAgent):
 
 def load_agent(
     path: PathLike,
-    env: Env[Any] | str,
+    env: Env | str,
     *,
     network: nn.Module | None = None,
     selection: Selection | None = None,
@@ -189,7 +189,7 @@ def _may_have_own_rule(stored: StoredAgent) -> bool:
 @functools.partial(jax.jit, static_argnums=0)
 @functools.partial(traces.kept, static=1)
 def _search(
-    plan: _Plan, env: Env[Any], weights: tuple[Any, ...], states: Any, keys: Array, allowed: Array
+    plan: _Plan, env: Env, weights: tuple[Any, ...], states: Any, keys: Array, allowed: Array
 ) -> SearchResult:
     evaluate = plan.evaluator(env, plan.setting, *weights)
     keys = jax.random.wrap_key_data(keys)

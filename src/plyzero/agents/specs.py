@@ -16,7 +16,7 @@ from plyzero.agents import pretrained
 from plyzero.agents.base import Agent
 from plyzero.agents.searching import SearchingAgent, UctAgent, load_agent
 from plyzero.agents.simple import GreedyAgent, RandomAgent
-from plyzero.options import Range, override, parse_pairs
+from plyzero.common.options import Range, override, parse_pairs
 from plyzero.search import SearchConfig, Selection
 
 T = TypeVar("T")
@@ -42,26 +42,26 @@ _COMMON: dict[str, Any] = {"random": RandomAgent, "greedy": GreedyAgent, "uct": 
 # Players of one family of games, which are imported when they are asked for.
 _BY_FAMILY = {
     "tactics": {
-        "greedy": "plyzero.agents.tactics.max_act_eval:MaxActEval",
-        "m-uct": "plyzero.agents.tactics.m_uct:MUct",
-        "monte-carlo": "plyzero.agents.tactics.monte_carlo:MonteCarlo",
-        "solver": "plyzero.agents.tactics.solver_agent:SolverAgent",
+        "greedy": "plyzero.tactics.players.max_act_eval:MaxActEval",
+        "m-uct": "plyzero.tactics.players.m_uct:MUct",
+        "monte-carlo": "plyzero.tactics.players.monte_carlo:MonteCarlo",
+        "solver": "plyzero.tactics.players.solver_agent:SolverAgent",
     },
     "xiangqi": {
-        "engine": "plyzero.agents.xiangqi.engine_agent:EngineAgent",
-        "cuhk-001": "plyzero.agents.xiangqi.cuhk.players:Supervised",
-        "cuhk-018": "plyzero.agents.xiangqi.cuhk.players:Reinforced",
-        "cuhk-018.1": "plyzero.agents.xiangqi.cuhk.players:Evaluating",
-        "cuhk-018.2": "plyzero.agents.xiangqi.cuhk.players:Minimax",
+        "engine": "plyzero.xiangqi.players.engine_agent:EngineAgent",
+        "cuhk-001": "plyzero.xiangqi.players.cuhk.players:Supervised",
+        "cuhk-018": "plyzero.xiangqi.players.cuhk.players:Reinforced",
+        "cuhk-018.1": "plyzero.xiangqi.players.cuhk.players:Evaluating",
+        "cuhk-018.2": "plyzero.xiangqi.players.cuhk.players:Minimax",
     },
     "yuxi": {
-        "online": "plyzero.agents.yuxi.online:Online",
-        "believer": "plyzero.agents.yuxi.believer:Believer",
+        "online": "plyzero.yuxi.players.online:Online",
+        "believer": "plyzero.yuxi.players.believer:Believer",
     },
 }
 
 
-def make_agent(spec: AgentLike, env: Env[Any] | str) -> Agent:
+def make_agent(spec: AgentLike, env: Env | str) -> Agent:
     """Makes the agent that `NAME[:key=value,...]` names, for a game. An `Agent` passes through."""
     if isinstance(spec, Agent):
         return spec

@@ -17,7 +17,7 @@ _SHORT, _PLAYOUTS = 16, 32
 _POSITIONS_AT_ONCE = 2048
 
 
-def is_decided(env: Env[Any], states: Any) -> np.ndarray:
+def is_decided(env: Env, states: Any) -> np.ndarray:
     """bool[B]: whether a player is sure to win with their next whole move, or no choice matters.
 
     This is the referee's view. It sees what is hidden, and takes one sample of any chance.
@@ -31,9 +31,7 @@ def is_decided(env: Env[Any], states: Any) -> np.ndarray:
     return decided
 
 
-def _wins(
-    env: Env[Any], states: Any, masks: np.ndarray, player: np.ndarray, depth: int
-) -> np.ndarray:
+def _wins(env: Env, states: Any, masks: np.ndarray, player: np.ndarray, depth: int) -> np.ndarray:
     """bool[B]: whether `player` wins by the end of their next whole move, against any defence."""
     attacks = states.current_player == player
     # One defence that holds is enough, and the first nearly always does.
@@ -44,7 +42,7 @@ def _wins(
 
 
 def _wins_after(
-    env: Env[Any], states: Any, tried: np.ndarray, player: np.ndarray, depth: int
+    env: Env, states: Any, tried: np.ndarray, player: np.ndarray, depth: int
 ) -> np.ndarray:
     """bool[B, num_actions]: the same after each action that is marked in `tried`."""
     wins, branches = np.zeros_like(tried), np.argwhere(tried)
@@ -60,7 +58,7 @@ def _wins_after(
     return wins
 
 
-def _ends_by_force(env: Env[Any], states: Any, masks: np.ndarray, depth: int) -> np.ndarray:
+def _ends_by_force(env: Env, states: Any, masks: np.ndarray, depth: int) -> np.ndarray:
     """bool[B]: whether the game ends before either agent would be asked for a decision."""
     ends = np.array(states.terminated)
     if depth and (forced := ~ends & (masks.sum(axis=1) == 1)).any():
@@ -69,11 +67,11 @@ def _ends_by_force(env: Env[Any], states: Any, masks: np.ndarray, depth: int) ->
     return ends
 
 
-def _step(env: Env[Any], states: Any, actions: np.ndarray) -> Stepped:
+def _step(env: Env, states: Any, actions: np.ndarray) -> Stepped:
     return step_games(env, states, actions, np.zeros((len(actions), 2), np.uint32), actions)
 
 
-def _always_ends_alike(env: Env[Any], states: Any, masks: np.ndarray) -> np.ndarray:
+def _always_ends_alike(env: Env, states: Any, masks: np.ndarray) -> np.ndarray:
     """bool[B]: whether random play always ends soon, and always with the same return."""
     rng = np.random.default_rng(0)
     first = _play_out(env, states, masks, rng)
@@ -83,9 +81,7 @@ def _always_ends_alike(env: Env[Any], states: Any, masks: np.ndarray) -> np.ndar
     return np.isin(np.arange(len(masks)), games)
 
 
-def _play_out(
-    env: Env[Any], states: Any, masks: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
+def _play_out(env: Env, states: Any, masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Player 0's return under random play, or NaN where the game lasts too long."""
     returns, games = np.zeros(len(masks)), np.arange(len(masks))
     for _ in range(_SHORT):

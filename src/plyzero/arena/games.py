@@ -10,10 +10,10 @@ import numpy as np
 from jax import Array
 
 from envs_jax import Env
-from plyzero import traces
 from plyzero.agents import Agent, AgentError
 from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys, take
 from plyzero.agents.simple import legal_masks
+from plyzero.runtime import traces
 
 #: Unless its rules always end it, a game that goes on for longer is left unfinished.
 MAX_DECISIONS = 10_000
@@ -39,7 +39,7 @@ class Game:
         """Whether the rules ended it, and not the cap on decisions."""
         return bool(self.end.terminated)
 
-    def replay(self, env: Env[Any]) -> Iterator[tuple[str, Any]]:
+    def replay(self, env: Env) -> Iterator[tuple[str, Any]]:
         """Yields each whole move as text, with the state after it."""
         before, state, pending = self.start, self.start, []
         for number, action in enumerate(self._actions):
@@ -59,7 +59,7 @@ class Stepped(NamedTuple):
 
 
 def step_games(
-    env: Env[Any], states: Any, actions: np.ndarray, chance: np.ndarray, numbers: np.ndarray
+    env: Env, states: Any, actions: np.ndarray, chance: np.ndarray, numbers: np.ndarray
 ) -> Stepped:
     """Takes decision `numbers[n]` of game n, whose key is `chance[n]`, for any number of games."""
     arguments = states, actions.astype(np.int32), chance, numbers.astype(np.int32)
@@ -74,7 +74,7 @@ def put(batch: Any, index: np.ndarray, part: Any) -> None:
 
 
 def play_games(
-    env: Env[Any],
+    env: Env,
     agents: Sequence[Agent],
     starts: Any,
     pairs: np.ndarray,
@@ -125,7 +125,7 @@ def play_games(
                 on_finish(Game(*figures, *ends, tuple(actions[n]), chance[n]))
 
 
-def _ask(agent: Agent, env: Env[Any], states: Any, masks: np.ndarray, key: Array) -> np.ndarray:
+def _ask(agent: Agent, env: Env, states: Any, masks: np.ndarray, key: Array) -> np.ndarray:
     chosen = np.asarray(agent.act(env, states, key))
     if chosen.shape != (len(masks),) or not np.issubdtype(chosen.dtype, np.integer):
         raise AgentError(f"{agent.name} must return one action number for each game")
@@ -136,12 +136,12 @@ def _ask(agent: Agent, env: Env[Any], states: Any, masks: np.ndarray, key: Array
 
 
 @jax.jit
-def _step_one(env: Env[Any], state: Any, action: Array, chance: Array, number: Array) -> Any:
+def _step_one(env: Env, state: Any, action: Array, chance: Array, number: Array) -> Any:
     return env.step(state, action, jax.random.fold_in(jax.random.wrap_key_data(chance), number))
 
 
 @jax.jit
 @traces.kept
-def _step(env: Env[Any], *games: Any) -> tuple[Any, Array, Array]:
+def _step(env: Env, *games: Any) -> tuple[Any, Array, Array]:
     after = jax.vmap(functools.partial(_step_one, env))(*games)
     return after, jax.vmap(env.legal_action_mask)(after), jax.vmap(env.mid_move)(after)

@@ -15,8 +15,8 @@ from plyzero.arena import statistics
 from plyzero.arena.games import Game, play_games
 from plyzero.arena.openings import Openings, Split
 from plyzero.arena.rules import game_options, rules_for
-from plyzero.options import Range, Seed, checked
-from plyzero.terminal import progress_bar
+from plyzero.common.options import Range, Seed, checked
+from plyzero.common.terminal import progress_bar
 
 MAX_GAMES = 1_000_000
 # Bounds the memory for games in progress.
@@ -113,7 +113,7 @@ class MatchError(AgentError):
 
 
 def match(
-    game: str | Env[Any],
+    game: str | Env,
     agent: AgentLike,
     opponent: AgentLike,
     *,

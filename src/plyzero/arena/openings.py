@@ -9,12 +9,12 @@ import numpy as np
 from jax import Array
 
 from envs_jax import Env
-from plyzero import traces
 from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys, take
 from plyzero.agents.simple import legal_masks
 from plyzero.arena.decided import is_decided
 from plyzero.arena.games import put, step_games
-from plyzero.options import Range, checked
+from plyzero.common.options import Range, checked
+from plyzero.runtime import traces
 from plyzero.search.dynamics import belongs_to, fingerprint
 
 Split = Literal["train", "validation", "test"]
@@ -35,14 +35,14 @@ _LONGEST_MOVE = 100
 class Openings:
     """The starts of one split of a game: `env.init`, and then `moves` random whole moves."""
 
-    env: Env[Any]
+    env: Env
     moves: int = 0
     split: Split = "test"
     #: Whether the game has enough openings for the split to keep to its own share of them.
     held_out: bool = False
 
     @classmethod
-    def of(cls, env: Env[Any], moves: int | None = None, split: Split = "test") -> "Openings":
+    def of(cls, env: Env, moves: int | None = None, split: Split = "test") -> "Openings":
         """Surveys a game's openings. If nearly all decide the game, they are halved in length."""
         moves = env.opening_moves if moves is None else moves
         moves = checked(moves, Annotated[int, Range(0, 1000)], "opening_moves")
@@ -93,7 +93,7 @@ class Openings:
 
 
 def _random_moves(
-    env: Env[Any], starts: Any, moves: int, rng: np.random.Generator
+    env: Env, starts: Any, moves: int, rng: np.random.Generator
 ) -> tuple[Any, np.ndarray]:
     """Returns the positions after that many whole moves, and which games lasted through them."""
     count, states, masks = size_of(starts), jax.tree.map(np.array, starts), legal_masks(env, starts)
@@ -121,5 +121,5 @@ _fingerprint_each = jax.jit(jax.vmap(fingerprint))
 
 @jax.jit
 @traces.kept
-def _init(env: Env[Any], keys: Array) -> Any:
+def _init(env: Env, keys: Array) -> Any:
     return jax.vmap(lambda key: env.init(jax.random.split(key)[0]))(jax.random.wrap_key_data(keys))

@@ -14,7 +14,7 @@ from plyzero.agents.batching import take
 from plyzero.arena.games import Game, play_games
 from plyzero.arena.openings import Openings
 from plyzero.arena.statistics import reward_interval
-from plyzero.terminal import progress_bar
+from plyzero.common.terminal import progress_bar
 
 _ELO = 400 / math.log(10)
 #: Each player is credited with this many drawn games, spread over all the others, so that a clean

@@ -17,9 +17,9 @@ from plyzero.agents import Agent, specs
 from plyzero.agents.searching import NetworkAgent
 from plyzero.agents.specs import AgentLike
 from plyzero.arena.openings import Split
-from plyzero.options import checked
+from plyzero.common.options import checked
+from plyzero.store import fingerprints
 from plyzero.store.runs import RunFolder
-from plyzero.training import fingerprints
 
 Options = Mapping[str, Any]
 _LARGEST_FILE = 2**30
@@ -28,7 +28,7 @@ _LARGEST_FILE = 2**30
 class Rules(NamedTuple):
     """A game that is ready to play. `notes` tell the user what came from a run."""
 
-    env: Env[Any]
+    env: Env
     split: Split
     notes: tuple[str, ...] = ()
 
@@ -38,7 +38,7 @@ def game_options(map: PathLike | None, env: Options | None) -> dict[str, Any]:
     return {**(env or {}), **({} if map is None else {"map": map})}
 
 
-def make_game(game: str | Env[Any], options: Options) -> Env[Any]:
+def make_game(game: str | Env, options: Options) -> Env:
     """Makes a game from its name. One that is already made passes through."""
     if isinstance(game, str):
         return envs_jax.make(game, **options)
@@ -47,14 +47,14 @@ def make_game(game: str | Env[Any], options: Options) -> Env[Any]:
     return game
 
 
-def check_own_game(env: Env[Any]) -> None:
+def check_own_game(env: Env) -> None:
     """Holds a user's game to the contract. Ours are held to it by the tests."""
     if not is_shipped(type(env)):
         envs_jax.check(env, look_ahead=False)  # Whatever looks ahead checks that for itself.
 
 
 def rules_for(
-    game: str | Env[Any], chosen: Options, agents: Sequence[AgentLike], split: Split | None = None
+    game: str | Env, chosen: Options, agents: Sequence[AgentLike], split: Split | None = None
 ) -> Rules:
     """Makes and checks the game that a name means to these agents, on its held-out starts.
 
@@ -132,7 +132,7 @@ def _check_agreement(game: str, chosen: Options, runs: Mapping[RunFolder, Option
             )
 
 
-def _check_objects(env: Env[Any], runs: Iterable[RunFolder]) -> None:
+def _check_objects(env: Env, runs: Iterable[RunFolder]) -> None:
     """A run from an object of a user's class has no options to make it again, only its traits."""
     for run in runs:
         manifest = run.manifest()
@@ -149,7 +149,7 @@ def _content(value: Any) -> Any:
     return read_bytes(value, _LARGEST_FILE) if isinstance(value, Path) else value
 
 
-def _makes(game: str, options: Options, env: Env[Any]) -> bool:
+def _makes(game: str, options: Options, env: Env) -> bool:
     """Whether these options give the same game as `env`, however they spell it."""
     try:
         other = envs_jax.make(game, **options)

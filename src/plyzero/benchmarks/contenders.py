@@ -18,7 +18,7 @@ from plyzero.search import SearchConfig
 from plyzero.training.config import TrainConfig
 from plyzero.training.trainer import Trainer
 
-Game = str | Env[Any]
+Game = str | Env
 
 
 def steps(game: Game, batch: int, seed: int = 0) -> Contender:
@@ -97,7 +97,7 @@ def _case_of(game: Game, case: Callable[..., Case], *arguments: Any) -> Case:
 
 
 def _part(
-    env: Env[Any], config: TrainConfig, seed: int, part: Callable[..., Case], *arguments: Any
+    env: Env, config: TrainConfig, seed: int, part: Callable[..., Case], *arguments: Any
 ) -> Case:
     return part(Workload(Trainer(env, config), seed), *arguments)
 

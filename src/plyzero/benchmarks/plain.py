@@ -26,13 +26,13 @@ class Played(NamedTuple):
     discount: Array
 
 
-def all_actions(env: Env[Any], count: int) -> Array:
+def all_actions(env: Env, count: int) -> Array:
     """int32[count, num_actions]."""
     return jnp.broadcast_to(jnp.arange(env.num_actions), (count, env.num_actions))
 
 
 def search(
-    env: Env[Any], evaluate: Evaluate, states: Any, key: Array, rule: str, sims: int
+    env: Env, evaluate: Evaluate, states: Any, key: Array, rule: str, sims: int
 ) -> mctx.PolicyOutput:
     """Searches B games with `gumbel_muzero_policy`, or with `muzero_policy` for `puct`."""
     count = states.terminated.shape[0]
@@ -58,7 +58,7 @@ def search(
 
 
 def play(
-    env: Env[Any], evaluate: Evaluate, games: Any, key: Array, rule: str, sims: int, length: int
+    env: Env, evaluate: Evaluate, games: Any, key: Array, rule: str, sims: int, length: int
 ) -> tuple[Any, Played]:
     """Takes `length` decisions in each of B games. A game that ends starts again."""
     count = games.terminated.shape[0]

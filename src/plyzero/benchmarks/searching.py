@@ -16,10 +16,10 @@ from plyzero.search.dynamics import opening
 _OPENING = 6
 
 
-def ours(env: Env[Any], batch: int, config: SearchConfig, seed: int = 0) -> Case:
+def ours(env: Env, batch: int, config: SearchConfig, seed: int = 0) -> Case:
     """Counts the simulations of our search."""
 
-    def run(env: Env[Any], states: Any, keys: Array) -> tuple[Array, Array]:
+    def run(env: Env, states: Any, keys: Array) -> tuple[Array, Array]:
         found = search(env, _blind, states, keys, config, explore=True)
         return found.action, found.weights
 
@@ -27,10 +27,10 @@ def ours(env: Env[Any], batch: int, config: SearchConfig, seed: int = 0) -> Case
     return repeating(run, env, states, keys, batch * config.sims)
 
 
-def plain_recipe(env: Env[Any], batch: int, config: SearchConfig, seed: int = 0) -> Case:
+def plain_recipe(env: Env, batch: int, config: SearchConfig, seed: int = 0) -> Case:
     """Counts the simulations of a stock mctx policy."""
 
-    def run(env: Env[Any], states: Any, keys: Array) -> tuple[Array, Array]:
+    def run(env: Env, states: Any, keys: Array) -> tuple[Array, Array]:
         found = plain.search(env, _blind, states, keys[0], config.rule, config.sims)
         return found.action, found.action_weights
 
@@ -38,7 +38,7 @@ def plain_recipe(env: Env[Any], batch: int, config: SearchConfig, seed: int = 0)
     return repeating(run, env, states, keys, batch * config.sims)
 
 
-def tree_bytes(env: Env[Any], config: SearchConfig) -> tuple[int, int]:
+def tree_bytes(env: Env, config: SearchConfig) -> tuple[int, int]:
     """The size of one game's trees in our search, and of its dense tree in the plain recipe."""
     key = jax.random.key(0)
 
@@ -58,6 +58,6 @@ def _blind(states: Any, actions: Array, keys: Array) -> tuple[Array, Array]:
 
 
 @jax.jit(static_argnums=1)
-def _positions(env: Env[Any], batch: int, key: Array) -> tuple[Any, Array]:
+def _positions(env: Env, batch: int, key: Array) -> tuple[Any, Array]:
     starts, keys = jax.random.split(key, (2, batch))
     return jax.vmap(lambda key: opening(env, key, _OPENING))(starts), keys

@@ -18,10 +18,10 @@ LENGTH = 20
 _ROW = 64
 
 
-def ours(env: Env[Any], batch: int, seed: int = 0) -> Case:
+def ours(env: Env, batch: int, seed: int = 0) -> Case:
     """Steps one of our games."""
 
-    def play(env: Env[Any], states: Any, keys: Array) -> tuple[Any, Array]:
+    def play(env: Env, states: Any, keys: Array) -> tuple[Any, Array]:
         return random_play(env.legal_action_mask, env.step, env.observe, states, keys)
 
     starts, keys = jax.random.split(jax.random.key(seed), (2, batch))

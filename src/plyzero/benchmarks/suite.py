@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal, get_args
 
 import jax
 
@@ -14,7 +14,7 @@ from plyzero.benchmarks import contenders
 from plyzero.benchmarks.contest import Contender, contest
 from plyzero.benchmarks.report import BenchResult, Row
 from plyzero.benchmarks.timing import mean_and_interval
-from plyzero.options import Range, Seed, checked
+from plyzero.common.options import Range, Seed, checked
 from plyzero.training.config import ConfigLike, TrainConfig, configure, preset
 
 Measure = Literal["steps", "search", "selfplay", "learner"]
@@ -29,7 +29,7 @@ _CHUNK = 8
 
 
 def bench(
-    games: Sequence[str | Env[Any]] | str = GAMES,
+    games: Sequence[str | Env] | str = GAMES,
     *,
     measures: Sequence[str] = get_args(Measure),
     batches: Sequence[int] | None = None,

@@ -9,7 +9,7 @@ import tyro
 
 import plyzero
 from plyzero.cli.arguments import File, Folder, Pairs
-from plyzero.options import parse_pairs, parse_value
+from plyzero.common.options import parse_pairs, parse_value
 
 
 def command(

@@ -7,7 +7,7 @@ import tyro
 
 import plyzero
 from plyzero.cli.arguments import File, Folder, Pairs, Whole
-from plyzero.options import parse_pairs
+from plyzero.common.options import parse_pairs
 
 
 def command(

@@ -13,7 +13,8 @@ import jax
 import tyro
 
 from envs_jax.inputs import InputError, suggest
-from plyzero import runtime, traces
+from plyzero import runtime
+from plyzero.runtime import traces
 
 # Each is a module of this package with a function `command`, or a dictionary `COMMANDS`.
 _COMMANDS = {
@@ -71,7 +72,8 @@ def _run(arguments: list[str]) -> int:
         raise InputError(f"unknown command {name!r}; {suggest(name, _COMMANDS)}")
     runtime.prepare()
     sys.path.append(os.getcwd())  # So that `module:Class` finds a module here, as Python would.
-    module = importlib.import_module(f"plyzero.cli.{name}")
+    own = name in ("tactics", "xiangqi", "yuxi")
+    module = importlib.import_module(f"plyzero.{name}.commands" if own else f"plyzero.cli.{name}")
     parsing = {
         "prog": f"plyzero {name}",
         "args": arguments[1:],

@@ -8,7 +8,7 @@ import tyro
 import plyzero
 from plyzero.arena.openings import Split
 from plyzero.cli.arguments import File, Pairs, Whole
-from plyzero.options import parse_pairs
+from plyzero.common.options import parse_pairs
 
 
 def command(

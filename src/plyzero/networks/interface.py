@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from envs_jax import Actions, Env, InputError, Observation
-from plyzero import traces
+from plyzero.runtime import traces
 
 #: A module's Flax collections: `params`, and any others such as `batch_stats`.
 Variables = dict[str, Any]
@@ -25,22 +25,22 @@ class Prediction(NamedTuple):
     extras: Mapping[str, Array] | None = None  # anything that your own loss terms read
 
 
-def encode(env: Env[Any], states: Any, actions: Array) -> tuple[Observation, Actions]:
+def encode(env: Env, states: Any, actions: Array) -> tuple[Observation, Actions]:
     """The two arguments of a network, for B states and int32[B, K] actions."""
     return jax.vmap(_encode_one, (None, 0, 0))(env, states, actions)
 
 
 @jax.jit  # Traced once, for batches of any size.
-def _encode_one(env: Env[Any], state: Any, actions: Array) -> tuple[Observation, Actions]:
+def _encode_one(env: Env, state: Any, actions: Array) -> tuple[Observation, Actions]:
     return env.observe(state), env.describe_actions(state, actions)
 
 
 @traces.kept
-def _encode_start(env: Env[Any], key: Array, actions: Array) -> tuple[Observation, Actions]:
+def _encode_start(env: Env, key: Array, actions: Array) -> tuple[Observation, Actions]:
     return _encode_one(env, env.init(key), actions)
 
 
-def initialize(network: nn.Module, env: Env[Any], key: Array, slots: int = 2) -> Variables:
+def initialize(network: nn.Module, env: Env, key: Array, slots: int = 2) -> Variables:
     """Draws fresh weights. They do not depend on `slots`, but the search's saves a trace."""
     # Shapes are all that initialisation needs, so neither the game nor the network is compiled.
     one = jax.eval_shape(_encode_start, env, key, jax.ShapeDtypeStruct((slots,), jnp.int32))

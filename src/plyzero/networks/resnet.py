@@ -12,9 +12,9 @@ from jax import Array
 
 from envs_jax import Actions, Env, Observation
 from envs_jax.core import settled
+from plyzero.common.options import Range
 from plyzero.networks.interface import Prediction
 from plyzero.networks.kernels import convolve, rows
-from plyzero.options import Range
 
 _BLANK_ROW = ((0, 0), (0, 1), (0, 0))
 
@@ -44,7 +44,7 @@ class ResNet(nn.Module):
     num_auxiliary: int
 
     @classmethod
-    def for_game(cls, env: Env[Any], config: NetworkConfig | None = None) -> "ResNet":
+    def for_game(cls, env: Env, config: NetworkConfig | None = None) -> "ResNet":
         """Makes the network for a game."""
         targets = jax.eval_shape(lambda: env.auxiliary_targets(env.init(jax.random.key(0))))
         return cls(

@@ -12,7 +12,7 @@ from jax import Array
 
 from envs_jax import Env
 from envs_jax.inputs import InputError, PathLike
-from plyzero.options import Range, spelling
+from plyzero.common.options import Range, spelling
 from plyzero.search import lean
 from plyzero.search.decisive import Decisive
 from plyzero.search.dynamics import advance, reward_and_discount
@@ -59,7 +59,7 @@ class SearchConfig:
     #: for deep trees anywhere.
     loop: Literal["auto", "mctx", "lean"] = "auto"
 
-    def selection(self, env: Env[Any] | None = None) -> Selection:
+    def selection(self, env: Env | None = None) -> Selection:
         """The selection rule that these options name, for a game that may hide something."""
         if self.rule != "gumbel":
             return (Puct if self.rule == "puct" else Decisive)(
@@ -73,14 +73,14 @@ class SearchConfig:
             considered = min(max(self.sims // (self.worlds or _MOST_WORLDS) // 4, least, 2), 16)
         return Gumbel(considered, self.value_scale, self.rescale_values)
 
-    def num_worlds(self, env: Env[Any]) -> int:
+    def num_worlds(self, env: Env) -> int:
         """The number of trees that one decision searches."""
         if not self._samples_worlds(env):
             return 1
         most = self.worlds or min(max(self.sims // 8, 1), _MOST_WORLDS)
         return max(n for n in range(1, most + 1) if self.sims % n == 0)
 
-    def loop_for(self, env: Env[Any]) -> Literal["mctx", "lean"]:
+    def loop_for(self, env: Env) -> Literal["mctx", "lean"]:
         """The loop that grows this game's trees."""
         if self.loop != "auto":
             return self.loop
@@ -104,7 +104,7 @@ class SearchConfig:
                     f"{self.rule}; leave it out, or set the rule to {rules[0]}"
                 )
 
-    def _samples_worlds(self, env: Env[Any]) -> bool:
+    def _samples_worlds(self, env: Env) -> bool:
         """Whether enough simulations would be shared among several worlds."""
         return env.has_hidden_state and not self.privileged and self.worlds != 1
 
@@ -135,7 +135,7 @@ class Node(NamedTuple):
 
 
 def search(
-    env: Env[Any],
+    env: Env,
     evaluate: Evaluate,
     states: Any,
     keys: Array,
@@ -173,7 +173,7 @@ def search(
 
 
 def search_with_trees(
-    env: Env[Any],
+    env: Env,
     evaluate: Evaluate,
     states: Any,
     keys: Array,
@@ -263,7 +263,7 @@ def _child_keys(parent: Array, slot: Array) -> Array:
 
 
 def _grow(
-    env: Env[Any],
+    env: Env,
     evaluate: Evaluate,
     rule: Selection,
     config: SearchConfig,

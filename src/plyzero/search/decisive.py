@@ -1,7 +1,6 @@
 """A rule for play, which goes on looking for a quicker win when the game is as good as won."""
 
 import dataclasses
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -30,7 +29,7 @@ _FIRST = 1000.0
 class Decisive(Puct):
     """PUCT that sweeps the root, takes a win at once, and plays the shortest proved one."""
 
-    def scores(self, env: Env[Any], tree: mctx.Tree, node: Array) -> Array:
+    def scores(self, env: Env, tree: mctx.Tree, node: Array) -> Array:
         total, visits = tree.node_visits[node], tree.children_visits[node]
         ahead = jnp.maximum(tree.node_values[node], 0)
         q = jnp.where(visits > 0, tree.qvalues(node), tree.node_values[node])
@@ -39,7 +38,7 @@ class Decisive(Puct):
         wins = (tree.children_discounts[node] == 0) & (tree.children_rewards[node] >= 1)
         return jnp.arctanh(_STRETCH * jnp.clip(q, -1, 1)) / 2 + bonus + 2 * _FIRST * wins
 
-    def select_at_root(self, env: Env[Any], tree: mctx.Tree, node: Array) -> Array:
+    def select_at_root(self, env: Env, tree: mctx.Tree, node: Array) -> Array:
         visits, scores = tree.children_visits[node], self.scores(env, tree, node)
         settled = _surely(tree.qvalues(node), visits) > _SETTLED
         sweeping = (visits == 0) & (visits.sum() < _SWEEP * tree.num_simulations)

@@ -25,7 +25,7 @@ def choose(condition: Array, chosen: Any, other: Any) -> Any:
     return jax.tree.map(pick, chosen, other)
 
 
-def advance(env: Env[Any], state: Any, action: Array, key: Array | None = None) -> Any:
+def advance(env: Env, state: Any, action: Array, key: Array | None = None) -> Any:
     """Takes a decision, and the forced ones after it. The result's rewards cover them all."""
     if env.forced_steps == 0:
         return env.step(state, action, key)
@@ -67,7 +67,7 @@ def _mix(word: Array) -> Array:
     return word ^ word >> 16
 
 
-def opening(env: Env[Any], key: Array, moves: Array | int) -> Any:
+def opening(env: Env, key: Array, moves: Array | int) -> Any:
     """Starts a training game with random whole moves.
 
     It stops short of a move that would end the game, or leave it in a held-out opening.

@@ -12,7 +12,7 @@ from plyzero.networks.interface import Variables, encode, predict
 from plyzero.search.core import Evaluate
 
 
-def network_evaluator(env: Env[Any], network: nn.Module, variables: Variables) -> Evaluate:
+def network_evaluator(env: Env, network: nn.Module, variables: Variables) -> Evaluate:
     """Judges each node from its own mover's observation, the opponent's nodes included."""
 
     @jax.jit  # Traced once for the root and the nodes below it.
@@ -23,7 +23,7 @@ def network_evaluator(env: Env[Any], network: nn.Module, variables: Variables) -
     return evaluate
 
 
-def playout_evaluator(env: Env[Any], steps: int) -> Evaluate:
+def playout_evaluator(env: Env, steps: int) -> Evaluate:
     """Plays on for at most `steps` decisions, then trusts the heuristic. Its logits are random."""
 
     def evaluate(states: Any, actions: Array, keys: Array) -> tuple[Array, Array]:

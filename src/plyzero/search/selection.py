@@ -46,15 +46,15 @@ class Selection(abc.ABC):
         return logits, None
 
     @abc.abstractmethod
-    def scores(self, env: Env[Any], tree: mctx.Tree, node: Array) -> Array:
+    def scores(self, env: Env, tree: mctx.Tree, node: Array) -> Array:
         """Rates a node's K slots. A simulation takes the best legal one."""
 
-    def select(self, env: Env[Any], tree: mctx.Tree, node: Array) -> Array:
+    def select(self, env: Env, tree: mctx.Tree, node: Array) -> Array:
         """The slot that a simulation takes below the root."""
         legal = tree.children_prior_logits[node] > ILLEGAL / 2
         return jnp.argmax(jnp.where(legal, self.scores(env, tree, node), -jnp.inf))
 
-    def select_at_root(self, env: Env[Any], tree: mctx.Tree, node: Array) -> Array:
+    def select_at_root(self, env: Env, tree: mctx.Tree, node: Array) -> Array:
         """The slot that a simulation takes at the root."""
         return self.select(env, tree, node)
 
@@ -84,12 +84,12 @@ class Gumbel(Selection):
         noise = jax.random.gumbel(key, logits.shape) if explore else jnp.zeros_like(logits)
         return logits, mctx.GumbelMuZeroExtraData(root_gumbel=noise)
 
-    def scores(self, env: Env[Any], tree: mctx.Tree, node: Array) -> Array:
+    def scores(self, env: Env, tree: mctx.Tree, node: Array) -> Array:
         improved = jax.nn.softmax(tree.children_prior_logits[node] + self._transform(tree, node))
         visits = tree.children_visits[node]
         return improved - visits / (1 + visits.sum())
 
-    def select_at_root(self, env: Env[Any], tree: mctx.Tree, node: Array) -> Array:
+    def select_at_root(self, env: Env, tree: mctx.Tree, node: Array) -> Array:
         sims = tree.num_simulations
         return mctx.gumbel_muzero_root_action_selection(
             None,
@@ -135,7 +135,7 @@ class Puct(Selection):
         prior = (1 - self.noise_fraction) * jax.nn.softmax(logits) + self.noise_fraction * noise
         return jnp.where(legal, jnp.log(jnp.maximum(prior, 1e-30)), ILLEGAL), None
 
-    def scores(self, env: Env[Any], tree: mctx.Tree, node: Array) -> Array:
+    def scores(self, env: Env, tree: mctx.Tree, node: Array) -> Array:
         total, visits = tree.node_visits[node], tree.children_visits[node]
         weight = self.exploration + jnp.log1p((total + 1) / 19652)  # AlphaZero's slow growth
         prior = jax.nn.softmax(tree.children_prior_logits[node])
@@ -151,7 +151,7 @@ class Ucb1(Selection):
 
     exploration: float = 1.0
 
-    def scores(self, env: Env[Any], tree: mctx.Tree, node: Array) -> Array:
+    def scores(self, env: Env, tree: mctx.Tree, node: Array) -> Array:
         visits = tree.children_visits[node]
         bonus = jnp.sqrt(jnp.log(tree.node_visits[node]) / jnp.maximum(visits, 1))
         untried = 100 + tree.children_prior_logits[node]

@@ -23,7 +23,7 @@ class Slots(NamedTuple):
     overflow: Array  # bool[]: some legal actions found no slot
 
 
-def slot_count(env: Env[Any], limit: int | None = None) -> int:
+def slot_count(env: Env, limit: int | None = None) -> int:
     """The width of this game's trees."""
     needed = min(env.max_legal_actions or env.num_actions, env.num_actions)
     if limit is not None and limit < needed:
@@ -48,7 +48,7 @@ def pack(mask: Array, count: int) -> Slots:
     return Slots(jnp.where(legal, actions, actions[0]), legal, running[-1] > count)
 
 
-def legal_slots(env: Env[Any], states: Any, count: int) -> Slots:
+def legal_slots(env: Env, states: Any, count: int) -> Slots:
     """Packs the legal actions of a batch of states."""
     return jax.vmap(lambda state: pack(env.legal_action_mask(state), count))(states)
 

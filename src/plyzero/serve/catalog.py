@@ -15,10 +15,10 @@ from plyzero.agents.specs import make_agent, player_names, split
 from plyzero.search import SearchConfig
 from plyzero.serve.messages import NewGame, Refusal
 from plyzero.serve.tables.base import Table
-from plyzero.serve.tables.tactics import TacticsTable
-from plyzero.serve.tables.xiangqi import XiangqiTable
-from plyzero.serve.tables.yuxi import YuxiTable
 from plyzero.store.agents import read_agent
+from plyzero.tactics.page import TacticsTable
+from plyzero.xiangqi.page import XiangqiTable
+from plyzero.yuxi.page import YuxiTable
 
 _SOME_GAME = {"tactics": "tactics-6x6", "xiangqi": "xiangqi", "yuxi": "yuxi-3x3"}
 

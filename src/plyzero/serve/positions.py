@@ -22,7 +22,7 @@ _REMEMBERED = 500
 class Position:
     """A state on the host, and the move that led to it."""
 
-    env: Env[Any]
+    env: Env
     state: Any
     move: str = ""
 
@@ -50,11 +50,11 @@ class Positions:
 
     def __init__(self, tables: Mapping[str, Table], database: Database) -> None:
         self._tables, self._database, self._lock = tables, database, threading.Lock()
-        self._envs: dict[tuple[str, str], Env[Any]] = {}
+        self._envs: dict[tuple[str, str], Env] = {}
         self._lines: collections.OrderedDict[tuple[str, str], list[Position]]
         self._lines = collections.OrderedDict()
 
-    def env(self, family: str, rules: str) -> Env[Any]:
+    def env(self, family: str, rules: str) -> Env:
         if (family, rules) not in self._envs:
             made = self._tables[family].make(json.loads(rules), self._database)
             self._envs.setdefault((family, rules), made)
@@ -88,5 +88,5 @@ class Positions:
 
 
 @jax.jit
-def _step(env: Env[Any], state: Any, action: int, luck: int) -> Any:
+def _step(env: Env, state: Any, action: int, luck: int) -> Any:
     return env.step(state, action, jax.random.key(luck))

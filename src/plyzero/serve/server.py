@@ -9,7 +9,7 @@ from typing import Annotated
 import uvicorn
 
 from envs_jax.inputs import InputError, PathLike
-from plyzero.options import Range, checked
+from plyzero.common.options import Range, checked
 from plyzero.serve.app import make_app
 from plyzero.serve.catalog import Catalog
 from plyzero.serve.database import Database

@@ -23,7 +23,7 @@ Task = Literal["act", "analyse"]
 class Thinker:
     """It has a thread of its own, so that a slow agent, or one that compiles, delays no other."""
 
-    def __init__(self, spec: PathLike, env: Env[Any]) -> None:
+    def __init__(self, spec: PathLike, env: Env) -> None:
         self._spec, self._env = spec, env
         self._agent: Agent | None = None
         self._thread = concurrent.futures.ThreadPoolExecutor(1)

@@ -11,9 +11,9 @@ import numpy as np
 
 from envs_jax import Env
 from envs_jax.inputs import InputError, PathLike
+from plyzero.common.options import override
 from plyzero.networks import NetworkConfig, ResNet
 from plyzero.networks.interface import Variables, initialize
-from plyzero.options import override
 from plyzero.store import tensors
 
 FORMAT_VERSION = 1
@@ -34,7 +34,7 @@ class StoredAgent:
         sizes = self.header["network"].get("config")
         return None if sizes is None else override(NetworkConfig(), sizes, self.path)
 
-    def fit(self, env: Env[Any], network: nn.Module | None = None) -> tuple[nn.Module, Variables]:
+    def fit(self, env: Env, network: nn.Module | None = None) -> tuple[nn.Module, Variables]:
         """Returns the network and its weights, or says why they cannot play this game."""
         family, version = self.header["family"], self.header["family_version"]
         if family != env.family:
@@ -53,12 +53,12 @@ class StoredAgent:
 
 
 @functools.partial(jax.jit, static_argnums=0)  # Traced once for all the agents of a run.
-def _weights(network: nn.Module, env: Env[Any]) -> Variables:
+def _weights(network: nn.Module, env: Env) -> Variables:
     return initialize(network, env, jax.random.key(0))
 
 
 def save_agent(
-    path: PathLike, env: Env[Any], network: nn.Module, variables: Variables, **details: Any
+    path: PathLike, env: Env, network: nn.Module, variables: Variables, **details: Any
 ) -> None:
     """Writes an agent. `details` go in its header."""
     description: dict[str, Any] = {"class": type(network).__name__}

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from envs_jax.inputs import InputError, PathLike, read_toml, suggest
-from plyzero.options import Range, override, spelling
+from plyzero.common.options import Range, override, spelling
 from plyzero.search.core import RULE_OPTIONS
 from plyzero.training.config import TrainConfig
 

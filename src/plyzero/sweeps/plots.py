@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from plyzero import figures
+from plyzero.common import figures
 from plyzero.sweeps.plan import Interval
 from plyzero.sweeps.trials import Measure, Outcome
 

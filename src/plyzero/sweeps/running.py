@@ -12,7 +12,7 @@ from typing import Annotated, Any
 
 from envs_jax.inputs import InputError, PathLike
 from plyzero.arena.rules import game_options
-from plyzero.options import Range, checked
+from plyzero.common.options import Range, checked
 from plyzero.store import digests
 from plyzero.store.atomic import write_json
 from plyzero.store.holds import Hold

@@ -1,7 +1,5 @@
 """The cost of training, in a unit that is the same on every machine."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 
@@ -15,7 +13,7 @@ from plyzero.training.config import TrainConfig
 _LEARNING = 3
 
 
-def work_per_step(env: Env[Any], config: TrainConfig, base: TrainConfig, recorded: bool) -> float:
+def work_per_step(env: Env, config: TrainConfig, base: TrainConfig, recorded: bool) -> float:
     """A step's passes through its network, counted in passes through the base's network."""
     updates = config.dataset.updates if recorded else config.updates_per_step
     searched = 0 if recorded else config.positions_per_step * (config.search.sims + 1)
@@ -25,7 +23,7 @@ def work_per_step(env: Env[Any], config: TrainConfig, base: TrainConfig, recorde
     return passes * operations(env, config) / operations(env, base)
 
 
-def operations(env: Env[Any], config: TrainConfig) -> float:
+def operations(env: Env, config: TrainConfig) -> float:
     """XLA's count of floating-point operations for one position, before it optimises anything."""
     network, key = ResNet.for_game(env, config.network), jax.random.key(0)
     variables = jax.eval_shape(lambda: initialize(network, env, key))

@@ -23,13 +23,13 @@ from plyzero.agents import AgentError, load_agent, make_agent
 from plyzero.arena.matches import match
 from plyzero.arena.openings import Split
 from plyzero.arena.rules import check_own_game
-from plyzero.launch import Recipe
 from plyzero.store.agents import read_agent
 from plyzero.store.runs import RunFolder
 from plyzero.sweeps.trials import Outcome, Score, TrialFolder, read_json
 from plyzero.sweeps.work import work_per_step
 from plyzero.training import DivergenceError, TrainConfig, loop
 from plyzero.training.config import configure
+from plyzero.training.launch import Recipe
 
 
 class _Pruned(Exception):

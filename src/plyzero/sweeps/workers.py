@@ -17,7 +17,7 @@ from submitit.slurm import slurm
 
 from envs_jax.inputs import InputError, PathLike, suggest
 from plyzero import runtime
-from plyzero.options import spelling
+from plyzero.common.options import spelling
 from plyzero.sweeps import worker
 from plyzero.sweeps.trials import TrialFolder, read_json
 

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal
 import jax
 
 from envs_jax.inputs import InputError, PathLike, read_toml
+from plyzero.common.options import Range, override, spelling
 from plyzero.networks import NetworkConfig
-from plyzero.options import Range, override, spelling
 from plyzero.search import SearchConfig
 
 Count = Annotated[int, Range(1, 2**30)]

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from plyzero import figures
+from plyzero.common import figures
 from plyzero.training.loop import Metrics
 
 MOST_POINTS = 2000

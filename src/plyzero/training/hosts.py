@@ -16,7 +16,7 @@ from jax.experimental import multihost_utils
 from jax.experimental.compilation_cache import compilation_cache
 
 from envs_jax.inputs import InputError, PathLike
-from plyzero.options import Range, checked
+from plyzero.common.options import Range, checked
 
 # JAX ends every process this long after one falls silent. It is all that frees a process that
 # waits on an accelerator for a peer that is gone.

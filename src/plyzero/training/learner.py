@@ -75,7 +75,7 @@ def _as_matrix(weight: Array) -> Any:
     return optax.contrib.MuonDimensionNumbers(tuple(range(weight.ndim - 1)), weight.ndim - 1)
 
 
-def make_batch(env: Env[Any], samples: Sample, augment: bool, key: Array) -> Batch:
+def make_batch(env: Env, samples: Sample, augment: bool, key: Array) -> Batch:
     """Observes stored positions. A slot keeps its target when its action is flipped or turned."""
     states = samples.state
     actions, legal, _ = legal_slots(env, states, samples.policy.shape[1])

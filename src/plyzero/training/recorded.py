@@ -41,9 +41,7 @@ class RecordedGames:
       horizon: Auxiliary targets are means over the future, whose weights fall by this a decision.
     """
 
-    def __init__(
-        self, env: Env[Any], games: Sequence[Game], source: str, horizon: float = 0.8
-    ) -> None:
+    def __init__(self, env: Env, games: Sequence[Game], source: str, horizon: float = 0.8) -> None:
         self._env, self._source = env, source
         starts: dict[str, Any] = {}
         scripts = []
@@ -148,7 +146,7 @@ def _epoch(games: RecordedGames, seed: tuple[int, ...]) -> np.ndarray:
     return np.argsort(sweep + luck.random((_STRIDE, count))[sweep, games.game], kind="stable")
 
 
-def _script(env: Env[Any], start: Any, game: Game) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _script(env: Env, start: Any, game: Game) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each decision, its weight, and player 0's value or NaN."""
     moves = env.read_moves(start, game.moves)
     counts = np.array([len(move) for move in moves], int)
@@ -167,7 +165,7 @@ class _Seen(NamedTuple):
 
 
 @jax.jit
-def _play(env: Env[Any], states: Any, actions: Array) -> tuple[Any, _Seen]:
+def _play(env: Env, states: Any, actions: Array) -> tuple[Any, _Seen]:
     def decide(state: Any, action: Array) -> tuple[Any, _Seen]:
         after = env.step(state, action)
         guess = jax.numpy.tanh(env.heuristic(after))

@@ -34,7 +34,7 @@ class _Decision(NamedTuple):
     holds: Mapping[str, Array]
 
 
-def new_games(env: Env[Any], config: TrainConfig, key: Array, count: int) -> Any:
+def new_games(env: Env, config: TrainConfig, key: Array, count: int) -> Any:
     """Starts games, some of them from random openings as matches do."""
 
     def start(key: Array) -> Any:
@@ -46,7 +46,7 @@ def new_games(env: Env[Any], config: TrainConfig, key: Array, count: int) -> Any
 
 
 def play_chunk(
-    env: Env[Any],
+    env: Env,
     evaluate: Evaluate,
     selection: Selection | None,
     config: TrainConfig,

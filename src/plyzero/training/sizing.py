@@ -18,7 +18,7 @@ _SHARE_OF_MEMORY = 0.7
 _FEWEST_A_DEVICE = 16
 
 
-def fitted(preset: TrainConfig, changes: Any, env: Env[Any], devices: int) -> TrainConfig:
+def fitted(preset: TrainConfig, changes: Any, env: Env, devices: int) -> TrainConfig:
     """The preset for this many of the accelerators, which still fits after a user's changes.
 
     The games, the batch and the replay change together, so a step has as many updates as before.
@@ -43,7 +43,7 @@ def device_memory() -> float | None:
     return -least * 2**20
 
 
-def memory_estimate(env: Env[Any]) -> Callable[[TrainConfig], float]:
+def memory_estimate(env: Env) -> Callable[[TrainConfig], float]:
     """Gives the bytes that training takes at its peak. `make gpu-check` holds it to XLA's count."""
     state = jax.eval_shape(env.init, jax.random.key(0))
     observation = jax.eval_shape(env.observe, state)

@@ -33,7 +33,7 @@ class SupervisedTrainer(Trainer):
 
     def __init__(
         self,
-        env: Env[Any],
+        env: Env,
         config: TrainConfig,
         dataset: Dataset,
         source: str,
@@ -101,7 +101,7 @@ class SupervisedTrainer(Trainer):
 
 
 def judge(
-    env: Env[Any], network: Any, variables: Variables, states: Any
+    env: Env, network: Any, variables: Variables, states: Any
 ) -> tuple[np.ndarray, np.ndarray]:
     """The network's likeliest legal action and its value, in any number of states on the host."""
     count = len(states.terminated)
@@ -115,7 +115,7 @@ def judge(
 
 
 @functools.partial(jax.jit, static_argnums=1)
-def _judge(env: Env[Any], network: Any, variables: Variables, states: Any) -> tuple[Array, Array]:
+def _judge(env: Env, network: Any, variables: Variables, states: Any) -> tuple[Array, Array]:
     actions, legal, _ = legal_slots(env, states, slot_count(env))
     prediction = predict(network, variables, *encode(env, states, actions))
     slot = masked(prediction.logits, legal).argmax(axis=1)
@@ -123,7 +123,7 @@ def _judge(env: Env[Any], network: Any, variables: Variables, states: Any) -> tu
 
 
 @functools.partial(jax.jit, static_argnums=(1, 2))
-def _samples(env: Env[Any], slots: int, rows: int, seen: Positions) -> Sample:
+def _samples(env: Env, slots: int, rows: int, seen: Positions) -> Sample:
     actions, legal, _ = legal_slots(env, seen.state, slots)
     policy = (legal & (actions == seen.action[:, None])) * seen.weight[:, None]
     flat: Any = seen.state, policy.astype(jnp.float16), seen.value, seen.auxiliary

@@ -19,9 +19,9 @@ from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from envs_jax import Env, InputError
 from envs_jax.lookahead import check_look_ahead
-from plyzero import traces
 from plyzero.networks import ResNet
 from plyzero.networks.interface import Variables, initialize
+from plyzero.runtime import traces
 from plyzero.search import Selection
 from plyzero.search.evaluators import network_evaluator
 from plyzero.search.slots import slot_count
@@ -100,7 +100,7 @@ class Trainer:
 
     def __init__(
         self,
-        env: Env[Any],
+        env: Env,
         config: TrainConfig,
         plugins: Plugins | None = None,
         devices: Sequence[Any] | None = None,
@@ -280,7 +280,7 @@ class Trainer:
         one, (games, *ring) = jax.eval_shape(sample, jax.random.key(0)), self._layout()
         return many(one.state, games), many(one, *ring), jax.ShapeDtypeStruct((), jnp.int32)
 
-    def _self_play(self, env: Env[Any], state: TrainState) -> tuple[TrainState, dict[str, Array]]:
+    def _self_play(self, env: Env, state: TrainState) -> tuple[TrainState, dict[str, Array]]:
         evaluate = network_evaluator(env, self.network, state.weights.averaged)
         key = _device_key(state, _SELF_PLAY, state.step)
         games, chunk, sums, breach = selfplay.play_chunk(
@@ -291,7 +291,7 @@ class Trainer:
         step, written = state.step + 1, state.written + self.config.selfplay.chunk
         return state._replace(step=step, games=games, replay=filled, written=written), figures
 
-    def _learn(self, env: Env[Any], state: TrainState) -> tuple[TrainState, dict[str, Array]]:
+    def _learn(self, env: Env, state: TrainState) -> tuple[TrainState, dict[str, Array]]:
         options = self.config.learner
         keys = jax.random.split(_device_key(state, _LEARNER, state.weights.updates), 3)
         samples, age = self._draw(state, keys[0])

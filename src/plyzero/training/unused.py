@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from envs_jax.inputs import InputError, PathLike, read_toml
-from plyzero.options import spelling
+from plyzero.common.options import spelling
 from plyzero.search import Selection
 from plyzero.search.core import RULE_OPTIONS
 from plyzero.training.config import TrainConfig, configure

@@ -9,8 +9,8 @@ import plyzero
 from plyzero.agents.batching import join
 from plyzero.arena.decided import is_decided
 from plyzero.arena.openings import Openings
-from plyzero.arena.tracking import Tracker
 from plyzero.training.config import EvaluationConfig
+from plyzero.training.evaluation import Tracker
 from plyzero.training.selfplay import new_games
 from tests.plyzero.arena.toys import LINES, Noughts, Takes, stored_run
 from tests.toy import Pile

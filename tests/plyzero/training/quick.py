@@ -8,9 +8,9 @@ from safetensors.numpy import load_file
 
 import envs_jax
 import plyzero
-from plyzero import launch
-from plyzero.arena.tracking import Tracker
+from plyzero.training import launch
 from plyzero.training.curves import Curves
+from plyzero.training.evaluation import Tracker
 from plyzero.training.trainer import Plugins
 from tests.toy import TINY, Pile
 

@@ -16,13 +16,13 @@ from envs_jax import InputError
 from envs_jax.xiangqi import Xiangqi
 from envs_jax.yuxi import Yuxi
 from envs_jax.yuxi.files import SHIPPED_CARDS
-from plyzero import launch, opponents, runtime
+from plyzero import runtime
 from plyzero.arena.rules import rules_for
-from plyzero.arena.tracking import Tracker
-from plyzero.resuming import Resumption
 from plyzero.store.runs import RunFolder
-from plyzero.training import checkpoints, fingerprints
+from plyzero.training import checkpoints, fingerprints, launch, opponents
 from plyzero.training.config import configure
+from plyzero.training.evaluation import Tracker
+from plyzero.training.resuming import Resumption
 from plyzero.training.trainer import Plugins, Trainer
 from tests.conftest import ROOT
 from tests.envs_jax.tactics import boards
@@ -136,7 +136,9 @@ def test_changes_that_cannot_work_or_that_fail_leave_the_run_as_it_was(run, monk
 
 def test_an_opponent_with_a_space_is_kept_wherever_the_run_resumes(run, tmp_path, monkeypatch):
     played = []
-    monkeypatch.setattr("plyzero.api.Tracker.evaluate", lambda t, *_: played.append(t) or ())
+    monkeypatch.setattr(
+        "plyzero.training.api.Tracker.evaluate", lambda t, *_: played.append(t) or ()
+    )
     monkeypatch.chdir(tmp_path)
     base = run.path.rename("old run")
     name = "old run:sims=0"

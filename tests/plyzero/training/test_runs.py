@@ -15,11 +15,11 @@ import envs_jax
 import plyzero
 from envs_jax import InputError
 from plyzero import runtime
-from plyzero.launch import Recipe
 from plyzero.store import holds
 from plyzero.store.runs import RunFolder
 from plyzero.training import learner
 from plyzero.training.config import configure
+from plyzero.training.launch import Recipe
 from plyzero.training.trainer import Trainer
 from tests.plyzero.training.quick import GAME, QUIET, arrays, files, shorten, steps, train
 from tests.toy import TINY, Pile
@@ -144,7 +144,7 @@ def test_a_failing_evaluation_loses_no_training(tmp_path, quick, monkeypatch):
     def die(*arguments):
         raise plyzero.AgentError("greedy died")
 
-    monkeypatch.setattr("plyzero.arena.tracking.Tracker.evaluate", die)
+    monkeypatch.setattr("plyzero.training.evaluation.Tracker.evaluate", die)
     with pytest.raises(plyzero.AgentError):
         train(GAME, config=TINY, steps=5, out=tmp_path)
     assert (arrays(run := plyzero.Run(tmp_path))["step"], steps(run)) == (3, [1, 2, 3])

@@ -2,8 +2,8 @@ import jax
 import pytest
 
 import plyzero
-from plyzero.launch import Recipe
 from plyzero.training import sizing
+from plyzero.training.launch import Recipe
 from tests.toy import Pile
 
 PRESET = plyzero.preset("pile", "gpu")

@@ -9,12 +9,12 @@ from safetensors.numpy import load_file
 import envs_jax
 import plyzero
 from envs_jax import InputError
-from plyzero.resuming import Resumption
 from plyzero.store import datasets
 from plyzero.store.datasets import Dataset, Game
 from plyzero.store.runs import RunFolder
 from plyzero.training import checkpoints
 from plyzero.training.recorded import RecordedGames
+from plyzero.training.resuming import Resumption
 from plyzero.training.trainer import Plugins
 from tests.plyzero.training.quick import QUIET
 from tests.toy import Pile

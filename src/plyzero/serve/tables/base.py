@@ -87,7 +87,7 @@ class Table(abc.ABC):
         """All that `make` needs, even after the files that the server was started with are gone."""
 
     @abc.abstractmethod
-    def make(self, rules: Rules, database: Database) -> Env[Any]:
+    def make(self, rules: Rules, database: Database) -> Env:
         """Makes the environment."""
 
     @abc.abstractmethod

@@ -1,0 +1,1 @@
+"""What every package may use: options, figures and the terminal."""

@@ -1,0 +1,162 @@
+"""The balance report, from its input files to its folder."""
+
+import dataclasses
+import functools
+from collections import defaultdict
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+from rich.progress import Progress
+
+from envs_jax.inputs import InputError, PathLike
+from envs_jax.yuxi import Yuxi, editions, files, writing
+from envs_jax.yuxi.cards import BOARDS, Card, Deck, name_key
+from plyzero.agents.searching import NetworkAgent, load_agent
+from plyzero.common.options import Range, Seed, checked
+from plyzero.common.terminal import progress_bar
+from plyzero.store import runs
+from plyzero.store.atomic import write_atomically
+from plyzero.yuxi.designer import flags, page, tables
+from plyzero.yuxi.designer.games import Table
+from plyzero.yuxi.designer.survey import Plan, survey
+from plyzero.yuxi.designer.tables import Findings, Row
+
+#: Every two decks meet, so the games and the heat map grow with the square of this.
+MAX_DECKS = 200
+PAGE = "report.html"
+# For the progress bar, until the true number is known.
+_LIKELY_LOOKS = 60
+
+
+@dataclasses.dataclass(frozen=True)
+class Request:
+    """The arguments of `plyzero.yuxi.balance`."""
+
+    cards: PathLike | None
+    before: PathLike | None
+    decks: PathLike | None
+    board: str | None
+    die: str
+    agent: PathLike
+    sims: int
+    scale: float
+    seed: int
+
+
+class _Board(NamedTuple):
+    env: Yuxi
+    before: Yuxi | None
+    agent: NetworkAgent
+
+
+def balance(
+    request: Request, out: PathLike | None, progress: bool
+) -> tuple[Path, dict[str, list[Row]], dict[str, str]]:
+    """Returns the page, the rows of the CSV files, and each board's summary.
+
+    The folder is whole after each board.
+    """
+    scale = checked(request.scale, Annotated[float, Range(0.001, 100)], "scale")
+    seed = checked(request.seed, Seed, "seed")
+    folder = runs.fresh_path(out, "balance", "choose a new folder")
+    boards, notes = _set_up(request)
+    (folder / "snapshots").mkdir(parents=True)
+    _keep_files(folder, request, boards)
+
+    done = []
+    rows: dict[str, list[Row]] = defaultdict(list)
+    with progress_bar(progress) as bar:
+        for env, old, agent in boards:
+            study = functools.partial(_study, bar, agent, Plan.of(env, scale), seed)
+            found = study(env, env.board.name)
+            made = tables.tables(found, study(old, f"{env.board.name} before") if old else None)
+            done.append((found, made))
+            for flag in found.flags:
+                write_atomically(folder / found.snapshot_file(flag), flag.snapshot.encode())
+            for name, table in made.items():
+                rows[name] += map(tables.flat, table)
+                write_atomically(folder / f"{name}.csv", tables.to_csv(rows[name]))
+            write_atomically(folder / PAGE, page.render(done, notes).encode())
+    return folder / PAGE, dict(rows), {f.survey.env.board.name: _summary(f) for f, _ in done}
+
+
+def _summary(found: Findings) -> str:
+    verdict = found.survey.verdict()
+    flagged = f"Flags: {len(found.flags)}."
+    return " ".join(filter(None, [verdict.finding, verdict.advice, verdict.remark, flagged]))
+
+
+def _study(
+    bar: Progress, agent: NetworkAgent, plan: Plan, seed: int, env: Yuxi, name: str
+) -> Findings:
+    task = bar.add_task(name, total=plan.games(env) + _LIKELY_LOOKS * plan.second_look)
+    table = Table(env, agent, functools.partial(bar.advance, task))
+    played = survey(table, plan, seed)
+    suspects, left_out = flags.suspects(played, plan.suspects)
+    bar.update(task, total=plan.games(env) + 2 * len(suspects) * plan.second_look)
+    raised = flags.broken_invariants(table, played)
+    raised += flags.judge(table, suspects, plan, seed)
+    bar.update(task, total=1, completed=1)
+    return Findings(played, raised, left_out, f"snapshots/{name}")
+
+
+def _set_up(request: Request) -> tuple[list[_Board], list[str]]:
+    """Reads and checks everything before any game is played. Also says what will be played."""
+    cards = files.read_cards(request.cards)
+    old = None if request.before is None else files.read_cards(request.before)
+    source, decks = _decks(request, cards, old or ())
+    boards, replaced = [], set()
+    for name, listed in decks.items():
+        if not 2 <= len(listed) <= MAX_DECKS:
+            raise InputError(
+                f"{request.decks}: has {len(listed)} for {name}, but a report compares "
+                f"from 2 to {MAX_DECKS} decks"
+            )
+        game = Yuxi(name, die=request.die)
+        env = game.with_decks(editions.refit(listed, source, cards), cards)
+        before = game.with_decks(editions.refit(listed, source, old), old) if old else None
+        boards.append(_Board(env, before, load_agent(request.agent, env, sims=request.sims)))
+        for was, now in zip(listed, env.decks, strict=True):
+            kept = [name_key(cards[n].name) for n in now.cards]
+            named = [source[n].name for n in was.cards]
+            replaced |= {n for n in named if kept.count(name_key(n)) < named.count(n)}
+
+    searching = f"{request.sims} simulations a decision" if request.sims else "its policy alone"
+    notes = [
+        f"Cards: {_named(request.cards)} ({len(cards)}). Decks: {_named(request.decks)}.",
+        f"Both sides were played by {request.agent}, with {searching} and no exchange. "
+        "Another player may rank cards and decks differently.",
+        f"The die rule for decks and cards: {boards[0].env.rules.die}. Seed: {request.seed}.",
+    ]
+    if old is not None:
+        notes.insert(1, f"Compared with the cards before: {_named(request.before)} ({len(old)}).")
+    if replaced:
+        names = ", ".join(sorted(replaced))
+        notes.append(f"Gone or too rare, and replaced in decks by the most alike: {names}.")
+    return boards, notes
+
+
+def _decks(
+    request: Request, cards: tuple[Card, ...], old: tuple[Card, ...]
+) -> tuple[tuple[Card, ...], dict[str, tuple[Deck, ...]]]:
+    """Returns the cards that the decks are written in, and the decks of each wanted board."""
+    wanted = list(BOARDS) if request.board is None else [Yuxi(request.board).board.name]
+    if request.decks is None:
+        source = files.read_cards()
+    else:  # A user's decks may name the cards of either file.
+        current = editions.by_name(cards)
+        source = cards + tuple(card for card in old if name_key(card.name) not in current)
+        if request.board is None:
+            wanted = files.deck_boards(request.decks, source)
+    return source, {name: files.read_decks(request.decks, source, name) for name in wanted}
+
+
+def _keep_files(folder: Path, request: Request, boards: list[_Board]) -> None:
+    """The snapshots are positions of the game that these two files make."""
+    write_atomically(folder / "cards.toml", files.card_bytes(request.cards))
+    decks = {board.env.board.name: board.env.decks for board in boards}
+    write_atomically(folder / "decks.toml", writing.deck_file(decks, boards[0].env.cards).encode())
+
+
+def _named(file: PathLike | None) -> str:
+    return "the shipped ones" if file is None else Path(file).name
