@@ -12,7 +12,8 @@ from jax import Array
 
 from envs_jax.breaches import ContractError, blaming
 from envs_jax.core import Actions, Env, Observation, State, random_action
-from envs_jax.lookahead import check_look_ahead, steps_without_key
+from envs_jax.dependence import steps_without_key
+from envs_jax.lookahead import check_look_ahead, resamples
 
 
 def check(
@@ -56,7 +57,7 @@ def _check_shapes(env: Env) -> None:
     for field, kind in (
         (".current_player", "int32[]"),
         (".terminated", "bool[]"),
-        (".rewards", "float32[2]"),
+        (".rewards", f"float32[{env.num_players}]"),
     ):
         _require(types[field] == kind, f"state{field} must be {kind}, not {types[field]}")
     for field, kind in types.items():
@@ -67,7 +68,7 @@ def _check_shapes(env: Env) -> None:
         "transform": jax.eval_shape(env.transform, state, action),
     }
     if steps_without_key(env):
-        results["step without a key"] = jax.eval_shape(env.step, state, action)
+        results["step without a key"] = jax.eval_shape(env.step, state, action, None)
     for name, result in results.items():
         after = _types(result)
         for field, kind in types.items():
@@ -81,8 +82,9 @@ def _check_shapes(env: Env) -> None:
     seen = jax.eval_shape(env.observe, state)
     _require(
         isinstance(seen, Observation)
-        and [getattr(part, "ndim", None) for part in (seen.planes, seen.vector)] == [3, 1],
-        "observe must return an Observation of planes[H, W, C] and a vector[V], perhaps empty",
+        and getattr(seen.planes, "ndim", 3) == 3
+        and getattr(seen.vector, "ndim", 1) == 1,
+        "observe must return an Observation of planes[H, W, C], a vector[V] or both",
     )
     described = jax.eval_shape(env.describe_actions, state, jnp.zeros(2, jnp.int32))
     _require(
@@ -92,7 +94,7 @@ def _check_shapes(env: Env) -> None:
     )
     lead, targets = (jax.eval_shape(f, state) for f in (env.heuristic, env.auxiliary_targets))
     _require(lead.shape == (), "heuristic must return one number")
-    _require(targets.shape[:-1] == (2,), "auxiliary_targets must return float32[2, N]")
+    _require(targets.shape[:-1] == (env.num_players,), "auxiliary_targets needs a row a player")
 
 
 def _check_purity(env: Env) -> None:
@@ -140,9 +142,10 @@ class _Probe:
             "more actions are legal than max_legal_actions": (
                 mask.sum() <= (env.max_legal_actions or env.num_actions)
             ),
-            "current_player is neither 0 nor 1": (state.current_player | 1) == 1,
-            "the rewards do not sum to zero": jnp.abs(after.rewards.sum()) < 1e-5,
-            "a reward is outside -1 to 1": jnp.abs(after.rewards).max() <= 1 + 1e-5,
+            f"current_player is outside 0 to {env.num_players - 1}": (
+                (state.current_player >= 0) & (state.current_player < env.num_players)
+            ),
+            "a reward is not finite": jnp.isfinite(after.rewards).all(),
             "a finished game must absorb steps and pay nothing more": (
                 ~state.terminated | _same(after, finished)
             ),
@@ -156,7 +159,8 @@ class _Probe:
 
     def descriptions(self) -> dict[str, Array]:
         found = self.env.describe_actions(self.state, self.action[None])
-        rows, columns, _ = self.env.observe(self.state).planes.shape
+        planes = self.env.observe(self.state).planes
+        rows, columns = (0, 0) if planes is None else planes.shape[:2]
         ranges = dict.fromkeys(("origin", "destination", "target"), (-1, rows * columns))
         ranges["kind"] = 0, self.env.num_action_kinds
         return {
@@ -222,7 +226,7 @@ def _check_play(env: Env, games: int, max_steps: int, key: Array) -> None:
             holds = probe.rules() | probe.descriptions()
             if env.num_symmetries > 1:
                 holds |= probe.symmetry()
-            if env.has_hidden_state:
+            if resamples(env):
                 holds |= probe.secrecy()
             return probe.after, OrderedDict(holds)  # jit would sort a plain dictionary.
 

@@ -44,9 +44,9 @@ class State(_Record):
     stored key would let it see the future.
     """
 
-    current_player: Array  # int32[], 0 or 1
+    current_player: Array  # int32[], below `Env.num_players`
     terminated: Array  # bool[]
-    rewards: Array  # float32[2], by player; paid by the step that led here
+    rewards: Array  # float32[num_players], in the game's units; paid by the step that led here
 
 
 S = TypeVar("S", bound=State)
@@ -56,8 +56,8 @@ T = TypeVar("T")
 class Observation(NamedTuple):
     """What one player knows, from that player's side. Every array is float32."""
 
-    planes: Array  # [H, W, C]
-    vector: Array  # [V]
+    planes: Array | None = None  # [H, W, C]; None in a game with no board
+    vector: Array | None = None  # [V]
     items: Array | None = None  # [N, F]: things off the board, such as cards, by their features
     counts: Array | None = None  # [Z, I]: how many of each item, by id, lie in each of Z zones
 
@@ -122,6 +122,7 @@ class Env(abc.ABC, Generic[S]):
     """
 
     num_actions: int
+    num_players: int = 2
 
     #: A stored agent plays any game of its family and version. Raise the version when the meaning
     #: of the observation or of `describe_actions` changes. The default family is the class name.
@@ -227,7 +228,7 @@ class Env(abc.ABC, Generic[S]):
 
     def auxiliary_targets(self, state: S) -> Array:
         """Returns float32[2, N], by player: figures near [-1, 1] whose future is worth learning."""
-        return jnp.zeros((2, 0), jnp.float32)
+        return jnp.zeros((self.num_players, 0), jnp.float32)
 
     def invariants(self, before: S, after: S) -> Mapping[str, Array]:
         """Rules that hold from a position to any later one, as bool[] by name.
@@ -315,6 +316,14 @@ class Env(abc.ABC, Generic[S]):
                 state = _step(self, state, action, None)
         return decisions
 
+    def ending(self, state: S) -> str:
+        """Says why a finished game ended, in a short sentence without a full stop."""
+        if not state.terminated:
+            return "The game is not over"
+        rewards = np.asarray(state.rewards).tolist()
+        paid = [f"{reward:g} to player {seat}" for seat, reward in enumerate(rewards) if reward]
+        return f"The last move pays {' and '.join(paid) or 'nothing'}"
+
     def render(self, state: S, player: int | None = None) -> svg.Svg:
         """Draws one player's view, the mover's by default. Notebooks show the result inline."""
         return svg.draw_planes(np.asarray(self.observe(state, player).planes))
@@ -398,6 +407,11 @@ class _Static:
 
 # An instance may set any of these for itself, whatever its `compile_key` says.
 _DECLARATIONS = {*vars(Env), *Env.__annotations__} - {"tables", "default_files"}
+
+
+def static_key(env: Env) -> Hashable:
+    """Equal for games that share compiled code, inside `jit` and out."""
+    return type(env), _flatten(env)[1].key
 
 
 def _flatten(env: Env) -> tuple[tuple[Any], _Static]:

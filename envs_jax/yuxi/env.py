@@ -14,6 +14,7 @@ from jax.typing import ArrayLike
 from envs_jax.core import Actions, Env, Observation, Origin, random_action
 from envs_jax.inputs import InputError, suggest
 from envs_jax.svg import Svg
+from envs_jax.traits import Traits
 from envs_jax.yuxi import (
     belief,
     grid,
@@ -53,6 +54,7 @@ class Yuxi(Env[YuxiState]):
     opening_moves = 0
     forced_steps = 1
     playout_steps = 6
+    _traits = Traits(chance="ending")
 
     def __init__(
         self,

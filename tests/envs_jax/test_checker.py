@@ -124,13 +124,11 @@ def test_a_sound_game_passes():
     [
         (KeepsPaying, "absorb"),
         (EmptyMask, "mask is empty"),
-        (BothWin, "sum to zero"),
         (ChangesType, r"state.stones from int32\[\] into int8"),
         (BranchesInPython, r"test_checker.py, line \d+, in step: cannot be traced"),
         (Misspelt, "in heuristic: AttributeError"),
         (BareNumbers, "must return Actions"),
         (OffTheBoard, "destination outside -1 to"),
-        (NoVector, "vector"),
         (TakesNoKey, r"step\(\) takes 3"),
         (Impure, "not pure"),
         (HoldsKey, "random key"),
