@@ -14,7 +14,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.experimental.xla_metadata import set_xla_metadata
 from jax.typing import ArrayLike
 
 from envs_jax import svg
@@ -359,31 +358,6 @@ def random_action(weights: Array, key: Array) -> Array:
     row = passed.sum(dtype=jnp.int32)
     running = jnp.sum(totals * passed) + jnp.cumsum(rows[row], dtype=jnp.int32)
     return row * width + jnp.sum(running <= pick, dtype=jnp.int32)
-
-
-def settled(arrays: T) -> T:
-    """Returns its argument, which on a CPU is computed once and kept.
-
-    XLA's CPU backend otherwise works a value out again inside each gather or concatenation that
-    reads it, one element at a time. It drops `lax.optimization_barrier` before it fuses, but never
-    fuses across a call that it may not inline, and such a call copies nothing.
-    """
-    if jax.default_backend() != "cpu":
-        return arrays
-    with set_xla_metadata(inlineable="false"):
-        kept: T = _identity(arrays)
-    return kept
-
-
-@jax.jit
-def _identity(arrays: T) -> T:
-    return arrays
-
-
-def columns(parts: Sequence[ArrayLike]) -> Array:
-    """Lays [N] and [N, C] arrays side by side, as float32[N, all their columns]."""
-    floats = [jnp.asarray(part, jnp.float32) for part in parts]
-    return settled(jnp.column_stack(settled(floats)))
 
 
 @jax.jit

@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from envs_jax.core import settled
+from envs_jax.backend import BARRIER_NAME, barrier, choose
 
 F = TypeVar("F", bound=Callable[..., Any])
 # JAX's traced functions and their equations, whose classes move between its releases.
@@ -26,7 +26,7 @@ _FEWEST_LANES = 32
 # A larger batch is cut into groups of this many, whose arrays stay in the cache.
 _GROUP = 64
 # XLA fuses a value into its readers, and works it out again for each element that they broadcast
-# it to. One that costs this many operations is settled first.
+# it to. One that costs this many operations goes behind a barrier first.
 _DEAR = 8
 _ELEMENTWISE = {
     *("add", "sub", "mul", "div", "rem", "neg", "abs", "sign", "min", "max", "clamp", "select_n"),
@@ -65,11 +65,12 @@ def batch_last(function: F, static: int = 0) -> F:
         mapped.def_vmap(functools.partial(_vmap, traced))
         return mapped
 
+    def in_lanes(*arguments: Any) -> Any:
+        return given(*arguments[:static])(*arguments[static:])
+
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        if jax.default_backend() != "cpu":
-            return function(*arguments)
-        return given(*arguments[:static])(*arguments[static:])
+        return choose(cpu=in_lanes, accelerator=function)(*arguments)
 
     return cast(F, call)
 
@@ -107,7 +108,7 @@ def _axes(inputs: Sequence[_Value], axis: int) -> list[int | None]:
 
 def _move(array: Array, source: int, destination: int) -> Array:
     """Moves an axis in memory, and not only in the indexing of whatever reads the array."""
-    return array if array.ndim == 1 else settled(jnp.moveaxis(settled(array), source, destination))
+    return array if array.ndim == 1 else barrier(jnp.moveaxis(barrier(array), source, destination))
 
 
 def _run_batched(program: Jaxpr, inputs: Sequence[_Value], size: int) -> list[Array]:
@@ -126,7 +127,7 @@ def _run(program: Jaxpr, inputs: Sequence[_Value], size: int) -> list[_Value]:
     for equation in jaxpr.eqns:
         for atom in equation.invars:
             if read(atom).cost >= _DEAR and _reads_repeatedly(equation, atom):
-                known[atom] = _Value(settled(known[atom].array))
+                known[atom] = _Value(barrier(known[atom].array))
         results = _apply(equation, [read(atom) for atom in equation.invars], size)
         known.update(zip(equation.outvars, results, strict=True))
     return [read(atom) for atom in jaxpr.outvars]
@@ -140,8 +141,8 @@ def _reads_repeatedly(equation: Equation, atom: Any) -> bool:
 
 def _apply(equation: Equation, inputs: list[_Value], size: int) -> list[_Value]:
     name, params = equation.primitive.name, equation.params
-    if name == "jit" and params["name"] == "_identity":  # `settled`
-        arrays = settled([value.array for value in inputs])
+    if name == "jit" and params["name"] == BARRIER_NAME:
+        arrays = barrier([value.array for value in inputs])
         return [_Value(x, value.batched) for x, value in zip(arrays, inputs, strict=True)]
     if name == "jit":
         return _run(params["jaxpr"], inputs, size)
@@ -225,14 +226,14 @@ def _picks_and_clips(params: dict[str, Any]) -> bool:
 @functools.partial(jax.jit, static_argnums=(1, 2))
 def _reduce(x: Array, name: str, axes: tuple[int, ...]) -> Array:
     """Combines halves until one is left. XLA's own reduction would not vectorise over the games."""
-    combine, x = _REDUCTIONS[name], settled(x)
+    combine, x = _REDUCTIONS[name], barrier(x)
     for axis in axes:
         left_over: list[Array] = []
         while (length := x.shape[axis]) > 1:
             first, second, *odd = lax.split(x, [length // 2] * 2 + [1] * (length % 2), axis)
             x, left_over = combine(first, second), left_over + odd
         x = functools.reduce(combine, left_over, x)
-    return settled(lax.squeeze(x, axes))
+    return barrier(lax.squeeze(x, axes))
 
 
 def _while(

@@ -7,7 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from envs_jax.core import Actions, Observation, columns, settled
+from envs_jax.backend import barrier, columns
+from envs_jax.core import Actions, Observation
 from envs_jax.lanes import batch_last
 from envs_jax.tactics import planes, routes, rules, units
 from envs_jax.tactics.state import NO_UNIT, Army, TacticsState
@@ -26,7 +27,7 @@ def observe(state: TacticsState, player: Array) -> Observation:
 @batch_last
 def _survey(state: TacticsState, player: Array) -> tuple[Array, Array, planes.Marks]:
     army, foes = state.army(player), state.army(1 - player)
-    both, others = settled(
+    both, others = barrier(
         [
             jax.tree.map(lambda *pair: jnp.stack(pair), *sides)
             for sides in ((army, foes), (foes, army))
@@ -72,8 +73,8 @@ def describe_actions(state: TacticsState, actions: Array) -> Actions:
     """Gives each action its cells, the fight that it starts and the danger that it walks into."""
     army, foes = state.army(state.current_player), state.army(1 - state.current_player)
     fire, best_trade, can_kill, to_foes, walks = _prospects(state)
-    order = settled(rules.decode(state, actions))
-    damage, counter = settled(rules.combat(state, order))
+    order = barrier(rules.decode(state, actions))
+    damage, counter = barrier(rules.combat(state, order))
     kind, hp_left = pick(army.kind, order.unit), pick(army.hp, order.unit) - counter
     defence = units.defence(kind, state.terrain_at(order.destination))
 
@@ -144,11 +145,11 @@ def _unit_items(
 
     def fights(army: Army, foes: Army) -> tuple[Array, ...]:
         damage, _ = rules.attack_outcomes(state, army, foes)
-        damage, possible = settled((damage[..., 0], rules.possible_attacks(state.grid, army, foes)))
+        damage, possible = barrier((damage[..., 0], rules.possible_attacks(state.grid, army, foes)))
         # Each trade is struck from the best cover within reach.
         sides = state.terrain_at(state.grid.neighbours(foes.cell))
-        cover = settled(possible * settled(1 + pick(units.DEFENCE, sides)))
-        cover = settled(reduce(jnp.maximum, jnp.moveaxis(cover, 2, 0)) - 1)
+        cover = barrier(possible * barrier(1 + pick(units.DEFENCE, sides)))
+        cover = barrier(reduce(jnp.maximum, jnp.moveaxis(cover, 2, 0)) - 1)
         kind, hp = army.kind[:, None], army.hp[:, None]
         counter = units.counter(kind, hp, cover * (kind > ATTACKER), foes.kind, foes.hp - damage)
         distance = state.grid.distance(army.cell[:, None], foes.cell)
@@ -157,7 +158,7 @@ def _unit_items(
         return blow, blow * is_open, (damage - counter) * is_open, jnp.where(blow > 0, distance, 99)
 
     # [side, unit, enemy], and the same seen from the receiving end.
-    blow, open_blow, trade, distance = settled(jax.vmap(fights)(both, others))
+    blow, open_blow, trade, distance = barrier(jax.vmap(fights)(both, others))
     suffered, open_suffered = (x[::-1].swapaxes(1, 2) for x in (blow, open_blow))
     imminent = (open_suffered * others.ready[:, None]).sum(axis=2)
     best_trade = jnp.maximum(trade.max(axis=2), 0)

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from envs_jax.core import settled
+from envs_jax.backend import barrier
 from envs_jax.tactics import rules, units
 from envs_jax.tactics.state import NO_UNIT, Army, TacticsState
 from envs_jax.tactics.units import FULL_HP, pick
@@ -85,7 +85,7 @@ def draw(state: TacticsState, marks: Marks) -> Array:
     )
     hp, fire = jnp.zeros_like(flags), []
     for side in range(2):
-        under_fire = settled(grid.contains(marks.fire[side], cells))
+        under_fire = barrier(grid.contains(marks.fire[side], cells))
         for unit in range(state.slots):
             stands = cells == marks.cell[side, unit]
             flags |= stands * marks.flags[side, unit]
@@ -93,9 +93,9 @@ def draw(state: TacticsState, marks: Marks) -> Array:
         for word in range(3):
             pairs = zip(under_fire, marks.strength[side, :, word], strict=True)
             fire.append(reduce(jnp.add, [jnp.where(hit, strength, 0) for hit, strength in pairs]))
-    words = settled([flags, hp, *fire])
+    words = barrier([flags, hp, *fire])
     chosen = words[0][:, None]
     for number in range(1, _WORDS):
         chosen = jnp.where(number == _WORD, words[number][:, None], chosen)
     planes = (chosen >> _BIT & _MASK) * _SCALE.astype(np.float32)
-    return settled(planes).reshape(grid.height, grid.width, -1)
+    return barrier(planes).reshape(grid.height, grid.width, -1)

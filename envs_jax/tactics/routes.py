@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from envs_jax.core import settled
+from envs_jax.backend import barrier, choose
 from envs_jax.tactics import units
 from envs_jax.tactics.grid import Grid
 from envs_jax.tactics.state import Army, TacticsState
@@ -44,7 +44,7 @@ def distances(state: TacticsState, army: Army) -> Array:
     start = jnp.broadcast_to(units_at, passable.shape)
     flood = _Flood(jnp.int32(0), start, start, jnp.zeros((_BITS, *start.shape), jnp.uint32))
     most = min(FAR, grid.cells) - 1
-    if jax.default_backend() == "cpu":
+    if choose(cpu=True, accelerator=False):
         flood = jax.lax.while_loop(lambda f: (f.steps < most) & f.rim.any(), spread, flood)
     else:  # An accelerator would wait for the host at each turn of a loop that may end early.
         flood = jax.lax.fori_loop(0, most, lambda _, f: spread(f), flood)
@@ -54,5 +54,5 @@ def distances(state: TacticsState, army: Army) -> Array:
 def steps_from(grid: Grid, digits: Array, kind: Array, cell: Array) -> Array:
     """int32[K]: the `distances` of K cells, each for a unit of its own kind."""
     bits = grid.contains(digits.reshape(-1, grid.words), cell).reshape(_BITS, -1, len(cell))
-    by_gait = settled(bits.astype(jnp.int32) << np.arange(_BITS, dtype=np.int32)[:, None, None])
-    return settled(pick(reduce(jnp.add, by_gait), pick(units.GAIT, kind)))
+    by_gait = barrier(bits.astype(jnp.int32) << np.arange(_BITS, dtype=np.int32)[:, None, None])
+    return barrier(pick(reduce(jnp.add, by_gait), pick(units.GAIT, kind)))

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from envs_jax.core import settled
+from envs_jax.backend import barrier
 from envs_jax.lanes import batch_last
 from envs_jax.tactics import units
 from envs_jax.tactics.grid import DIRECTIONS, Grid
@@ -56,7 +56,7 @@ def with_reach(state: TacticsState) -> TacticsState:
     gait = pick(units.GAIT, armies.kind)[..., None]
     here = grid.single(jnp.where(armies.hp > 0, armies.cell, -1))
     occupied = jnp.sum(here, axis=1, keepdims=True, dtype=jnp.uint32)
-    costs_one, costs_two = settled(
+    costs_one, costs_two = barrier(
         [pick(grid.pack(cost == c), gait) & ~occupied[::-1] for c in (1, 2)]
     )
     points = pick(units.MOVE_POINTS, armies.kind)[..., None]
@@ -80,18 +80,18 @@ def in_cannon_range(distance: Array) -> Array:
 def fields_of_fire(grid: Grid, army: Army) -> Array:
     """uint32[..., words]: the cells that each unit could strike with its next action."""
     here = grid.single(army.cell)
-    one_away = settled(grid.adjacent(here))
-    two_away = settled(grid.adjacent(one_away) & ~here)
+    one_away = barrier(grid.adjacent(here))
+    two_away = barrier(grid.adjacent(one_away) & ~here)
     ranged = two_away | grid.adjacent(two_away) & ~one_away
     fire = jnp.where((army.kind == CANNON)[..., None], ranged, grid.adjacent(army.reach))
-    return settled(jnp.where((army.hp > 0)[..., None], fire, 0))
+    return barrier(jnp.where((army.hp > 0)[..., None], fire, 0))
 
 
 def possible_attacks(grid: Grid, army: Army, foes: Army) -> Array:
     """bool[U, U, 4], by attacker, target and firing side, whether or not the attacker has acted."""
-    firing_cells = settled(grid.neighbours(foes.cell))
+    firing_cells = barrier(grid.neighbours(foes.cell))
     close = grid.contains(army.reach, firing_cells.ravel()).reshape(-1, *firing_cells.shape)
-    ranged = settled(in_cannon_range(grid.distance(army.cell[:, None], foes.cell)))
+    ranged = barrier(in_cannon_range(grid.distance(army.cell[:, None], foes.cell)))
     by_type = jnp.where(
         (army.kind == CANNON)[:, None, None], ranged[..., None] & (np.arange(4) == 0), close
     )

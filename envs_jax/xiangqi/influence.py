@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from envs_jax.core import settled
+from envs_jax.backend import barrier
 from envs_jax.xiangqi import movement, points, tables
 from envs_jax.xiangqi.board import CANNON, ROOK
 from envs_jax.xiangqi.points import FILES, NOWHERE, RANKS, file_of, rank_of
@@ -31,7 +31,7 @@ def influence(pieces: Array) -> Influence:
     """`pieces` is int32[2, 16], as its first side sees them."""
     sides = points.collect(pieces)
     occupied = sides[0] | sides[1]
-    steps = _steps(pieces, settled(occupied))
+    steps = _steps(pieces, barrier(occupied))
     near, far = _lines(pieces[:, _ROOKS : _CANNONS + 2], occupied)
     rooks, cannon_paths = near[:, 0], near[:, 1] & ~occupied
     cannon_shots = far[:, 1]
@@ -60,7 +60,7 @@ def _lines(sliders: Array, occupied: Array) -> tuple[Array, Array]:
     rank, file = rank_of(sliders), file_of(sliders)
     up = _spans(points.along_file(occupied, file), rank) & (1 << RANKS) - 1
     across = _spans(points.along_rank(occupied, rank), file) & (1 << FILES) - 1
-    up, across = settled((up, across))
+    up, across = barrier((up, across))
     sets = points.from_file(up, file) | points.from_rank(across, rank)
     sets *= (sliders != NOWHERE)[..., None]
     near, far = lax.reduce_or(sets.reshape(2, 2, 2, 2, 3), axes=(3,))

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from envs_jax.core import settled
+from envs_jax.backend import barrier
 from envs_jax.lanes import batch_last
 from envs_jax.xiangqi import points
 from envs_jax.xiangqi.board import CANNON, HORSE, KING, ROOK, SOLDIER
@@ -83,7 +83,7 @@ def legal_moves(pieces: Array) -> tuple[Array, Array]:
     moves = _can_reach(pieces, origin, target)
     exposed = king_is_attacked(pieces, origin, target)
     # One array for both answers, so that they are computed in one pass.
-    verdict = settled(jnp.where(np.arange(PASS + 1) == PASS, exposed, moves & ~exposed))
+    verdict = barrier(jnp.where(np.arange(PASS + 1) == PASS, exposed, moves & ~exposed))
     return verdict[:PASS], verdict[PASS]
 
 

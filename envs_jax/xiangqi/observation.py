@@ -4,7 +4,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from envs_jax.core import Actions, Observation, columns, settled
+from envs_jax.backend import barrier, columns
+from envs_jax.core import Actions, Observation
 from envs_jax.lanes import batch_last
 from envs_jax.xiangqi import history, movement, points, tables
 from envs_jax.xiangqi.board import KING, ROOK, SOLDIER
@@ -52,12 +53,12 @@ def _sets(state: XiangqiState, waiting: Array) -> Array:
     def as_seen(point: Array) -> Array:
         return jnp.where(waiting, points.rotate(point), point)
 
-    pieces = settled(_viewer_first(as_seen(state.points), waiting))
+    pieces = barrier(_viewer_first(as_seen(state.points), waiting))
     checked_king = jnp.where(state.in_check, state.points[0, 0], NOWHERE)
     marks = as_seen(jnp.append(state.last_move.astype(jnp.int32), checked_king))
     control = influence(pieces)
     # The mover's plane shows only its legal moves.
-    legal = points.collect(settled(as_seen(targets(state))), state.legal)
+    legal = points.collect(barrier(as_seen(targets(state))), state.legal)
     moves = jnp.where((np.arange(2) == waiting)[:, None], legal, control.moves)
     sets: list[Array | np.ndarray] = [
         points.collect(pieces[:, None], _OF_KIND).reshape(-1, 3),
@@ -94,8 +95,8 @@ def _vector(state: XiangqiState, waiting: Array) -> Array:
 def describe_actions(state: XiangqiState, actions: Array) -> Actions:
     """Gives each action its piece's kind, its two cells and eight features."""
     pieces, slot = state.points, tables.look_up(actions)
-    origin = settled(tables.origins(pieces[0], slot))
-    target = settled(tables.destination(slot, origin))
+    origin = barrier(tables.origins(pieces[0], slot))
+    target = barrier(tables.destination(slot, origin))
     gain = captured_values(pieces, target)
     _, covered, covered_cheaply = (sets[1] for sets in influence(pieces))
     at_risk = points.contains(covered, target)

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from envs_jax.core import settled
+from envs_jax.backend import barrier
 
 Ints = TypeVar("Ints", Array, np.ndarray)
 
@@ -54,7 +54,7 @@ def bit_of(point: Array) -> Array:
 
 def collect(points: Array, chosen: Array | np.ndarray | bool = True) -> Array:
     """Gathers the chosen ones of [..., N] points, each on the board or NOWHERE, into [..., 3]."""
-    place = settled(jnp.where(chosen, bit_of(points), -1))
+    place = barrier(jnp.where(chosen, bit_of(points), -1))
     place = place[..., None, :] - _WORD * np.arange(3)[:, None]
     bits = (1 << place) & (1 << _WORD) - 1
     return lax.reduce_or(bits, axes=(bits.ndim - 1,))
@@ -97,4 +97,4 @@ def to_planes(sets: Array) -> Array:
     """Turns [3, C] sets into float32[10, 9, C] planes."""
     bit = np.arange(RANKS)[:, None] + RANKS * np.arange(3)
     planes = sets[None, :, None, :] >> bit[:, None, :, None] & 1
-    return settled(planes.astype(jnp.float32)).reshape(RANKS, FILES, -1)
+    return barrier(planes.astype(jnp.float32)).reshape(RANKS, FILES, -1)

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from envs_jax.core import settled
+from envs_jax.backend import barrier, choose
 from envs_jax.yuxi import effects, grid
 from envs_jax.yuxi.cards import (
     MAX_COUNTER,
@@ -179,14 +179,14 @@ def _total(
             amount,
         )
         gains = {Operation.EAT: Operation.BOOST.value, Operation.STEAL: Operation.MONEY.value}
-        taken, gain = settled((taken, grid.unpack(bit, size) * taken.sum()))
+        taken, gain = barrier((taken, grid.unpack(bit, size) * taken.sum()))
         change = (operation == _OPERATIONS) * taken.astype(jnp.int16)
         change += (effects.case(operation, gains, -1) == _OPERATIONS) * gain.astype(jnp.int16)
         draws = (operation == Operation.DRAW.value) * (np.arange(2) == source.owner) * amount
         acts = jnp.where(operation == Operation.DRAW.value, amount > 0, taken.any())
         return _Totals(change, draws, (np.arange(2) == slot) * acts * bit)
 
-    return (_total_in_turn if jax.default_backend() == "cpu" else _total_at_once)(read, fired, size)
+    return choose(cpu=_total_in_turn, accelerator=_total_at_once)(read, fired, size)
 
 
 def _total_in_turn(read: _Read, fired: tuple[Array, ...], size: int) -> _Totals:

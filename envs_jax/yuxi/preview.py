@@ -12,7 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from envs_jax.core import Actions, columns, settled
+from envs_jax.backend import barrier, columns
+from envs_jax.core import Actions
 from envs_jax.yuxi import effects, grid, piles
 from envs_jax.yuxi.cards import MAX_COUNTER, MAX_MULTIPLIER, Operation, Trigger, Weather
 from envs_jax.yuxi.features import POINT_SCALE
@@ -84,15 +85,15 @@ def swings(rules: Rules, tables: Tables, state: YuxiState) -> Swing:
     frozen = (card.is_unit == 1) & entering.asleep
     targets = jnp.where((effect.trigger == Trigger.PLAY.value) & ~frozen, targets, 0)
 
-    amount, targets = settled([jnp.broadcast_to(x, targets.shape) for x in (amount, targets)])
+    amount, targets = barrier([jnp.broadcast_to(x, targets.shape) for x in (amount, targets)])
 
     # From one origin to the next only the multiplier changes, so each unit is struck once for each
     # multiplier. These axes are [multiplier, effect, hand slot, unit].
     amounts = np.arange(MAX_MULTIPLIER + 1, dtype=np.int32)[:, None, None, None] * effect.amount
-    operation, amounts, unit, facts = settled((effect.operation, amounts, cells, printed))
+    operation, amounts, unit, facts = barrier((effect.operation, amounts, cells, printed))
     change, gain, leaves = _strike(operation, amounts, unit, facts)
     is_mine = unit.camp == mover
-    blows = settled(unit.occupied * _pack(gain + is_mine * change, ~is_mine * change, leaves))
+    blows = barrier(unit.occupied * _pack(gain + is_mine * change, ~is_mine * change, leaves))
 
     def blow(cell: int) -> Array:
         found = blows[0, ..., cell, None]
@@ -100,7 +101,7 @@ def swings(rules: Rules, tables: Tables, state: YuxiState) -> Swing:
             found = jnp.where(amount == amounts[times], blows[times, ..., cell, None], found)
         return jnp.where(targets & 1 << cell != 0, found, 0)
 
-    total = settled(functools.reduce(jnp.add, map(blow, range(size))))
+    total = barrier(functools.reduce(jnp.add, map(blow, range(size))))
     change, _, leaves = _strike(effect.operation, amount, entering, card)
     total += jnp.where(targets & placed != 0, _pack(change, zero, leaves), 0)
     mine, theirs, removed = _unpack(total[0] + total[1])
@@ -156,16 +157,16 @@ def describe(rules: Rules, tables: Tables, state: YuxiState, actions: Array) -> 
     slot = jnp.select([is_card, is_cell], [actions, state.chosen], swapped).clip(0, HAND_LIMIT - 1)
     cell = jnp.where(is_cell, actions - FIRST_CELL, -1)
 
-    swing = settled(swings(rules, tables, state))
+    swing = barrier(swings(rules, tables, state))
     legal = grid.unpack(positions(tables, state, hand), size)
     # Ties are broken by the features themselves, so that mirrored positions are described alike.
     merit = (swing.mine - swing.theirs).clip(-255, 255)
     for field, width in zip(swing[1:], (9, 5, 6, 2), strict=True):
         offset = 1 << width - 1 if width in (9, 6) else 0
         merit = (merit << width) + (field + offset).clip(0, (1 << width) - 1)
-    merit = settled(jnp.where(legal, merit, _NEVER << 16))
+    merit = barrier(jnp.where(legal, merit, _NEVER << 16))
     best = merit.max(axis=1)
-    word = settled(jnp.where(is_cell, merit[slot, cell], best[slot]))
+    word = barrier(jnp.where(is_cell, merit[slot, cell], best[slot]))
     playable = ~is_end & (word != _NEVER << 16)
     net, theirs = playable * (word >> 22), playable * ((word >> 13 & 511) - 256)
     removed, reached = playable * (word >> 8 & 31), playable * ((word >> 2 & 63) - 32)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from jax import lax
 
-from envs_jax.core import random_action, settled
+from envs_jax.backend import barrier
+from envs_jax.core import random_action
 from envs_jax.lanes import batch_last
 
 
@@ -13,7 +14,7 @@ def rules(turns, table, board, place):
     looked_up = table[board % 5]
     own = board.ravel().at[board[0] - 2].get(mode="clip")
     filled = board.ravel().at[board[1] + 6].get(mode="fill", fill_value=-1)
-    dear = settled((board * 3 + place) % 7 * 2 - board // 2 ^ place)[:, :, None] * table[0]
+    dear = barrier((board * 3 + place) % 7 * 2 - board // 2 ^ place)[:, :, None] * table[0]
     halvings = lax.while_loop(lambda c: c[0] > 1, lambda c: (c[0] // 2, c[1] + 1), (place, 0))[1]
     return {
         "moved": jnp.pad(jnp.concatenate([board.T[::2], board[:, :3]])[::-1], 1),
@@ -44,13 +45,13 @@ def test_the_games_lie_along_the_last_axis():
     assert "f32[3,40] = tanh" in text
 
 
-def test_a_settled_value_is_not_fused_into_its_reader_without_any_option():
+def test_a_value_behind_a_barrier_is_not_fused_into_its_reader_without_any_option():
     def kernels(keep):
         read = jax.jit(lambda x, places: keep(x * 2 + 1)[places] + 1)
         text = read.lower(jnp.ones(100), jnp.zeros(50, int)).compile().as_text()
         return text[text.index("ENTRY") :].count(" fusion(")
 
-    assert kernels(settled) > kernels(lambda x: x)
+    assert kernels(barrier) > kernels(lambda x: x)
 
 
 @pytest.mark.parametrize("count", [1, 2, 16, 17, 119])

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from envs_jax.core import settled
+from envs_jax.backend import barrier, choose
 
 # Past this many rows, a product with a one-hot matrix costs more than a scatter.
 _MOST_ROWS_BY_PRODUCT = 400
@@ -14,13 +14,13 @@ _MOST_ROWS_BY_PRODUCT = 400
 
 def convolve(cells: Array, kernel: Array, *args: Any, **options: Any) -> Array:
     """Stands in for `lax.conv_general_dilated` in a 3×3 `nn.Conv` with the default options."""
-    return (_convolve_on_cpu if jax.default_backend() == "cpu" else _convolve)(cells, kernel)
+    return choose(cpu=_convolve_on_cpu, accelerator=_convolve)(cells, kernel)
 
 
 def rows(table: Array, index: Array) -> Array:
     """Picks [B, K] rows of [B, N, C]. Index -1 is the last."""
-    by_product = jax.default_backend() == "cpu" and table.shape[1] <= _MOST_ROWS_BY_PRODUCT
-    return (_rows_on_cpu if by_product else _rows)(table, settled(index))
+    on_cpu = _rows_on_cpu if table.shape[1] <= _MOST_ROWS_BY_PRODUCT else _rows
+    return choose(cpu=on_cpu, accelerator=_rows)(table, barrier(index))
 
 
 def _convolve(cells: Array, kernel: Array) -> Array:
@@ -31,9 +31,9 @@ def _convolve(cells: Array, kernel: Array) -> Array:
 def _convolve_backward(inputs: tuple[Array, Array], slope: Array) -> tuple[Array, Array]:
     # XLA has quick code for one layout, and puts JAX's own gradients in it only outside loops.
     cells, kernel = inputs
-    by_cell = _convolve(slope, settled(kernel[::-1, ::-1].swapaxes(2, 3)))
-    by_weight = _convolve(*settled((cells.transpose(3, 1, 2, 0), slope.transpose(1, 2, 0, 3))))
-    return by_cell, settled(by_weight).transpose(1, 2, 0, 3)
+    by_cell = _convolve(slope, barrier(kernel[::-1, ::-1].swapaxes(2, 3)))
+    by_weight = _convolve(*barrier((cells.transpose(3, 1, 2, 0), slope.transpose(1, 2, 0, 3))))
+    return by_cell, barrier(by_weight).transpose(1, 2, 0, 3)
 
 
 def _rows(table: Array, index: Array) -> Array:
@@ -44,8 +44,8 @@ def _rows_backward(inputs: tuple[Array, Array], slope: Array) -> tuple[Array, No
     # JAX's own gradient is a scatter, which XLA runs as a loop with several calls for each row.
     count, index = inputs[0].shape[1], inputs[1]
     index = jnp.clip(jnp.where(index < 0, index + count, index), 0, count - 1)
-    picked = settled(index)[:, None, :] == jnp.arange(count)[:, None]
-    return settled(picked.astype(slope.dtype)) @ slope, None
+    picked = barrier(index)[:, None, :] == jnp.arange(count)[:, None]
+    return barrier(picked.astype(slope.dtype)) @ slope, None
 
 
 _convolve_on_cpu, _rows_on_cpu = jax.custom_vjp(_convolve), jax.custom_vjp(_rows)

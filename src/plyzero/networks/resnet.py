@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from envs_jax import Actions, Env, Observation
-from envs_jax.core import settled
+from envs_jax.backend import barrier
 from plyzero.common.options import Range
 from plyzero.networks.interface import Prediction
 from plyzero.networks.kernels import convolve, rows
@@ -63,7 +63,7 @@ class ResNet(nn.Module):
         x = self._dense(width, "stem")(observation.planes)
         if context.shape[-1]:
             context = nn.relu(self._dense(2 * width, "context")(context))
-            x += settled(self._dense(width, "context_to_cells")(context))[:, None, None]
+            x += barrier(self._dense(width, "context_to_cells")(context))[:, None, None]
         for number in range(self.config.blocks):
             x = _Block(self.config, pools=number % 2 == 0, name=f"block_{number}")(x)
         cells = nn.relu(x)
@@ -112,7 +112,7 @@ class ResNet(nn.Module):
         mover = tables.get("origin") or tables.get("item")
         if mover is not None and "destination" in tables:
             query = rows(self._dense(width, "policy_query", scale=0.01)(mover[0]), mover[1])
-            products = settled(query * rows(*tables["destination"]))
+            products = barrier(query * rows(*tables["destination"]))
             logits += jnp.sum(products, axis=-1) / width**0.5
         return logits
 
@@ -131,14 +131,14 @@ class _Block(nn.Module):
         width, dtype = self.config.channels, self.config.precision
         conv = functools.partial(nn.Conv, width, (3, 3), dtype=dtype, conv_general_dilated=convolve)
         dense = functools.partial(nn.Dense, width, False, dtype, kernel_init=_init(0.1))
-        entry = settled(nn.relu(x))
+        entry = barrier(nn.relu(x))
         hidden = conv(kernel_init=_init(2.0), name="first")(entry)
         if self.pools:
-            hidden += settled(dense(name="global")(_pool(entry)))[:, None, None]
+            hidden += barrier(dense(name="global")(_pool(entry)))[:, None, None]
         if self.pools and self.config.line_pooling:
-            hidden += settled(dense(name="rows")(entry.mean(axis=2, keepdims=True)))
-            hidden += settled(dense(name="columns")(entry.mean(axis=1, keepdims=True)))
-        hidden = conv(kernel_init=_init(0.1), name="second")(settled(nn.relu(hidden)))
+            hidden += barrier(dense(name="rows")(entry.mean(axis=2, keepdims=True)))
+            hidden += barrier(dense(name="columns")(entry.mean(axis=1, keepdims=True)))
+        hidden = conv(kernel_init=_init(0.1), name="second")(barrier(nn.relu(hidden)))
         return x + hidden / self.config.blocks**0.5
 
 

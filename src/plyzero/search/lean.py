@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import mctx
 from jax import Array
 
-from envs_jax.core import settled
+from envs_jax.backend import barrier
 
 Select = Callable[[mctx.Tree, Array], Array]
 Expand = Callable[[Array, Any], tuple[mctx.RecurrentFnOutput, Any]]
@@ -35,8 +35,8 @@ def search(
     def simulate(number: Array, tree: mctx.Tree) -> mctx.Tree:
         parent, slot = _descend(tree, select_at_root, select)
         # Were the parent read later, XLA would copy the whole tree before writing the new node.
-        slot, before = settled((slot, jax.tree.map(lambda x: x[games, parent], tree.embeddings)))
-        step, embedding = settled(expand(slot, before))
+        slot, before = barrier((slot, jax.tree.map(lambda x: x[games, parent], tree.embeddings)))
+        step, embedding = barrier(expand(slot, before))
         leaf, edge = number + 1, (games, parent, slot)
         tree = _write_node(tree, leaf, step.prior_logits, step.value, embedding)
         tree = tree.replace(
@@ -83,7 +83,7 @@ def _set(field: Array, index: tuple[Array, ...], values: Array) -> Array:
     if field[0].size > _MOST_TO_SELECT:
         return field.at[index].set(values, mode="drop")
     place = index[1] if field.ndim == 2 else index[1] * field.shape[2] + index[2]
-    place, values = settled((place[:, None], jnp.broadcast_to(values, place.shape)[:, None]))
+    place, values = barrier((place[:, None], jnp.broadcast_to(values, place.shape)[:, None]))
     flat = field.reshape(len(field), -1)
     return jnp.where(jnp.arange(flat.shape[1]) == place, values, flat).reshape(field.shape)
 
@@ -128,7 +128,7 @@ def _back_up(tree: mctx.Tree, leaf: Array, leaf_value: Array) -> mctx.Tree:
         value = tree.children_rewards[edge] + tree.children_discounts[edge] * value
         count = visits[at]
         mean = (values[at] * count + value) / (count + 1.0)
-        mean, count, edge_count = settled((mean, count, edge_visits[edge]))
+        mean, count, edge_count = barrier((mean, count, edge_visits[edge]))
         return (
             jnp.where(node == 0, 0, parent),
             value,
