@@ -1,7 +1,5 @@
 """Two operations of the network, with gradients that are quick on a CPU."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -12,7 +10,7 @@ from envs_jax.backend import barrier, choose
 _MOST_ROWS_BY_PRODUCT = 400
 
 
-def convolve(cells: Array, kernel: Array, *args: Any, **options: Any) -> Array:
+def convolve(cells: Array, kernel: Array, *args: object, **options: object) -> Array:
     """Stands in for `lax.conv_general_dilated` in a 3×3 `nn.Conv` with the default options."""
     return choose(cpu=_convolve_on_cpu, accelerator=_convolve)(cells, kernel)
 
@@ -28,11 +26,11 @@ def _convolve(cells: Array, kernel: Array) -> Array:
     return jax.lax.conv_general_dilated(cells, kernel, (1, 1), [(1, 1)] * 2, None, None, layout)
 
 
-def _convolve_backward(inputs: tuple[Array, Array], slope: Array) -> tuple[Array, Array]:
+def _convolve_backward(inputs: tuple[Array, Array], cotangent: Array) -> tuple[Array, Array]:
     # XLA has quick code for one layout, and puts JAX's own gradients in it only outside loops.
     cells, kernel = inputs
-    by_cell = _convolve(slope, barrier(kernel[::-1, ::-1].swapaxes(2, 3)))
-    by_weight = _convolve(*barrier((cells.transpose(3, 1, 2, 0), slope.transpose(1, 2, 0, 3))))
+    by_cell = _convolve(cotangent, barrier(kernel[::-1, ::-1].swapaxes(2, 3)))
+    by_weight = _convolve(*barrier((cells.transpose(3, 1, 2, 0), cotangent.transpose(1, 2, 0, 3))))
     return by_cell, barrier(by_weight).transpose(1, 2, 0, 3)
 
 
@@ -40,12 +38,12 @@ def _rows(table: Array, index: Array) -> Array:
     return jax.vmap(lambda rows, i: rows.at[i].get(mode="clip"))(table, index)
 
 
-def _rows_backward(inputs: tuple[Array, Array], slope: Array) -> tuple[Array, None]:
+def _rows_backward(inputs: tuple[Array, Array], cotangent: Array) -> tuple[Array, None]:
     # JAX's own gradient is a scatter, which XLA runs as a loop with several calls for each row.
     count, index = inputs[0].shape[1], inputs[1]
     index = jnp.clip(jnp.where(index < 0, index + count, index), 0, count - 1)
     picked = barrier(index)[:, None, :] == jnp.arange(count)[:, None]
-    return barrier(picked.astype(slope.dtype)) @ slope, None
+    return barrier(picked.astype(cotangent.dtype)) @ cotangent, None
 
 
 _convolve_on_cpu, _rows_on_cpu = jax.custom_vjp(_convolve), jax.custom_vjp(_rows)

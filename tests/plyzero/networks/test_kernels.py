@@ -7,24 +7,24 @@ from plyzero.training import trainer
 from plyzero.training.config import TrainConfig, configure
 from tests.toy import TINY, Pile
 
-LUCK = np.random.default_rng(0)
+RNG = np.random.default_rng(0)
 
 
 @pytest.mark.parametrize(
     ("ours", "plain", "second"),
     [
-        (kernels.convolve, kernels._convolve, LUCK.normal(size=(3, 3, 3, 6))),
+        (kernels.convolve, kernels._convolve, RNG.normal(size=(3, 3, 3, 6))),
         (kernels.rows, kernels._rows, np.array([[0, 0, -1, 9], [3, 2, 1, -1]])),
     ],
 )
 def test_the_gradients_are_those_of_jax(ours, plain, second):
-    first = LUCK.normal(size=(2, 4, 5, 3) if second.ndim == 4 else (2, 4, 3))
+    first = RNG.normal(size=(2, 4, 5, 3) if second.ndim == 4 else (2, 4, 3))
     wanted = (0, 1) if second.ndim == 4 else (0,)
-    slopes = [
+    gradients = [
         jax.jit(jax.grad(lambda *x, f=f: (f(*x) ** 3).sum(), wanted))(first, second)
         for f in (ours, plain)
     ]
-    for one, other in zip(*slopes, strict=True):
+    for one, other in zip(*gradients, strict=True):
         np.testing.assert_allclose(one, other, rtol=1e-4, atol=1e-3)
 
 

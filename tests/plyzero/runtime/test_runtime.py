@@ -1,5 +1,6 @@
 import os
 
+import jax
 import pytest
 
 from plyzero import runtime
@@ -8,8 +9,8 @@ from plyzero import runtime
 @pytest.fixture
 def machine(tmp_path, monkeypatch):
     """A folder that stands in for the device files, on a machine where JAX chose the CPU."""
-    monkeypatch.setattr(runtime, "_DEVICE_FILES", tmp_path)
-    monkeypatch.setattr(runtime.jax, "default_backend", lambda: "cpu")
+    monkeypatch.setattr(runtime.machine, "_DEVICE_FILES", tmp_path)
+    monkeypatch.setattr(jax, "default_backend", lambda: "cpu")
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     return tmp_path
 
@@ -26,7 +27,7 @@ def test_a_gpu_that_goes_unused_is_named_unless_the_user_hid_it(machine, monkeyp
 
 def test_a_gpu_in_use_gets_no_warning(machine, monkeypatch):
     (machine / "nvidia0").touch()
-    monkeypatch.setattr(runtime.jax, "default_backend", lambda: "gpu")
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     assert runtime.unused_gpu() is None
 
 
@@ -41,10 +42,10 @@ def test_a_process_leaves_room_on_the_gpu_unless_told_otherwise(monkeypatch, giv
 def test_a_flag_that_xla_does_not_know_is_left_out_and_tried_only_once(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     flags = {"xla_backend_optimization_level": "0", "xla_of_another_release": "1"}
-    monkeypatch.setattr(runtime, "CPU_FLAGS", flags)
+    monkeypatch.setattr(runtime.setup, "CPU_FLAGS", flags)
     monkeypatch.setenv("XLA_FLAGS", "")
     runtime.prepare()
     assert os.environ["XLA_FLAGS"] == "--xla_backend_optimization_level=0"
-    monkeypatch.setattr(runtime.subprocess, "run", None)
+    monkeypatch.setattr(runtime.setup.subprocess, "run", None)
     runtime.prepare()
     assert os.environ["XLA_FLAGS"] == "--xla_backend_optimization_level=0"

@@ -55,7 +55,7 @@ def test_nothing_that_suits_only_a_cpu_reaches_an_accelerator(backend):
 def test_a_second_process_finds_the_compiled_code_and_each_core_is_a_device(tmp_path):
     code = """
         import jax, plyzero.runtime
-        plyzero.runtime.cores = lambda: 6
+        plyzero.runtime.setup.cores = lambda: 6
         plyzero.prepare()
         jax.monitoring.register_event_listener(lambda event, **_: print(event))
         jax.jit(lambda x: x + 1)(1)
