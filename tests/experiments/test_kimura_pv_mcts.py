@@ -38,7 +38,7 @@ def test_the_bias_sends_early_simulations_to_attacks():
         rule, keys = dataclasses.replace(run.RULE, bias=bias), jax.random.key(0)[None]
         config = SearchConfig(sims=4)
         found = search(env, blind, states, keys, config, selection=rule)
-        return jnp.sum(found.visits[0] * rules.decode(state, found.actions[0]).is_attack)
+        return jnp.sum(found.visit_counts[0] * rules.decode(state, found.actions[0]).is_attack)
 
     assert (visits_to_attacks(0.0), visits_to_attacks(0.1)) == (0, 4)
 

@@ -1,12 +1,11 @@
 """What every player has in common."""
 
 import abc
-from typing import Any
 
 import numpy as np
 from jax import Array
 
-from envs_jax import Env
+from envs_jax import Env, State
 
 
 class AgentError(RuntimeError):
@@ -19,7 +18,7 @@ class Agent(abc.ABC):
     name: str = "agent"
 
     @abc.abstractmethod
-    def act(self, env: Env, states: Any, key: Array) -> np.ndarray:
+    def act(self, env: Env, states: State, key: Array) -> np.ndarray:
         """Returns int32[B], a legal action for each of B unfinished games. B may vary by call."""
 
     def close(self) -> None:  # noqa: B027

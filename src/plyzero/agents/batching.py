@@ -1,17 +1,21 @@
 """Running compiled code on any number of games, without compiling for each number."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import jax
 import numpy as np
+from jax.typing import ArrayLike
+
+from envs_jax import backend
 
 T = TypeVar("T")
 
 
-def take(tree: Any, index: Any) -> Any:
+def take(tree: T, index: ArrayLike | slice) -> T:
     """Picks games from a batch."""
-    return jax.tree.map(lambda x: x[index], tree)
+    taken: T = jax.tree.map(lambda x: x[index], tree)
+    return taken
 
 
 def join(batches: Sequence[T]) -> T:
@@ -20,7 +24,7 @@ def join(batches: Sequence[T]) -> T:
     return joined
 
 
-def size_of(tree: Any) -> int:
+def size_of(tree: object) -> int:
     """The number of games in a batch."""
     return len(jax.tree.leaves(tree)[0])
 
@@ -33,7 +37,7 @@ def split_keys(key: jax.Array, count: int) -> np.ndarray:
     return np.random.default_rng(seed).integers(2**32, size=shape, dtype=np.uint32)
 
 
-def in_batches(function: Callable[..., Any], size: int, *arguments: Any) -> Any:
+def in_batches(function: Callable[..., T], size: int, *arguments: object) -> T:
     """Calls `function` on exactly `size` games at a time. Returns NumPy arrays for all of them."""
     arguments = jax.device_get(arguments)
     count = size_of(arguments)
@@ -47,7 +51,5 @@ def batch_size(on_cpu: int, games: int | None = None) -> int:
 
     An accelerator takes up to 16 times as many, in the smallest of three sizes that holds `games`.
     """
-    if jax.default_backend() == "cpu":
-        return on_cpu
     smaller = (size for size in (on_cpu, 4 * on_cpu) if games is not None and games <= size)
-    return next(smaller, 16 * on_cpu)
+    return backend.choose(cpu=on_cpu, accelerator=next(smaller, 16 * on_cpu))

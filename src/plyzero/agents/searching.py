@@ -14,7 +14,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from envs_jax import Env, make
+from envs_jax import Env, State, make
 from envs_jax.inputs import InputError, PathLike
 from envs_jax.lookahead import check_look_ahead
 from plyzero.agents import pretrained
@@ -24,8 +24,8 @@ from plyzero.common.options import override, spelling
 from plyzero.networks.interface import Variables
 from plyzero.runtime import traces
 from plyzero.search import SearchConfig, SearchResult, Selection
-from plyzero.search.core import Evaluate, search
-from plyzero.search.evaluators import network_evaluator, playout_evaluator
+from plyzero.search.core import search
+from plyzero.search.evaluators import Evaluate, network_evaluator, playout_evaluator
 from plyzero.search.selection import Ucb1
 from plyzero.store.agents import StoredAgent, read_agent
 
@@ -67,7 +67,7 @@ class SearchingAgent(Agent):
             check_look_ahead(env, privileged=self.config.privileged)
 
     def analyse(
-        self, env: Env, states: Any, key: Array, allowed: np.ndarray | None = None
+        self, env: Env, states: State, key: Array, allowed: np.ndarray | None = None
     ) -> SearchResult:
         """Searches B games. `allowed`, bool[B, num_actions], narrows the choice at the root."""
         self.check(env)
@@ -82,11 +82,11 @@ class SearchingAgent(Agent):
         result: SearchResult = in_batches(run, size, states, split_keys(key, count), allowed)
         return result
 
-    def act(self, env: Env, states: Any, key: Array) -> np.ndarray:
+    def act(self, env: Env, states: State, key: Array) -> np.ndarray:
         return np.asarray(self.analyse(env, states, key).action)
 
     @abc.abstractmethod
-    def _plan(self, env: Env) -> tuple[_Plan, tuple[Any, ...]]:
+    def _plan(self, env: Env) -> tuple[_Plan, tuple[Variables, ...]]:
         """Returns the plan, and the arrays that its evaluator takes."""
 
 
@@ -117,7 +117,7 @@ class NetworkAgent(SearchingAgent):
             )
         super().check(env)
 
-    def _plan(self, env: Env) -> tuple[_Plan, tuple[Any, ...]]:
+    def _plan(self, env: Env) -> tuple[_Plan, tuple[Variables, ...]]:
         return _Plan(network_evaluator, self.network, self.config, self.selection), (
             self.variables,
         )
@@ -132,7 +132,7 @@ class UctAgent(SearchingAgent):
         super().__init__("uct", config)
         self.exploration, self.playout = exploration, playout
 
-    def _plan(self, env: Env) -> tuple[_Plan, tuple[Any, ...]]:
+    def _plan(self, env: Env) -> tuple[_Plan, tuple[Variables, ...]]:
         steps = env.playout_steps if self.playout is None else self.playout
         rule = Ucb1(env.uct_exploration if self.exploration is None else self.exploration)
         return _Plan(playout_evaluator, steps, self.config, rule), ()
@@ -189,7 +189,12 @@ def _may_have_own_rule(stored: StoredAgent) -> bool:
 @functools.partial(jax.jit, static_argnums=0)
 @functools.partial(traces.kept, static=1)
 def _search(
-    plan: _Plan, env: Env, weights: tuple[Any, ...], states: Any, keys: Array, allowed: Array
+    plan: _Plan,
+    env: Env,
+    weights: tuple[Variables, ...],
+    states: State,
+    keys: Array,
+    allowed: Array,
 ) -> SearchResult:
     evaluate = plan.evaluator(env, plan.setting, *weights)
     keys = jax.random.wrap_key_data(keys)

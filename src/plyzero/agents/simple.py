@@ -1,14 +1,13 @@
 """Players that need no search tree."""
 
 import functools
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from envs_jax import Env
+from envs_jax import Env, State
 from envs_jax.lookahead import check_look_ahead
 from plyzero.agents.base import Agent
 from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys, take
@@ -20,7 +19,7 @@ _WIN = 1000.0
 _GAMES_AT_ONCE = 256
 
 
-def legal_masks(env: Env, states: Any) -> np.ndarray:
+def legal_masks(env: Env, states: State) -> np.ndarray:
     """bool[B, num_actions] for any number of games."""
     size = batch_size(128, size_of(states))
     masks: np.ndarray = in_batches(functools.partial(_masks, env), size, states)
@@ -32,7 +31,7 @@ class RandomAgent(Agent):
 
     name = "random"
 
-    def act(self, env: Env, states: Any, key: Array) -> np.ndarray:
+    def act(self, env: Env, states: State, key: Array) -> np.ndarray:
         return _any_of(legal_masks(env, states), key)
 
 
@@ -44,7 +43,7 @@ class GreedyAgent(Agent):
 
     name = "greedy"
 
-    def act(self, env: Env, states: Any, key: Array) -> np.ndarray:
+    def act(self, env: Env, states: State, key: Array) -> np.ndarray:
         check_look_ahead(env)
         world_key, tie_key = jax.random.split(key)
         count = size_of(states)
@@ -59,7 +58,7 @@ class GreedyAgent(Agent):
         return _any_of(leads >= leads.max(axis=1, keepdims=True) - 1e-6, tie_key)
 
 
-def _leads(env: Env, states: Any) -> np.ndarray:
+def _leads(env: Env, states: State) -> np.ndarray:
     """[B, num_actions]: the mover's best lead after a whole move that starts with each action."""
     mask = legal_masks(env, states)
     game, action = np.nonzero(mask)
@@ -80,23 +79,23 @@ def _any_of(choices: np.ndarray, key: Array) -> np.ndarray:
 
 @jax.jit
 @traces.kept
-def _masks(env: Env, states: Any) -> Array:
+def _masks(env: Env, states: State) -> Array:
     return jax.vmap(env.legal_action_mask)(states)
 
 
 @jax.jit
 @traces.kept
-def _resample(env: Env, states: Any, keys: Array) -> Any:
+def _resample(env: Env, states: State, keys: Array) -> State:
     return jax.vmap(env.resample_hidden)(states, jax.random.wrap_key_data(keys))
 
 
 @jax.jit
 @traces.kept
-def _try(env: Env, states: Any, actions: Array) -> tuple[Any, Array, Array]:
-    after = jax.vmap(env.step)(states, actions)
+def _try(env: Env, states: State, actions: Array) -> tuple[State, Array, Array]:
+    after = jax.vmap(lambda state, action: env.step(state, action, None))(states, actions)
     # Only a sure result outweighs the lead. An ending left to chance is judged like any position.
-    settled = after.terminated & (jnp.abs(after.rewards[:, 0]) == 1)
-    lead = jax.vmap(env.heuristic)(after) + settled * _WIN * after.rewards[:, 0]
+    decided = after.terminated & (jnp.abs(after.rewards[:, 0]) == 1)
+    lead = jax.vmap(env.heuristic)(after) + decided * _WIN * after.rewards[:, 0]
     if type(env).heuristic is Env.heuristic:  # Then rewards are all that there is to judge by.
         lead += after.rewards[:, 0]
     unfinished = jax.vmap(env.mid_move)(after) & ~after.terminated

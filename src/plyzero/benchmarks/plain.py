@@ -12,8 +12,8 @@ import mctx
 from jax import Array
 
 from envs_jax import Env
-from plyzero.search.core import Evaluate
 from plyzero.search.dynamics import choose, reward_and_discount
+from plyzero.search.evaluators import Evaluate
 from plyzero.search.slots import masked
 
 

@@ -9,8 +9,11 @@ from jax import Array
 from envs_jax import Env
 from plyzero.benchmarks import plain
 from plyzero.benchmarks.timing import Case, repeating
-from plyzero.search.core import SearchConfig, search, search_with_trees
+from plyzero.search import SearchConfig
+from plyzero.search.core import search
 from plyzero.search.dynamics import opening
+from plyzero.search.start import start_search
+from plyzero.search.tree import grow
 
 # Random whole moves before the positions that are searched.
 _OPENING = 6
@@ -44,7 +47,8 @@ def tree_bytes(env: Env, config: SearchConfig) -> tuple[int, int]:
 
     def trees(state: Any) -> tuple[Any, Any]:
         dense = plain.search(env, _blind, state, key, config.rule, config.sims).search_tree
-        return search_with_trees(env, _blind, state, key[None], config)[1], dense
+        start = start_search(env, _blind, state, key[None], config)
+        return grow(env, _blind, config.selection(env), config, start, explore=False), dense
 
     shapes = jax.eval_shape(trees, jax.eval_shape(jax.vmap(env.init), key[None]))
     compact, dense = (sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(t)) for t in shapes)

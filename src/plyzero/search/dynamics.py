@@ -1,20 +1,22 @@
 """How a game moves on, as search and self-play see it."""
 
-from typing import Any
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from envs_jax import Env
+from envs_jax import Env, State
 from envs_jax.core import random_action
+
+T = TypeVar("T")
 
 #: Opening positions are shared out by their fingerprints, modulo 8.
 OPENING_FAMILIES = {"train": (2, 3, 4, 5, 6, 7), "validation": (1,), "test": (0,)}
 
 
-def choose(condition: Array, chosen: Any, other: Any) -> Any:
+def choose(condition: Array, chosen: T, other: T) -> T:
     """Picks between two pytrees, game by game. `condition` has their leading axes."""
 
     def pick(a: Array, b: Array) -> Array:
@@ -22,15 +24,16 @@ def choose(condition: Array, chosen: Any, other: Any) -> Any:
             condition.reshape(condition.shape + (1,) * (a.ndim - condition.ndim)), a, b
         )
 
-    return jax.tree.map(pick, chosen, other)
+    picked: T = jax.tree.map(pick, chosen, other)
+    return picked
 
 
-def advance(env: Env, state: Any, action: Array, key: Array | None = None) -> Any:
+def advance(env: Env, state: State, action: Array, key: Array | None = None) -> State:
     """Takes a decision, and the forced ones after it. The result's rewards cover them all."""
     if env.forced_steps == 0:
         return env.step(state, action, key)
 
-    def take(number: Array, state: Any) -> Any:
+    def take(number: Array, state: State) -> State:
         mask = env.legal_action_mask(state)
         first = number == 0
         step_key = None if key is None else jax.random.fold_in(key, number)
@@ -41,14 +44,14 @@ def advance(env: Env, state: Any, action: Array, key: Array | None = None) -> An
     return jax.lax.fori_loop(0, 1 + env.forced_steps, take, state)
 
 
-def reward_and_discount(before: Any, after: Any) -> tuple[Array, Array]:
+def reward_and_discount(before: State, after: State) -> tuple[Array, Array]:
     """For the mover of `before`: +1 if they move again, -1 if the other does, and 0 at the end."""
     reward = jnp.where(before.current_player == 0, after.rewards[..., 0], after.rewards[..., 1])
     sign = jnp.where(after.current_player == before.current_player, 1.0, -1.0)
     return reward, jnp.where(after.terminated, 0.0, sign)
 
 
-def fingerprint(state: Any) -> Array:
+def fingerprint(state: State) -> Array:
     """A uint32 hash of one position, which is the same on every device."""
     parts = [jnp.ravel(leaf).astype(jnp.int32) for leaf in jax.tree.leaves(state)]
     words = jnp.concatenate(parts).astype(jnp.uint32)
@@ -67,7 +70,7 @@ def _mix(word: Array) -> Array:
     return word ^ word >> 16
 
 
-def opening(env: Env, key: Array, moves: Array | int) -> Any:
+def opening(env: Env, key: Array, moves: Array | int) -> State:
     """Starts a training game with random whole moves.
 
     It stops short of a move that would end the game, or leave it in a held-out opening.
@@ -77,13 +80,13 @@ def opening(env: Env, key: Array, moves: Array | int) -> Any:
     if isinstance(moves, int) and moves == 0:
         return start
 
-    def decide(carry: tuple[Any, Any, Array, Array]) -> tuple[Any, Any, Array, Array]:
-        settled, state, made, key = carry
+    def decide(carry: tuple[State, State, Array, Array]) -> tuple[State, State, Array, Array]:
+        latest, state, made, key = carry
         key, choice, chance = jax.random.split(key, 3)
         state = env.step(state, random_action(env.legal_action_mask(state), choice), chance)
         whole = ~env.mid_move(state) & ~state.terminated
         usable = whole & belongs_to("train", fingerprint(state))
-        return choose(usable, state, settled), state, made + whole, key
+        return choose(usable, state, latest), state, made + whole, key
 
     return jax.lax.while_loop(
         lambda carry: (carry[2] < moves) & ~carry[1].terminated,

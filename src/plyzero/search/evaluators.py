@@ -1,22 +1,24 @@
 """Ways to judge a node: by a network, or by playing on."""
 
-from typing import Any
+from collections.abc import Callable
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from envs_jax import Env
+from envs_jax import Env, State
 from plyzero.networks.interface import Variables, encode, predict
-from plyzero.search.core import Evaluate
+
+#: (B states, int32[B, K] actions, B keys) -> (prior logits [B, K], the mover's value [B]).
+Evaluate = Callable[[State, Array, Array], tuple[Array, Array]]
 
 
 def network_evaluator(env: Env, network: nn.Module, variables: Variables) -> Evaluate:
     """Judges each node from its own mover's observation, the opponent's nodes included."""
 
     @jax.jit  # Traced once for the root and the nodes below it.
-    def evaluate(states: Any, actions: Array, keys: Array) -> tuple[Array, Array]:
+    def evaluate(states: State, actions: Array, keys: Array) -> tuple[Array, Array]:
         prediction = predict(network, variables, *encode(env, states, actions))
         return prediction.logits, prediction.value
 
@@ -26,11 +28,13 @@ def network_evaluator(env: Env, network: nn.Module, variables: Variables) -> Eva
 def playout_evaluator(env: Env, steps: int) -> Evaluate:
     """Plays on for at most `steps` decisions, then trusts the heuristic. Its logits are random."""
 
-    def evaluate(states: Any, actions: Array, keys: Array) -> tuple[Array, Array]:
-        def play(carry: tuple[Array, Any, Array]) -> tuple[Array, Any, Array]:
+    def evaluate(states: State, actions: Array, keys: Array) -> tuple[Array, Array]:
+        def play(carry: tuple[Array, State, Array]) -> tuple[Array, State, Array]:
             number, states, reward = carry
             step_keys = jax.vmap(jax.random.fold_in, (0, None))(keys, number)
-            states = jax.vmap(lambda s, k: env.step(s, env.playout_action(s, k)))(states, step_keys)
+            states = jax.vmap(lambda s, k: env.step(s, env.playout_action(s, k), None))(
+                states, step_keys
+            )
             return number + 1, states, reward + states.rewards[:, 0]
 
         _, ends, reward = jax.lax.while_loop(

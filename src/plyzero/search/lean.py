@@ -5,8 +5,8 @@ are written for the batch, and change the tree in place.
 """
 
 from collections.abc import Callable
-from typing import Any
 
+import chex
 import jax
 import jax.numpy as jnp
 import mctx
@@ -15,7 +15,7 @@ from jax import Array
 from envs_jax.backend import barrier
 
 Select = Callable[[mctx.Tree, Array], Array]
-Expand = Callable[[Array, Any], tuple[mctx.RecurrentFnOutput, Any]]
+Expand = Callable[[Array, chex.ArrayTree], tuple[mctx.RecurrentFnOutput, chex.ArrayTree]]
 # Rewriting this many entries of a tree is quicker than a scatter, which visits the games in turn.
 _MOST_TO_SELECT = 1024
 
@@ -27,7 +27,7 @@ def search(
     select: Select,
     sims: int,
     invalid: Array,
-    extra: Any,
+    extra: chex.ArrayTree,
 ) -> mctx.Tree:
     """Runs `sims` simulations. The selectors take an unbatched tree and a node."""
     games = jnp.arange(root.value.shape[0])
@@ -38,20 +38,22 @@ def search(
         slot, before = barrier((slot, jax.tree.map(lambda x: x[games, parent], tree.embeddings)))
         step, embedding = barrier(expand(slot, before))
         leaf, edge = number + 1, (games, parent, slot)
-        tree = _write_node(tree, leaf, step.prior_logits, step.value, embedding)
+        tree = write_node(tree, leaf, step.prior_logits, step.value, embedding)
         tree = tree.replace(
             children_index=_set(tree.children_index, edge, leaf),
             children_rewards=_set(tree.children_rewards, edge, step.reward),
             children_discounts=_set(tree.children_discounts, edge, step.discount),
-            parents=_set_node(tree.parents, leaf, parent),
-            action_from_parent=_set_node(tree.action_from_parent, leaf, slot),
+            parents=set_node(tree.parents, leaf, parent),
+            action_from_parent=set_node(tree.action_from_parent, leaf, slot),
         )
         return _back_up(tree, leaf, step.value)
 
-    return jax.lax.fori_loop(0, sims, simulate, _plant(root, sims, invalid, extra))
+    return jax.lax.fori_loop(0, sims, simulate, empty_tree(root, sims, invalid, extra))
 
 
-def _plant(root: mctx.RootFnOutput, sims: int, invalid: Array, extra: Any) -> mctx.Tree:
+def empty_tree(
+    root: mctx.RootFnOutput, sims: int, invalid: Array, extra: chex.ArrayTree
+) -> mctx.Tree:
     nodes = (root.value.shape[0], sims + 1)
     edges = (*nodes, root.prior_logits.shape[1])
     tree = mctx.Tree(
@@ -70,10 +72,10 @@ def _plant(root: mctx.RootFnOutput, sims: int, invalid: Array, extra: Any) -> mc
         root_invalid_actions=invalid,
         extra_data=extra,
     )
-    return _write_node(tree, jnp.int32(0), root.prior_logits, root.value, root.embedding)
+    return write_node(tree, jnp.int32(0), root.prior_logits, root.value, root.embedding)
 
 
-def _set_node(field: Array, node: Array, values: Array) -> Array:
+def set_node(field: Array, node: Array, values: Array) -> Array:
     """Simulation n makes node n + 1 in every game, so this is a slice and not a scatter."""
     return jax.lax.dynamic_update_index_in_dim(field, values, node, axis=1)
 
@@ -88,13 +90,15 @@ def _set(field: Array, index: tuple[Array, ...], values: Array) -> Array:
     return jnp.where(jnp.arange(flat.shape[1]) == place, values, flat).reshape(field.shape)
 
 
-def _write_node(tree: mctx.Tree, node: Array, logits: Array, value: Array, embedding: Any) -> Any:
+def write_node(
+    tree: mctx.Tree, node: Array, logits: Array, value: Array, embedding: chex.ArrayTree
+) -> mctx.Tree:
     return tree.replace(
-        node_visits=_set_node(tree.node_visits, node, jnp.ones(value.shape, jnp.int32)),
-        raw_values=_set_node(tree.raw_values, node, value),
-        node_values=_set_node(tree.node_values, node, value),
-        children_prior_logits=_set_node(tree.children_prior_logits, node, logits),
-        embeddings=jax.tree.map(lambda x, new: _set_node(x, node, new), tree.embeddings, embedding),
+        node_visits=set_node(tree.node_visits, node, jnp.ones(value.shape, jnp.int32)),
+        raw_values=set_node(tree.raw_values, node, value),
+        node_values=set_node(tree.node_values, node, value),
+        children_prior_logits=set_node(tree.children_prior_logits, node, logits),
+        embeddings=jax.tree.map(lambda x, new: set_node(x, node, new), tree.embeddings, embedding),
     )
 
 

@@ -4,8 +4,9 @@ import abc
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import chex
 import jax
 import jax.numpy as jnp
 import mctx
@@ -18,18 +19,18 @@ from plyzero.search.slots import ILLEGAL
 class Root(NamedTuple):
     """What a search found out about one position's K slots, over all its worlds."""
 
-    logits: Array  # [K]: the prior, ILLEGAL where illegal
+    prior_logits: Array  # [K]: ILLEGAL where illegal
     raw_value: Array  # []: the value before search
-    visits: Array  # int32[K]
+    visit_counts: Array  # int32[K]
     q: Array  # [K]: the mean value for the mover; 0 where unvisited
     finalist: Array  # bool[K]: the most visited of some world
-    extra: Any  # what `Selection.start` returned
-    findings: Any = None  # [worlds, ...]: what `Selection.findings` returned
+    extra: chex.ArrayTree  # what `Selection.start` returned
+    findings: chex.ArrayTree = None  # [worlds, ...]: what `Selection.findings` returned
 
     def completed_q(self) -> Array:
-        """`q`, with unvisited slots given a blend of the raw value and the visited values."""
-        visited, total = self.visits > 0, self.visits.sum()
-        prior = jnp.maximum(jax.nn.softmax(self.logits), 1e-30) * visited
+        """`q`, with the mixed value in unvisited slots (Danihelka et al., 2022, appendix D)."""
+        visited, total = self.visit_counts > 0, self.visit_counts.sum()
+        prior = jnp.maximum(jax.nn.softmax(self.prior_logits), 1e-30) * visited
         searched = jnp.sum(prior * self.q) / jnp.maximum(prior.sum(), 1e-30)
         return jnp.where(visited, self.q, (self.raw_value + total * searched) / (total + 1))
 
@@ -41,7 +42,7 @@ class Selection(abc.ABC):
     and the `actions` in its slots.
     """
 
-    def start(self, logits: Array, key: Array, explore: bool) -> tuple[Array, Any]:
+    def start(self, logits: Array, key: Array, explore: bool) -> tuple[Array, chex.ArrayTree]:
         """Returns the root's logits, with any noise, and data to keep as `tree.extra_data`."""
         return logits, None
 
@@ -58,16 +59,16 @@ class Selection(abc.ABC):
         """The slot that a simulation takes at the root."""
         return self.select(env, tree, node)
 
-    def findings(self, tree: mctx.Tree) -> Any:
+    def findings(self, tree: mctx.Tree) -> chex.ArrayTree:
         """Whatever else `decide` needs to know about a finished tree."""
         return None
 
     def decide(self, root: Root, key: Array, explore: bool) -> tuple[Array, Array]:
         """Returns the slot to play, and the policy [K] to learn. Both follow the visits."""
-        weights = root.visits / root.visits.sum()
+        weights = root.visit_counts / root.visit_counts.sum()
         if explore:
             return jax.random.categorical(key, jnp.log(weights)), weights
-        return jnp.argmax(root.visits + root.q / 4), weights
+        return jnp.argmax(root.visit_counts + root.q / 4), weights
 
 
 @dataclasses.dataclass(frozen=True)
@@ -80,14 +81,15 @@ class Gumbel(Selection):
     value_scale: float = 0.1
     rescale_values: bool = True
 
-    def start(self, logits: Array, key: Array, explore: bool) -> tuple[Array, Any]:
+    def start(self, logits: Array, key: Array, explore: bool) -> tuple[Array, chex.ArrayTree]:
         noise = jax.random.gumbel(key, logits.shape) if explore else jnp.zeros_like(logits)
         return logits, mctx.GumbelMuZeroExtraData(root_gumbel=noise)
 
     def scores(self, env: Env, tree: mctx.Tree, node: Array) -> Array:
+        # Visits below the root track the improved policy (section 5 of the paper).
         improved = jax.nn.softmax(tree.children_prior_logits[node] + self._transform(tree, node))
-        visits = tree.children_visits[node]
-        return improved - visits / (1 + visits.sum())
+        visit_counts = tree.children_visits[node]
+        return improved - visit_counts / (1 + visit_counts.sum())
 
     def select_at_root(self, env: Env, tree: mctx.Tree, node: Array) -> Array:
         sims = tree.num_simulations
@@ -104,7 +106,8 @@ class Gumbel(Selection):
         q = root.completed_q()
         if self.rescale_values:
             q = (q - q.min()) / jnp.maximum(q.max() - q.min(), 1e-8)
-        improved = root.logits + (50 + root.visits.max()) * self.value_scale * q
+        # The paper's sigma(q) = (c_visit + max N) * c_scale * q, with c_visit = 50.
+        improved = root.prior_logits + (50 + root.visit_counts.max()) * self.value_scale * q
         slot = jnp.argmax(jnp.where(root.finalist, root.extra.root_gumbel + improved, -jnp.inf))
         return slot, jax.nn.softmax(improved)
 
@@ -119,14 +122,17 @@ class Gumbel(Selection):
 
 @dataclasses.dataclass(frozen=True)
 class Puct(Selection):
-    """AlphaZero's rule. Unlike mctx's, it draws no noise to break ties, which is costly."""
+    """AlphaZero's rule (Silver et al., 2018), with MuZero's constants (arXiv 1911.08265).
+
+    Unlike mctx's, it draws no noise to break ties, which is costly.
+    """
 
     exploration: float = 1.25
     noise_fraction: float = 0.25
     #: The total concentration of the root's Dirichlet noise, shared among the legal actions.
     noise_concentration: float = 10.0
 
-    def start(self, logits: Array, key: Array, explore: bool) -> tuple[Array, Any]:
+    def start(self, logits: Array, key: Array, explore: bool) -> tuple[Array, chex.ArrayTree]:
         if not explore or self.noise_fraction == 0:
             return logits, None
         legal = logits > ILLEGAL / 2
@@ -136,23 +142,23 @@ class Puct(Selection):
         return jnp.where(legal, jnp.log(jnp.maximum(prior, 1e-30)), ILLEGAL), None
 
     def scores(self, env: Env, tree: mctx.Tree, node: Array) -> Array:
-        total, visits = tree.node_visits[node], tree.children_visits[node]
-        weight = self.exploration + jnp.log1p((total + 1) / 19652)  # AlphaZero's slow growth
+        total, visit_counts = tree.node_visits[node], tree.children_visits[node]
+        weight = self.exploration + jnp.log1p((total + 1) / 19652)
         prior = jax.nn.softmax(tree.children_prior_logits[node])
         # On a fixed scale of 0 to 1. mctx stretches each node's values to fill that, which turns a
         # trivial lead into a decisive one. An untried action is taken to be as good as its node.
-        value = (jnp.where(visits > 0, tree.qvalues(node), tree.node_values[node]) + 1) / 2
-        return value + weight * jnp.sqrt(total) * prior / (visits + 1)
+        value = (jnp.where(visit_counts > 0, tree.qvalues(node), tree.node_values[node]) + 1) / 2
+        return value + weight * jnp.sqrt(total) * prior / (visit_counts + 1)
 
 
 @dataclasses.dataclass(frozen=True)
 class Ucb1(Selection):
-    """Plain UCT: each action once, in the order of the logits, and then by upper bound."""
+    """UCT (Kocsis and Szepesvári, 2006): each action once, likeliest first, and then by UCB1."""
 
     exploration: float = 1.0
 
     def scores(self, env: Env, tree: mctx.Tree, node: Array) -> Array:
-        visits = tree.children_visits[node]
-        bonus = jnp.sqrt(jnp.log(tree.node_visits[node]) / jnp.maximum(visits, 1))
+        visit_counts = tree.children_visits[node]
+        bonus = jnp.sqrt(jnp.log(tree.node_visits[node]) / jnp.maximum(visit_counts, 1))
         untried = 100 + tree.children_prior_logits[node]
-        return jnp.where(visits > 0, tree.qvalues(node) + self.exploration * bonus, untried)
+        return jnp.where(visit_counts > 0, tree.qvalues(node) + self.exploration * bonus, untried)

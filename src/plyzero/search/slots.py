@@ -1,13 +1,14 @@
 """Compact slots of legal actions. A tree's time and memory grow with its width."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from envs_jax import Env
+from envs_jax import Env, State
 
 #: The logit of an illegal slot. It is finite, so that a softmax of it has no NaN.
 ILLEGAL = -1e9
@@ -34,6 +35,7 @@ def slot_count(env: Env, limit: int | None = None) -> int:
 
 def pack(mask: Array, count: int) -> Slots:
     """Puts the actions of bool[A] in `count` slots. If they do not fit, the last ones are lost."""
+    chex.assert_rank(mask, 1)
     if count == mask.size:
         return Slots(jnp.arange(count), mask, jnp.zeros((), bool))
     slot = jnp.arange(count)
@@ -48,7 +50,7 @@ def pack(mask: Array, count: int) -> Slots:
     return Slots(jnp.where(legal, actions, actions[0]), legal, running[-1] > count)
 
 
-def legal_slots(env: Env, states: Any, count: int) -> Slots:
+def legal_slots(env: Env, states: State, count: int) -> Slots:
     """Packs the legal actions of a batch of states."""
     return jax.vmap(lambda state: pack(env.legal_action_mask(state), count))(states)
 

@@ -60,7 +60,7 @@ class Players:
                 longer = (*path, int(found.actions[slot]))
                 odds, counts = (
                     share * float(found.weights[slot]),
-                    [*visits, int(found.visits[slot])],
+                    [*visits, int(found.visit_counts[slot])],
                 )
                 if longer in whole:
                     value = float(found.q[slot])

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 
 from envs_jax.inputs import InputError, PathLike, read_toml, suggest
 from plyzero.common.options import Range, override, spelling
-from plyzero.search.core import RULE_OPTIONS
+from plyzero.search.options import RULE_OPTIONS
 from plyzero.training.config import TrainConfig
 
 MAX_SETTINGS = 10_000

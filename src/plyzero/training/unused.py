@@ -7,7 +7,7 @@ from typing import Any
 from envs_jax.inputs import InputError, PathLike, read_toml
 from plyzero.common.options import spelling
 from plyzero.search import Selection
-from plyzero.search.core import RULE_OPTIONS
+from plyzero.search.options import RULE_OPTIONS
 from plyzero.training.config import TrainConfig, configure
 
 # A table with all of these records a whole config, as a sweep's `best.toml` does.

@@ -87,10 +87,10 @@ def test_simulations_count_over_all_worlds(digits):
     env, states, _ = digits
     agent = make_agent("uct:sims=32", env)
     assert agent.config.num_worlds(env) == 4
-    assert (agent.analyse(env, states, jax.random.key(0)).visits.sum(axis=1) == 32).all()
+    assert (agent.analyse(env, states, jax.random.key(0)).visit_counts.sum(axis=1) == 32).all()
 
 
 def test_gumbel_tries_four_actions_in_four_worlds(digits):
     env, states, _ = digits
-    visits = agent_for(env, "gumbel", False).analyse(env, states, jax.random.key(0)).visits
+    visits = agent_for(env, "gumbel", False).analyse(env, states, jax.random.key(0)).visit_counts
     assert ((visits > 0).sum(axis=1) == 4).all()

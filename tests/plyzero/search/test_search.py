@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 import envs_jax
+from envs_jax import backend
 from plyzero.agents.batching import in_batches, take
 from plyzero.agents.simple import legal_masks
 from plyzero.arena.openings import Openings
-from plyzero.search import Gumbel, Puct, SearchConfig, core
+from plyzero.search import Gumbel, Puct, SearchConfig, tree
 from plyzero.search.core import search
 from plyzero.search.decisive import Decisive
 from plyzero.search.dynamics import advance, reward_and_discount
@@ -91,7 +92,7 @@ def test_that_agreement_fails_if_the_sign_flips_at_every_step(puzzles, monkeypat
         reward, discount = reward_and_discount(before, after)
         return reward, -jnp.abs(discount)
 
-    monkeypatch.setattr(core, "reward_and_discount", always_flip)
+    monkeypatch.setattr(tree, "reward_and_discount", always_flip)
     assert mistakes(puzzles, "gumbel") > 3
 
 
@@ -110,27 +111,27 @@ def test_the_lean_loop_gives_what_mctx_gives(game, rule):
         run(env, arbitrary, states, SearchConfig(sims=100, rule=rule, loop=loop), explore=True)
         for loop in ("lean", "mctx")
     )
-    np.testing.assert_array_equal(ours.visits, stock.visits)
+    np.testing.assert_array_equal(ours.visit_counts, stock.visit_counts)
     np.testing.assert_array_equal(ours.action, stock.action)
     np.testing.assert_allclose(ours.q, stock.q, atol=1e-5)
     legal = np.take_along_axis(legal_masks(env, states), ours.actions, 1)
-    assert not ours.visits[~legal].any() and not ours.weights[~legal].any()
+    assert not ours.visit_counts[~legal].any() and not ours.weights[~legal].any()
 
 
 def test_the_tiny_loops_of_a_single_game_compile():
     states = jax.vmap(Pile().position)(np.array([3], np.int32))
-    assert run(Pile(), knows_nothing, states, SearchConfig(sims=2)).visits.sum() == 2
+    assert run(Pile(), knows_nothing, states, SearchConfig(sims=2)).visit_counts.sum() == 2
 
 
 @pytest.mark.slow
 def test_a_batch_in_blocks_gives_what_it_gives_whole(monkeypatch):
     env, config = Pile(), SearchConfig(sims=12)
     states = jax.vmap(env.init)(jax.random.split(jax.random.key(0), 150))
-    assert [core._block_size(games) for games in (7, 150, 4096, 67)] == [7, 50, 64, 67]
+    assert backend.block_size(150, backend.SEARCH_BLOCK) == 50
     blocks = run(env, arbitrary, states, config, explore=True)
-    monkeypatch.setattr(core, "_block_size", lambda games: games)
+    monkeypatch.setattr(backend, "block_size", lambda games, most: games)
     whole = run(env, arbitrary, states, config, explore=True)
-    np.testing.assert_array_equal(blocks.visits, whole.visits)
+    np.testing.assert_array_equal(blocks.visit_counts, whole.visit_counts)
     np.testing.assert_array_equal(blocks.action, whole.action)
 
 
@@ -155,7 +156,7 @@ def test_gumbel_gives_what_the_stock_policy_gives():
     stock = mctx.gumbel_muzero_policy(None, jax.random.key(0), root, recurrent, 32, **options)
     ours = run(env, arbitrary, states, SearchConfig(sims=32))
     np.testing.assert_array_equal(ours.action, stock.action)
-    np.testing.assert_array_equal(ours.visits, stock.search_tree.summary().visit_counts)
+    np.testing.assert_array_equal(ours.visit_counts, stock.search_tree.summary().visit_counts)
     np.testing.assert_allclose(ours.weights, stock.action_weights, atol=1e-5)
 
 

@@ -1,0 +1,139 @@
+"""Tree search: one `mctx.Tree` for each sampled world, pooled at the root."""
+
+from typing import NamedTuple
+
+import chex
+import jax
+import jax.numpy as jnp
+import mctx
+from jax import Array
+
+from envs_jax import Env, State
+from plyzero.search import lean
+from plyzero.search.dynamics import advance, reward_and_discount
+from plyzero.search.evaluators import Evaluate
+from plyzero.search.options import SearchConfig
+from plyzero.search.result import Improvement
+from plyzero.search.selection import Root, Selection
+from plyzero.search.slots import Slots, legal_slots, masked
+from plyzero.search.start import Start, repeat
+
+
+class Node(NamedTuple):
+    """What the tree keeps in a node."""
+
+    state: State
+    actions: Array  # int32[K]
+    key: Array  # for the evaluator alone: the game never sees it
+    has_choice: Array  # bool[]
+    overflow: Array  # bool[]
+
+
+def search_trees(
+    env: Env, evaluate: Evaluate, rule: Selection, config: SearchConfig, start: Start, explore: bool
+) -> Improvement:
+    """Grows the trees, and lets the rule decide from their pooled roots."""
+    games = len(start.value)
+    tree = grow(env, evaluate, rule, config, start, explore)
+    root = _pool_worlds(tree, rule, start)
+    slot, weights = jax.vmap(lambda r, key: rule.decide(r, key, explore))(root, start.choice_keys)
+    return Improvement(
+        slot=slot,
+        weights=weights,
+        visit_counts=root.visit_counts,
+        q=jax.vmap(Root.completed_q)(root),
+        evaluations=tree.embeddings.has_choice[:, 1:].reshape(games, -1).sum(axis=1),
+        overflow=tree.embeddings.overflow.reshape(games, -1).any(axis=1),
+    )
+
+
+def grow(
+    env: Env, evaluate: Evaluate, rule: Selection, config: SearchConfig, start: Start, explore: bool
+) -> mctx.Tree:
+    """Returns B * W searched trees."""
+    worlds = config.num_worlds(env)
+    # All worlds share the root's noise, so that they try the same actions.
+    noisy = jax.vmap(lambda x, key: rule.start(x, key, explore))(
+        start.prior_logits, start.noise_keys
+    )
+    (logits, extra), value, slots = repeat((noisy, start.value, start.slots), worlds)
+    embedding = _node(start.worlds, slots, start.world_keys)
+    root = mctx.RootFnOutput(prior_logits=logits, value=value, embedding=embedding)
+
+    def expand(slot: Array, parent: Node) -> tuple[mctx.RecurrentFnOutput, Node]:
+        action = jnp.take_along_axis(parent.actions, slot[:, None], axis=1)[:, 0]
+        # No key: a draw made here would freeze in the tree, so chance pays its expectation.
+        states = jax.vmap(lambda state, a: advance(env, state, a))(parent.state, action)
+        return _evaluate_leaf(env, evaluate, parent, slot, states)
+
+    def select_at_root(tree: mctx.Tree, node: Array) -> Array:
+        return rule.select_at_root(env, tree, node)
+
+    def select(tree: mctx.Tree, node: Array) -> Array:
+        return rule.select(env, tree, node)
+
+    sims = config.sims // worlds
+    if config.loop_for(env) == "lean":
+        return lean.search(root, expand, select_at_root, select, sims, ~slots.legal, extra)
+    return mctx.search(
+        None,
+        jax.random.key(0),  # Unused: all chance comes from the games' own keys.
+        root=root,
+        recurrent_fn=lambda params, key, slot, parent: expand(slot, parent),
+        root_action_selection_fn=lambda key, tree, node: select_at_root(tree, node),
+        interior_action_selection_fn=lambda key, tree, node, depth: select(tree, node),
+        num_simulations=sims,
+        invalid_actions=~slots.legal,
+        extra_data=extra,
+    )
+
+
+def _evaluate_leaf(
+    env: Env, evaluate: Evaluate, parent: Node, slot: Array, states: State
+) -> tuple[mctx.RecurrentFnOutput, Node]:
+    slots = legal_slots(env, states, parent.actions.shape[1])
+    keys = _child_keys(parent.key, slot)
+    logits, value = evaluate(states, slots.actions, keys)
+    reward, discount = reward_and_discount(parent.state, states)
+    # Simulations go on below a finished game, where they change nothing. With every slot open
+    # there they fan out, and do not build a chain that the whole batch must walk.
+    open_slots = slots.legal | states.terminated[:, None]
+    logits = jnp.where(states.terminated[:, None], 0.0, logits)
+    step = mctx.RecurrentFnOutput(
+        reward=reward,
+        discount=discount,
+        prior_logits=masked(logits, open_slots),  # mctx masks only the root.
+        value=jnp.where(states.terminated, 0.0, value),
+    )
+    return step, _node(states, slots, keys)
+
+
+def _node(states: State, slots: Slots, keys: Array) -> Node:
+    has_choice = ~states.terminated & (slots.legal.sum(axis=1) > 1)
+    return Node(states, slots.actions, jax.random.key_data(keys), has_choice, slots.overflow)
+
+
+def _child_keys(parent: Array, slot: Array) -> Array:
+    """Keys need only differ, since whoever draws from one hashes it. A network never does."""
+    return jax.random.wrap_key_data(parent * 0x2C9277B5 + 1 + slot.astype(jnp.uint32)[:, None])
+
+
+def _pool_worlds(tree: mctx.Tree, rule: Selection, start: Start) -> Root:
+    """Pools the roots of each game's worlds. The mover's slots are the same in all of them."""
+    trees, games = len(tree.node_visits), len(start.value)
+
+    def by_world(arrays: chex.ArrayTree) -> chex.ArrayTree:
+        return jax.tree.map(lambda x: x.reshape(games, trees // games, *x.shape[1:]), arrays)
+
+    visit_counts = by_world(tree.children_visits[:, 0])
+    q = by_world(tree.qvalues(jnp.zeros(trees, jnp.int32)))
+    total = visit_counts.sum(axis=1)
+    return Root(
+        prior_logits=start.prior_logits,
+        raw_value=start.value,
+        visit_counts=total,
+        q=jnp.sum(q * visit_counts, axis=1) / jnp.maximum(total, 1),
+        finalist=jnp.any(visit_counts == visit_counts.max(axis=2, keepdims=True), axis=1),
+        extra=jax.tree.map(lambda x: x[:: trees // games], tree.extra_data),
+        findings=by_world(jax.vmap(rule.findings)(tree)),
+    )
