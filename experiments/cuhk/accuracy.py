@@ -7,7 +7,7 @@ import numpy as np
 
 import envs_jax
 from experiments.cuhk.teacher import boards
-from experiments.intervals import mean_over_games
+from plyzero.arena import statistics
 from plyzero.store.datasets import Dataset, Game
 from plyzero.training.recorded import RecordedGames
 
@@ -33,8 +33,9 @@ class HeldOut:
             parts.append(choose(seen.state) == seen.action)
         hits, new = np.concatenate(parts), self._new
         return {
-            "all": mean_over_games(hits, games.game) | {"positions": len(hits)},
-            "new": mean_over_games(hits[new], games.game[new]) | {"positions": int(new.sum())},
+            "all": statistics.clustered_mean(hits, games.game).to_dict() | {"positions": len(hits)},
+            "new": statistics.clustered_mean(hits[new], games.game[new]).to_dict()
+            | {"positions": int(new.sum())},
         }
 
 

@@ -14,9 +14,9 @@ from envs_jax.xiangqi import positions, render
 from experiments import reporting
 from experiments.cuhk.strength.run import ENGINE, VERSIONS
 from experiments.cuhk.versions.run import REWARDS
-from experiments.intervals import interval
 from experiments.reporting import Interval, Markdown, counts, percent, points, score, table, verdict
 from plyzero.agents.batching import take
+from plyzero.arena import statistics
 from plyzero.xiangqi.players.cuhk import players, selection
 from plyzero.xiangqi.players.cuhk.boards import OWNS, Board
 
@@ -177,8 +177,9 @@ def verdicts(results: Results) -> Markdown:
             rows.append((claim, percent(score(match)), verdict(score(match), 0.5)))
     plain, negative = ([run["score"] for run in _runs(results, method)] for method in REWARDS)
     if len(plain) > 1:
-        gain, harm = interval(plain), interval(plain, negative)
-        figures = f"{percent(interval(negative))} against 001; leaving it out adds {points(harm)}"
+        gain, worse = (statistics.mean(scores).to_dict() for scores in (plain, negative))
+        harm = statistics.difference(plain, negative).to_dict()
+        figures = f"{percent(worse)} against 001; leaving it out adds {points(harm)}"
         rows.append(
             (
                 "Imitating winners improves the selectors",

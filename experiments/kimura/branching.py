@@ -13,9 +13,9 @@ from jax import Array
 
 import envs_jax
 from envs_jax.core import random_action
-from experiments.intervals import interval
 from experiments.kimura import PAPER
 from experiments.study import MATCH_SEED, SizeName, command
+from plyzero.arena import statistics
 
 PROBES = {"smoke": 16, "cpu": 2000, "full": 100_000}
 _UNITS = range(1, 5)
@@ -46,7 +46,7 @@ def main(size: SizeName, /, out: Path | None = None) -> None:
 
     def measure() -> dict[str, Any]:
         found = {n: jax.vmap(probe, (None, None, 0))(env, n, keys) for n in _UNITS}
-        turns = {str(n): interval(np.asarray(x, float)) for n, x in found.items()}
+        turns = {str(n): statistics.mean(np.asarray(x, float)).to_dict() for n, x in found.items()}
         return {"seed": MATCH_SEED, "probes": len(keys), "turns": turns}
 
     PAPER.study("branching", size, out).figures("by units", measure)

@@ -13,12 +13,12 @@ import plyzero
 from envs_jax import svg
 from envs_jax.tactics.problems import GROUPS, SHIPPED_PROBLEMS, group_of
 from experiments import reporting
-from experiments.intervals import interval, share
 from experiments.kimura.problems import APART
 from experiments.kimura.pv_mcts import maps as pv_maps
 from experiments.kimura.pv_mcts.run import VARIANTS
 from experiments.kimura.recurrent.game import CELLS
 from experiments.reporting import Interval, Markdown, counts, percent, points, score, table, verdict
+from plyzero.arena import statistics
 
 Results = dict[str, Any]
 _METHODS = {"profit_sharing": "Profit Sharing", "dqn": "DQN"}
@@ -114,7 +114,7 @@ def pv_mcts_plots(results: Results) -> Figure:
     for row, scores in enumerate(variants.values()):
         right.plot(100 * np.array(scores), [row] * len(scores), "x", color="C1")
     reporting.draw_intervals(
-        right, {n: interval(s) for n, s in variants.items() if len(s) > 1}, 100
+        right, {n: statistics.mean(s).to_dict() for n, s in variants.items() if len(s) > 1}, 100
     )
     right.set(title="Short runs: seeds, mean and 95% interval", xlabel="score, %", xlim=(0, 100))
     return figure
@@ -146,7 +146,7 @@ def real_maps(results: Results) -> Markdown:
             [
                 "**All**, with the interval over maps",
                 *totals,
-                percent(interval([m["score"] for m in matches.values()])),
+                percent(statistics.mean([m["score"] for m in matches.values()]).to_dict()),
             ]
         )
     return table(["Map", "As Red", "As Blue", "Score"], rows)
@@ -177,7 +177,7 @@ def _on_the_game(results: Results) -> list[tuple[str, str, str]]:
     if winner is None:
         return rows + [(claim, _UNMEASURED, "It needs the original maps") for claim in claims]
     found, counted = (len(winner), len(set(map(group_of, winner)))), _counted(winner)
-    failed = share(len(counted) - sum(counted.values()), len(counted))
+    failed = statistics.share(len(counted) - sum(counted.values()), len(counted)).to_dict()
     return [
         *rows,
         (
@@ -228,7 +228,7 @@ def _on_pv_mcts(results: Results) -> list[tuple[str, str, str]]:
     def against(claim: str, variant: str) -> tuple[str, str, str]:
         if len(scores := _variant(results, variant)) < 2:
             return claim, _UNMEASURED, ""
-        lead = interval(_variant(results, "PV-MCTS"), scores)
+        lead = statistics.difference(_variant(results, "PV-MCTS"), scores).to_dict()
         return claim, f"Against {variant}: {points(lead)}", verdict(lead, 0)
 
     def wins(claim: str, maps: str, mark: float) -> tuple[str, str, str]:
@@ -275,4 +275,4 @@ def _variant(results: Results, variant: str) -> list[float]:
 
 
 def _wins(match: dict[str, Any]) -> Interval:
-    return share(match["wins"], match["games"])
+    return statistics.share(match["wins"], match["games"]).to_dict()

@@ -19,10 +19,10 @@ import plyzero
 from envs_jax import Env
 from envs_jax.yuxi import Yuxi
 from experiments import study as studies
-from experiments.intervals import mean_over_games
 from experiments.netease import CARDS, PAPER, belief_data, small
 from experiments.netease.belief_data import Examples, counting, filtering, log_loss
 from plyzero.agents.batching import in_batches, join, take
+from plyzero.arena import statistics
 from plyzero.yuxi.players import belief
 
 _TRAINING, _TUNING, _TEST = 0, 2, 1
@@ -123,7 +123,10 @@ def losses(board: str, games: int, file: Path) -> dict[str, Any]:
             found[method.__name__] = log_loss(method(test.clues, *best), test.truth[..., zone])[0]
         found["belief"], position = log_loss(learned[..., zone], test.truth[..., zone])
         found |= {f"belief less {k}": found["belief"] - found[k] for k in ("counting", "filtering")}
-        figures[name] = {k: mean_over_games(x, test.games[position]) for k, x in found.items()}
+        figures[name] = {
+            k: statistics.clustered_mean(x, test.games[position]).to_dict()
+            for k, x in found.items()
+        }
     return figures
 
 

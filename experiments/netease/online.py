@@ -13,9 +13,9 @@ import numpy as np
 import plyzero
 from envs_jax.yuxi import Yuxi
 from experiments import study as studies
-from experiments.intervals import interval
 from experiments.netease import CARDS, PAPER
 from plyzero.agents.batching import take
+from plyzero.arena import statistics
 
 
 class Size(NamedTuple):
@@ -45,7 +45,9 @@ def decision_times(env: Yuxi, games: int) -> dict[str, Any]:
                 kind = "with an exchange" if one.may_swap[0] else "without"
                 spent[kind].append(1000 * (time.perf_counter() - began))
             state = step(state, action)
-    return {kind: interval(ms) | {"decisions": len(ms)} for kind, ms in spent.items()}
+    return {
+        kind: statistics.mean(ms).to_dict() | {"decisions": len(ms)} for kind, ms in spent.items()
+    }
 
 
 def main(size: studies.SizeName, /, out: Path | None = None) -> None:

@@ -11,10 +11,10 @@ import plyzero
 from envs_jax import svg
 from envs_jax.yuxi import Yuxi
 from experiments import reporting
-from experiments.intervals import interval
 from experiments.netease import CARDS, balance, league, small
 from experiments.reporting import Interval, Markdown, counts, percent, points, score, table, verdict
 from plyzero.agents.batching import take
+from plyzero.arena import statistics
 
 Results = dict[str, Any]
 _HOLDERS = {"first": "first player", "second": "second player", "none": "neither"}
@@ -67,7 +67,7 @@ def _league_scores(results: Results, *words: str) -> list[float]:
 def _over_seeds(*samples: Sequence[float]) -> Interval:
     """One seed gives no interval."""
     if min(map(len, samples)) > 1:
-        return interval(*samples)
+        return (statistics.difference if samples[1:] else statistics.mean)(*samples).to_dict()
     mean = float(np.mean(samples[0]) - sum(np.mean(sample) for sample in samples[1:]))
     return {"mean": mean, "low": np.nan, "high": np.nan}
 

@@ -9,8 +9,8 @@ from typing import Any
 import plyzero
 from envs_jax.yuxi import Yuxi, editions
 from experiments import study as studies
-from experiments.intervals import interval
 from experiments.netease import CARDS, PAPER, small
+from plyzero.arena import statistics
 from plyzero.store.runs import RunFolder
 
 
@@ -60,9 +60,9 @@ def main(size: studies.SizeName, /, out: Path | None = None) -> None:
         seen = {trained_on.cards[n].name for deck in trained_on.decks for n in deck.cards}
         unseen = [env.cards[n].name not in seen for deck in env.decks for n in deck.cards]
         return {
-            "without": interval(scores[0]),
-            "with": interval(scores[1]),
-            "gap": interval(scores[0] - scores[1]),
+            "without": statistics.mean(scores[0]).to_dict(),
+            "with": statistics.mean(scores[1]).to_dict(),
+            "gap": statistics.mean(scores[0] - scores[1]).to_dict(),
             "head_to_head": studies.play(env, without, with_them, chosen.games),
             "unseen_share_of_cards": round(sum(unseen) / len(unseen), 3),
             "training": studies.history(runs[0]),

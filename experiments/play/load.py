@@ -17,7 +17,7 @@ import numpy as np
 import tyro
 
 from experiments.recording import record
-from plyzero.arena import estimates
+from plyzero.arena import statistics
 
 RESULTS = Path(__file__).with_name("results.json")
 BOARDS = {"tactics": "generated 6×6", "xiangqi": "standard", "yuxi": "3x3"}
@@ -68,7 +68,7 @@ async def measure(address: str, games: list[str], rounds: int, seed: int) -> dic
         waits = np.array([w for turns in played[1:] for turn in turns for w in turn[index]])
         median, high = np.quantile(waits, [0.5, 0.95]).round(3)
         figures[name] = {"count": len(waits), "median": median, "95th": high}
-        figures[name]["in_time"] = estimates.share(waits <= TARGET_SECONDS)._asdict()
+        figures[name]["in_time"] = statistics.exact_share(waits <= TARGET_SECONDS)._asdict()
     return figures
 
 

@@ -16,8 +16,8 @@ from envs_jax.tactics import Record, format_record, maps, read_record
 from envs_jax.xiangqi import records
 from envs_jax.xiangqi.records import reader
 from envs_jax.yuxi import entries, files
-from experiments.intervals import interval
 from experiments.netease import card_files
+from plyzero.arena import statistics
 from plyzero.sweeps.plan import read_plan
 
 
@@ -112,7 +112,7 @@ def measure(name: str, rounds: int) -> dict[str, Any]:
         return {
             "counted": kind.counted,
             "usual": kind.usual,
-            "time": interval(ratios),
+            "time": statistics.mean(ratios).to_dict(),
             "memory": round(_peak_bytes(kind.read, large) / _peak_bytes(kind.read, small), 1),
             "refusal": round(_seconds_to_refuse(kind.read, huge), 3),
             "rounds": rounds,

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 import envs_jax
 from experiments.speed import inputs
+from plyzero.arena.statistics import geometric_mean
 from plyzero.benchmarks import contenders, searching, setups
 from plyzero.benchmarks.contest import Contender, Timing, contest
 from plyzero.benchmarks.setups import HERE, PREPARED, Setup
 from plyzero.benchmarks.suite import GAMES
-from plyzero.benchmarks.timing import Case, mean_and_interval
+from plyzero.benchmarks.timing import Case
 from plyzero.search import SearchConfig
 from plyzero.training.config import TrainConfig, configure, preset
 
@@ -158,7 +159,7 @@ def _figures(timing: Timing) -> dict[str, Any]:
     def rounded(figure: float) -> float:
         return float(f"{figure:.4g}")
 
-    mean = map(rounded, mean_and_interval(timing.rates))
+    mean = map(rounded, geometric_mean(timing.rates))
     return {
         "per_second": dict(zip(("mean", "low", "high"), mean, strict=True)),
         "rates": list(map(rounded, timing.rates)),

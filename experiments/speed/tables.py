@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from experiments.reporting import table
-from plyzero.benchmarks.timing import mean_and_interval
+from plyzero.arena.statistics import geometric_mean
 
 Results = dict[str, dict[str, Any]]
 Rows = Iterator[Sequence[Any]]
@@ -122,7 +122,7 @@ def _duels(results: Results, part: str, first: str, second: str) -> Iterator[tup
 
 
 def _over(first: dict[str, Any], second: dict[str, Any]) -> Sequence[float]:
-    return mean_and_interval(np.divide(first["rates"], second["rates"]))
+    return geometric_mean(np.divide(first["rates"], second["rates"]))
 
 
 def _rate(timed: dict[str, Any]) -> str:

@@ -10,7 +10,7 @@ import envs_jax
 import plyzero
 from experiments.recording import record
 from plyzero import runtime
-from plyzero.arena import Game
+from plyzero.arena import PlayedGame
 from plyzero.arena.games import play_games
 from plyzero.arena.openings import Openings
 
@@ -31,7 +31,7 @@ def main(
     player = plyzero.make_agent(agent, env)
     start_key, play_key = jax.random.split(jax.random.key(seed))
     starts = Openings(env).draw(games, start_key)
-    finished: list[Game] = []
+    finished: list[PlayedGame] = []
     as_red = np.zeros(games, int)
     play_games(env, [player, player], starts, np.arange(games), as_red, play_key, finished.append)
     figures = plyzero.MatchResult.of(finished).to_dict()

@@ -21,9 +21,8 @@ from envs_jax.yuxi.tables import NO_CARD
 from experiments.recording import record
 from plyzero import runtime
 from plyzero.agents.batching import in_batches, split_keys
-from plyzero.arena import Game
+from plyzero.arena import PlayedGame, statistics
 from plyzero.arena.games import play_games
-from plyzero.arena.statistics import score_interval
 
 RESULTS = Path(__file__).with_name("results.json")
 
@@ -45,9 +44,9 @@ def main(
     deal_key, play_key = jax.random.split(jax.random.key(seed))
     keys = split_keys(deal_key, len(seating))
     starts = in_batches(functools.partial(_deal, env), 128, seating, keys)
-    games: list[Game] = []
+    games: list[PlayedGame] = []
     play_games(env, [greedy, greedy], starts, numbers, starts.starter, play_key, games.append)
-    games.sort(key=lambda game: game.pair)
+    games.sort(key=lambda game: game.deal)
 
     first_scores = np.array([game.score for game in games])
     limited = np.array([_ended_by_round_limit(env, game.end) for game in games], float)
@@ -86,7 +85,7 @@ def _ended_by_round_limit(env: Yuxi, end: YuxiState) -> bool:
 
 
 def _estimate(values: np.ndarray, pairs: np.ndarray) -> list[float]:
-    return [round(float(x), 3) for x in (values.mean(), *score_interval(values, pairs))]
+    return [round(float(x), 3) for x in statistics.score(values, pairs)]
 
 
 if __name__ == "__main__":

@@ -3,14 +3,12 @@ import re
 
 import nbclient
 import nbformat
-import numpy as np
 import pytest
-from scipy import stats
 
 import plyzero
 from envs_jax import InputError
 from envs_jax.inputs import read_toml
-from experiments import cuhk, intervals, kimura, netease, reporting
+from experiments import cuhk, kimura, netease, reporting
 from experiments.cuhk.player import run as player
 from experiments.cuhk.versions import run as versions
 from experiments.kimura.best import run as best
@@ -30,20 +28,6 @@ def test_every_option_is_pinned(paper):
 
     pinned = read_toml(paper.folder / "options.toml")
     assert names(pinned) == names(dataclasses.asdict(plyzero.TrainConfig()))
-
-
-def test_the_interval_of_a_difference_is_welchs():
-    first, second = [0.7, 0.8, 0.85], [0.4, 0.6, 0.9]
-    low, high = stats.ttest_ind(first, second, equal_var=False).confidence_interval()
-    wanted = {"mean": 0.15, "low": low, "high": high}
-    assert intervals.interval(first, second) == pytest.approx(wanted, abs=1e-4)
-    assert intervals.interval([0.5, 0.5]) == {"mean": 0.5, "low": 0.5, "high": 0.5}
-
-
-def test_copies_of_a_position_within_a_game_do_not_narrow_its_interval():
-    figures = np.random.default_rng(0).random(20)
-    copied = intervals.mean_over_games(np.repeat(figures, 50), np.repeat(np.arange(20), 50))
-    assert copied == pytest.approx(intervals.interval(figures), abs=1e-4)
 
 
 def test_a_verdict_needs_the_whole_interval():

@@ -12,9 +12,9 @@ from envs_jax.xiangqi.board import ADVISOR, ELEPHANT, HORSE, ROOK, Board, Move
 from envs_jax.xiangqi.positions import iccs
 from experiments.cuhk import endings
 from experiments.cuhk.teacher import Teacher, boards, fen_of
-from experiments.intervals import share
 from plyzero import Agent
 from plyzero.arena import games as arena
+from plyzero.arena import statistics
 from plyzero.store.datasets import Game
 
 #: The kinds of the side to move, and of the defender, besides the kings.
@@ -100,8 +100,8 @@ def convert(
     """Plays each ending out, under the rules of repetition and the move limit."""
     states, won = _stacked([env.load(text) for _, text in starts]), np.zeros(len(starts), bool)
 
-    def count(game: arena.Game) -> None:
-        won[game.pair] = game.score == 1
+    def count(game: arena.PlayedGame) -> None:
+        won[game.deal] = game.score == 1
 
     games = np.arange(len(starts)), states.current_player
     arena.play_games(env, [agent, defender], states, *games, jax.random.key(0), count)
@@ -116,4 +116,7 @@ def _stacked(states: Sequence[Any]) -> Any:
 
 def _counted(hits: np.ndarray, groups: dict[str, np.ndarray]) -> dict[str, Any]:
     counts = {name: [int(hits[rows].sum()), int(rows.sum())] for name, rows in groups.items()}
-    return share(int(hits.sum()), len(hits)) | {"total": len(hits), "groups": counts}
+    return statistics.share(int(hits.sum()), len(hits)).to_dict() | {
+        "total": len(hits),
+        "groups": counts,
+    }

@@ -14,7 +14,7 @@ import envs_jax
 from envs_jax.xiangqi import points
 from envs_jax.xiangqi.tables import MIRRORED
 from experiments.cuhk.lessons import score_of
-from experiments.intervals import mean_over_games
+from plyzero.arena import statistics
 from plyzero.store.datasets import Game
 from plyzero.training.recorded import RecordedGames
 from plyzero.xiangqi.players.cuhk import boards as inputs
@@ -109,7 +109,8 @@ def errors(evaluator: Trained, seen: Examples, held_out: Examples, worth: float)
         "zero": 0,
     }
     found = {
-        name: mean_over_games(np.abs(x - targets), held_out.games) for name, x in guesses.items()
+        name: statistics.clustered_mean(np.abs(x - targets), held_out.games).to_dict()
+        for name, x in guesses.items()
     }
     return found | {"positions": len(targets)}
 

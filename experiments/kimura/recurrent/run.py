@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import tyro
 
-from experiments.intervals import interval
 from experiments.kimura import PAPER
 from experiments.kimura.recurrent.dqn import DQN
 from experiments.kimura.recurrent.profit_sharing import ProfitSharing
@@ -18,6 +17,7 @@ from experiments.kimura.recurrent.training import Budget, Method, random_success
 from experiments.recording import record
 from experiments.study import SizeName
 from plyzero import runtime
+from plyzero.arena import statistics
 
 
 class Size(NamedTuple):
@@ -85,8 +85,10 @@ def summarize(runs: dict[str, list[dict[str, Any]]]) -> dict[str, Any]:
             return float(run["final"][measure][group])
 
         rates = {name: [rate(run) for run in seeds] for name, seeds in runs.items()}
-        difference = interval(rates["profit_sharing"], rates["dqn"])
-        return {name: interval(rates[name]) for name in rates} | {"difference": difference}
+        difference = statistics.difference(rates["profit_sharing"], rates["dqn"]).to_dict()
+        return {name: statistics.mean(rates[name]).to_dict() for name in rates} | {
+            "difference": difference
+        }
 
     groups = "all", "path", "chase", "whole_curve"
     return {m: {group: compare(m, group) for group in groups} for m in ("greedy", "exploring")}

@@ -15,7 +15,8 @@ from envs_jax.inputs import InputError, PathLike
 from envs_jax.registry import is_built_in
 from plyzero.agents import Agent, make_agent
 from plyzero.agents.specs import AgentLike, player_names, split
-from plyzero.arena import ratings, statistics
+from plyzero.arena import ratings
+from plyzero.arena.matches import has_stakes
 from plyzero.arena.openings import Openings
 from plyzero.arena.rules import game_options, rules_for, runs_among
 from plyzero.common import figures
@@ -150,7 +151,7 @@ def compare(
         )
         for n, (entrant, (elo, low, high)) in enumerate(zip(entrants, elos, strict=True))
     )
-    measure: Literal["elo", "reward"] = "reward" if statistics.has_stakes(table.rewards) else "elo"
+    measure: Literal["elo", "reward"] = "reward" if has_stakes(table.rewards) else "elo"
     result = Comparison(
         folder, rated, rated[anchor].name, 2 * starts, measure, openings.moves, tuple(notes)
     )

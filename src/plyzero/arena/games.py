@@ -20,10 +20,10 @@ MAX_DECISIONS = 10_000
 
 
 @dataclasses.dataclass(frozen=True)
-class Game:
+class PlayedGame:
     """A game that was played, as the first agent saw it."""
 
-    pair: int
+    deal: int
     seat: int  # the player that the first agent was
     score: float  # 1 for a win, 0.5 for a draw and 0 for a loss
     reward: float  # the sum of its rewards, in the game's own units
@@ -80,7 +80,7 @@ def play_games(
     pairs: np.ndarray,
     seats: np.ndarray,
     key: Array,
-    on_finish: Callable[[Game], None],
+    on_finish: Callable[[PlayedGame], None],
     players: np.ndarray | None = None,
 ) -> None:
     """Plays game n from start `pairs[n]`, with the first agent as player `seats[n]`.
@@ -122,7 +122,7 @@ def play_games(
                 score = float(1 + np.sign(reward) * states.terminated[n]) / 2
                 ends = take(starts, pairs[n]), take(states, n)
                 figures = int(pairs[n]), int(seats[n]), score, reward
-                on_finish(Game(*figures, *ends, tuple(actions[n]), chance[n]))
+                on_finish(PlayedGame(*figures, *ends, tuple(actions[n]), chance[n]))
 
 
 def _ask(agent: Agent, env: Env, states: Any, masks: np.ndarray, key: Array) -> np.ndarray:

@@ -12,7 +12,7 @@ from envs_jax.inputs import PathLike
 from plyzero.agents import Agent, AgentError, make_agent
 from plyzero.agents.specs import AgentLike
 from plyzero.arena import statistics
-from plyzero.arena.games import Game, play_games
+from plyzero.arena.games import PlayedGame, play_games
 from plyzero.arena.openings import Openings, Split
 from plyzero.arena.rules import game_options, rules_for
 from plyzero.common.options import Range, Seed, checked
@@ -42,26 +42,26 @@ class MatchResult:
     elo: float
     elo_low: float
     elo_high: float
-    games: tuple[Game, ...] = dataclasses.field(repr=False)
+    games: tuple[PlayedGame, ...] = dataclasses.field(repr=False)
     opening_moves: int = 0
     #: What the match took from its runs, in words.
     notes: tuple[str, ...] = ()
 
     @classmethod
     def of(
-        cls, games: list[Game], opening_moves: int = 0, notes: tuple[str, ...] = ()
+        cls, games: list[PlayedGame], opening_moves: int = 0, notes: tuple[str, ...] = ()
     ) -> "MatchResult":
         """Sums up games. With none, nothing is known."""
-        games = sorted(games, key=lambda game: (game.pair, game.seat))
+        games = sorted(games, key=lambda game: (game.deal, game.seat))
         scores, rewards = np.array([g.score for g in games]), np.array([g.reward for g in games])
-        pairs = np.array([g.pair if g.opening is None else g.opening for g in games])
+        pairs = np.array([g.deal if g.opening is None else g.opening for g in games])
         stopped = np.array([not g.finished for g in games])
         wins, draws, losses = (sum(g.finished and g.score == s for g in games) for s in (1, 0.5, 0))
         score, reward = (0.5, 0.0, 1.0), (0.0, -1.0, 1.0)
         if games:
-            score = _estimate(statistics.score_interval, scores, pairs, 0.5 * stopped)
+            score = _estimate(statistics.score, scores, pairs, 0.5 * stopped)
             stake = np.abs(rewards).max() or 1
-            reward = _estimate(statistics.reward_interval, rewards, pairs, stake * stopped)
+            reward = _estimate(_mean_return, rewards, pairs, stake * stopped)
         elo, elo_low, elo_high = (statistics.elo(s, len(games)) for s in score)
         figures = wins, draws, losses, int(stopped.sum()), *score, *reward, elo, elo_low, elo_high
         return cls(*figures, tuple(games), opening_moves, notes)
@@ -84,7 +84,7 @@ class MatchResult:
         text = f"{self.wins} wins, {self.draws} draws, {self.losses} losses"
         text += f", {self.unfinished} unfinished: " if self.unfinished else ": "
         score = f"score {self.score:.1%} (95%: {self.score_low:.1%} to {self.score_high:.1%})"
-        if statistics.has_stakes(np.array([game.reward for game in self.games])):
+        if has_stakes(np.array([game.reward for game in self.games])):
             interval = f"95%: {self.reward_low:+.3g} to {self.reward_high:+.3g}"
             text += f"mean return {self.reward:+.3g} ({interval}), {score}"
         else:
@@ -93,14 +93,24 @@ class MatchResult:
         return "; ".join([text, *self.notes])
 
 
+def has_stakes(rewards: np.ndarray) -> bool:
+    """Whether these returns say more than who won, so that a score would misjudge them."""
+    return not np.isin(rewards, (-1, 0, 1)).all()
+
+
+def _mean_return(rewards: np.ndarray, deals: np.ndarray) -> statistics.Estimate:
+    stake = np.abs(rewards).max() or 1
+    return statistics.mean_return(rewards, (-stake, stake), deals)
+
+
 def _estimate(
-    interval: Callable[[np.ndarray, np.ndarray], tuple[float, float]],
+    interval: Callable[[np.ndarray, np.ndarray], statistics.Estimate],
     results: np.ndarray,
     pairs: np.ndarray,
     doubt: np.ndarray,
 ) -> tuple[float, float, float]:
     """The mean, and an interval that holds even if each result is out by its `doubt`."""
-    low, high = interval(results - doubt, pairs)[0], interval(results + doubt, pairs)[1]
+    low, high = interval(results - doubt, pairs).low, interval(results + doubt, pairs).high
     return float(results.mean()), low, high
 
 
@@ -157,7 +167,7 @@ def play_match(
     progress: bool = False,
 ) -> MatchResult:
     """What `match` does once the game and the agents are made."""
-    played: list[Game] = []
+    played: list[PlayedGame] = []
     with progress_bar(progress) as bar:
         task, key = bar.add_task("Playing", total=games), openings.key(seed)
         try:
@@ -167,9 +177,9 @@ def play_match(
                 starts = openings.draw(pairs[-1] + 1, start_key)
                 groups = openings.groups(starts)
 
-                def keep(game: Game, offset: int = first // 2, groups: Any = groups) -> None:
-                    pair, opening = game.pair + offset, groups[game.pair]
-                    played.append(dataclasses.replace(game, pair=pair, opening=opening))
+                def keep(game: PlayedGame, offset: int = first // 2, groups: Any = groups) -> None:
+                    pair, opening = game.deal + offset, groups[game.deal]
+                    played.append(dataclasses.replace(game, deal=pair, opening=opening))
                     bar.advance(task)
 
                 play_games(openings.env, agents, starts, pairs, seats, play_key, keep)

@@ -11,9 +11,9 @@ from scipy.special import expit
 
 from plyzero.agents import Agent
 from plyzero.agents.batching import take
-from plyzero.arena.games import Game, play_games
+from plyzero.arena import statistics
+from plyzero.arena.games import PlayedGame, play_games
 from plyzero.arena.openings import Openings
-from plyzero.arena.statistics import reward_interval
 from plyzero.common.terminal import progress_bar
 
 _ELO = 400 / math.log(10)
@@ -40,9 +40,8 @@ class Crosstable(NamedTuple):
         scores, rewards = (
             np.delete(x[:, agent], agent, axis=1) for x in (self.scores, self.rewards)
         )
-        starts = np.indices(rewards.shape)[0]  # Games from one start are not independent.
-        low, high = reward_interval(rewards.ravel(), starts.ravel())
-        return float(scores.mean()), float(rewards.mean()), low, high
+        stake = np.abs(rewards).max() or 1
+        return float(scores.mean()), *statistics.mean_return(rewards, (-stake, stake))
 
 
 def round_robin(
@@ -56,9 +55,9 @@ def round_robin(
     scores, rewards = np.zeros((2, count, len(agents), len(agents), 2))
     unfinished = 0
 
-    def enter(game: Game) -> None:
+    def enter(game: PlayedGame) -> None:
         nonlocal unfinished
-        start, (first, second) = opening[game.pair], meetings[meeting[game.pair]]
+        start, (first, second) = opening[game.deal], meetings[meeting[game.deal]]
         own, other = (start, first, second, game.seat), (start, second, first, 1 - game.seat)
         scores[own], scores[other] = game.score, 1 - game.score
         rewards[own], rewards[other] = game.reward, -game.reward

@@ -11,9 +11,10 @@ import jax
 import numpy as np
 
 from plyzero import runtime
+from plyzero.arena.statistics import geometric_mean
 from plyzero.benchmarks.runners import Remote, Runner
 from plyzero.benchmarks.setups import HERE, PREPARED, Setup
-from plyzero.benchmarks.timing import Case, mean_and_interval
+from plyzero.benchmarks.timing import Case
 
 # One turn is a rough measure, so a setup goes on from the heat with this share of the best rate.
 _QUALIFYING = 0.8
@@ -43,7 +44,7 @@ class Timing(NamedTuple):
 
     def over(self, other: "Timing") -> tuple[float, float, float]:
         """The ratio of two rates of one contest, round by round, and its 95% interval."""
-        return mean_and_interval(np.divide(self.rates, other.rates))
+        return geometric_mean(np.divide(self.rates, other.rates))
 
 
 @dataclasses.dataclass

@@ -10,10 +10,10 @@ import envs_jax
 from envs_jax import Env, InputError
 from envs_jax.lookahead import check_look_ahead
 from plyzero import runtime
+from plyzero.arena.statistics import geometric_mean
 from plyzero.benchmarks import contenders
 from plyzero.benchmarks.contest import Contender, contest
 from plyzero.benchmarks.report import BenchResult, Row
-from plyzero.benchmarks.timing import mean_and_interval
 from plyzero.common.options import Range, Seed, checked
 from plyzero.training.config import ConfigLike, TrainConfig, configure, preset
 
@@ -90,7 +90,7 @@ def bench(
             named = [c._replace(name=f"{c.name}, batch {batch:,}") for *_, c in field]
             timings = contest(named, rounds, progress=progress)
             for (name, system, _), timed in zip(field, timings, strict=True):
-                figures = *mean_and_interval(timed.rates), timed.compile_seconds, timed.peak_bytes
+                figures = *geometric_mean(timed.rates), timed.compile_seconds, timed.peak_bytes
                 rows.append(Row(measure, name, system, batch, *figures, timed.setup))
     settings = {
         name: {"network": vars(options.network), "search": vars(options.search)}

@@ -10,8 +10,6 @@ import jax
 import numpy as np
 from jax import Array
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
-from numpy.typing import ArrayLike
-from scipy.special import stdtrit
 
 from plyzero.training.sharding import on_each_device
 
@@ -64,11 +62,3 @@ def repeating(function: Callable[..., Any], env: Any, states: Any, keys: Array, 
         return work
 
     return Case(run, seconds, peak)
-
-
-def mean_and_interval(samples: ArrayLike) -> tuple[float, float, float]:
-    """The geometric mean of rates or ratios, and its 95% interval."""
-    logs = np.log(samples)
-    half = stdtrit(len(logs) - 1, 0.975) * logs.std(ddof=1) / np.sqrt(len(logs))
-    mean, low, high = np.exp(logs.mean() + np.array([0, -half, half])).tolist()
-    return mean, low, high

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from plyzero.arena import estimates
+from plyzero.arena import statistics
 from plyzero.serve.database import Database, Game
 from plyzero.serve.messages import Refusal
 from plyzero.serve.positions import Position
@@ -74,7 +74,7 @@ def results(database: Database) -> list[dict[str, Any]]:
     """Each agent's win rate, with Clopper and Pearson's 95% interval."""
     rows = []
     for tally in database.tallies():
-        rate, low, high = estimates.share(np.arange(tally["games"]) < tally["wins"])
+        rate, low, high = statistics.exact_share(np.arange(tally["games"]) < tally["wins"])
         rates = {"win_rate": rate, "win_rate_low": low, "win_rate_high": high}
         rows.append(dict(tally) | rates | {"assisted": bool(tally["assisted"])})
     return rows

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import tomli_w
 
-from plyzero.arena import estimates
+from plyzero.arena import statistics
 from plyzero.store.atomic import write_atomically
 from plyzero.store.tables import csv_bytes
 from plyzero.sweeps import plots
@@ -65,24 +65,15 @@ def _row(number: int | None, setting: Row, outcome: Outcome) -> Row:
 
 def _scores(matches: list[Score], prefix: str) -> Row:
     """The score and, if it was recorded, the mean return, each with its interval."""
-    mean, low, high = _over_seeds([(m["score"], m["low"], m["high"]) for m in matches])
+    mean, low, high = statistics.over_seeds([(m["score"], m["low"], m["high"]) for m in matches])
     figures = {"score": mean, "score_low": max(low, 0), "score_high": min(high, 1)}
     if all("reward" in match for match in matches):
         rewards = [(m["reward"], m["reward_low"], m["reward_high"]) for m in matches]
-        figures |= zip(("reward", "reward_low", "reward_high"), _over_seeds(rewards), strict=True)
+        figures |= zip(
+            ("reward", "reward_low", "reward_high"), statistics.over_seeds(rewards), strict=True
+        )
     by_seed = {f"{prefix}by_seed": " ".join(f"{match['score']:.4f}" for match in matches)}
     return {prefix + name: round(float(value), 4) for name, value in figures.items()} | by_seed
-
-
-def _over_seeds(matches: list[tuple[float, float, float]]) -> estimates.Estimate:
-    """One seed has only its match's interval. Several have a t interval, and never a narrower
-    one than their games alone would give."""
-    values, *ends = np.transpose(matches)
-    low, high = (values.mean() + np.mean(end - values) / np.sqrt(len(values)) for end in ends)
-    if len(values) > 1:
-        spread = estimates.mean(values)
-        low, high = min(low, spread.low), max(high, spread.high)
-    return estimates.Estimate(float(values.mean()), low, high)
 
 
 def _toml(config: TrainConfig, winner: int | str) -> str:

@@ -12,7 +12,7 @@ from envs_jax.inputs import PathLike
 from envs_jax.tactics.problems import SHIPPED_PROBLEMS, Problem, map_files, read_problems
 from plyzero.agents import Agent, make_agent
 from plyzero.agents.specs import AgentLike
-from plyzero.arena.games import Game, play_games
+from plyzero.arena.games import PlayedGame, play_games
 from plyzero.common.options import Range, Seed, checked
 from plyzero.common.terminal import progress_bar
 from plyzero.tactics.scoring import MapResult, MapValue, ProblemsResult
@@ -101,8 +101,8 @@ def _play(
     """int[maps, 3]: Red's wins, draws and losses on maps of one shape, played as one batch."""
     counts = np.zeros((len(alike), 3), int)
 
-    def count(game: Game) -> None:
-        counts[game.pair, (1, 0.5, 0).index(game.score)] += 1
+    def count(game: PlayedGame) -> None:
+        counts[game.deal, (1, 0.5, 0).index(game.score)] += 1
         tick()
 
     starts = jax.tree.map(lambda *parts: np.stack(parts), *(problem.start for problem in alike))

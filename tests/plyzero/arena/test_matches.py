@@ -8,43 +8,10 @@ from envs_jax import InputError
 from envs_jax.tactics import generator
 from envs_jax.tactics.maps import Unit
 from plyzero.arena import games as arena
-from plyzero.arena.statistics import elo, reward_interval, score_interval
 from plyzero.cli import main
 from tests.envs_jax.tactics import boards
 from tests.plyzero.arena.toys import TOLL, Endless, Takes, Toll
 from tests.toy import Pile
-
-
-@pytest.mark.parametrize("pairs", [10, 100])
-@pytest.mark.parametrize(
-    "odds", [(0.25, 0.5, 0.25), (0.5, 0, 0.5), (0.02, 0.9, 0.08), (0, 0.06, 0.94)]
-)
-def test_intervals_cover_the_truth(pairs, odds):
-    """`odds` are those of losing both games of a pair, splitting them, and winning both."""
-    rng, truth, covered = np.random.default_rng(0), odds[1] / 2 + odds[2], 0
-    for _ in range(300):
-        scores = np.array([[0, 0], [0, 1], [1, 1]])[rng.choice(3, pairs, p=odds)].ravel()
-        low, high = score_interval(scores, np.arange(2 * pairs) // 2)
-        covered += low <= truth <= high
-    assert covered / 300 >= 0.93
-
-
-def test_intervals_are_not_wider_than_they_need_be():
-    scores = np.random.default_rng(0).integers(0, 2, 10_000)
-    low, high = score_interval(scores, np.arange(10_000) // 2)
-    assert high - low == pytest.approx(2 * 1.96 * 0.005, rel=0.03)
-    assert elo(0.75, 100) == pytest.approx(190.85, abs=0.01)
-    assert elo(1.0, 100) == pytest.approx(-elo(0.0, 100)) == pytest.approx(921.3, abs=0.1)
-
-
-def test_intervals_of_returns_cover_a_rare_large_stake():
-    rng, covered = np.random.default_rng(0), 0
-    for _ in range(300):
-        rewards = rng.choice([-1.0, 1.0, 10.0], 100, p=[0.55, 0.4, 0.05])
-        low, high = reward_interval(rewards, np.arange(100) // 2)
-        covered += low <= 0.35 <= high
-        assert high - low < 2
-    assert covered / 300 >= 0.93
 
 
 def test_a_match_says_how_much_was_won():

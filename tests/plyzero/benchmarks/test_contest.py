@@ -8,6 +8,7 @@ import pytest
 
 from envs_jax import InputError
 from plyzero import runtime
+from plyzero.arena.statistics import geometric_mean
 from plyzero.benchmarks import contenders, setups, timing
 from plyzero.benchmarks import contest as contests
 from plyzero.benchmarks.contest import Contender, contest
@@ -27,7 +28,7 @@ def test_a_rate_is_work_over_time_and_leaves_out_the_first_run(monkeypatch):
 
     (timed,) = contest([Contender("one", lambda: Case(run), [HERE])], 3, seconds=0.5)
     assert timed.rates == (40, 40, 40)
-    mean, low, high = timing.mean_and_interval([1.0, 4.0])
+    mean, low, high = geometric_mean([1.0, 4.0])
     assert (mean, low * high, high) == pytest.approx((2, 4, 2 * 2**12.706), rel=1e-3)
 
 

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from plyzero.agents.batching import join, take
-from plyzero.arena import estimates
-from plyzero.arena.estimates import Estimate
+from plyzero.arena import statistics
+from plyzero.arena.statistics import Estimate
 from plyzero.yuxi.designer import deals
 from plyzero.yuxi.designer.deals import Deals
 from plyzero.yuxi.designer.faults import Fault, faults
@@ -48,8 +48,8 @@ class Suspect:
     def figure(self, risk: float) -> Estimate:
         counted = self.values[~np.isnan(self.values)]
         if self.fault.control:
-            return estimates.of_results(counted, risk)
-        return estimates.share(counted > 0, risk)
+            return statistics.bounded_mean(counted, risk)
+        return statistics.exact_share(counted > 0, risk)
 
     def past_limit(self, risk: float) -> np.ndarray:
         """Whether the mean, and each end of its interval, lies on the faulty side."""
@@ -105,7 +105,9 @@ def broken_invariants(table: Table, survey: Survey) -> list[Flag]:
         return []
     shown = _example(table, played, int(broken.argmax()), Mark.BROKEN)
     finding = "the rules' code breaks an invariant in {} of the games"
-    return [Flag("broken invariant", "", finding, estimates.share(broken), len(broken), *shown)]
+    return [
+        Flag("broken invariant", "", finding, statistics.exact_share(broken), len(broken), *shown)
+    ]
 
 
 def _deals(table: Table, suspect: Suspect, games: int, seed: Sequence[int]) -> list[Deals]:

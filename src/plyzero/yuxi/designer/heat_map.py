@@ -35,7 +35,7 @@ def draw(decks: Sequence[str], matchups: Sequence[Row]) -> str:
                 y=place[row["deck"]],
                 width=_CELL - 1,
                 height=_CELL - 1,
-                fill=colors.to_hex(colormaps["RdBu"](score.mean)) if score.settles(0.5) else _GREY,
+                fill=colors.to_hex(colormaps["RdBu"](score.mean)) if score.excludes(0.5) else _GREY,
             )
         )
     side = _MARGIN + _CELL * len(decks)

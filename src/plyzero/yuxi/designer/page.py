@@ -4,7 +4,7 @@ import html
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from plyzero.arena.estimates import Estimate
+from plyzero.arena.statistics import Estimate
 from plyzero.yuxi.designer import flags, heat_map
 from plyzero.yuxi.designer.seats import HOLDERS, Verdict
 from plyzero.yuxi.designer.tables import Findings, Row
@@ -150,7 +150,7 @@ def _changes(rows: list[Row]) -> Iterator[_Markup]:
         "own, and a card its effect. Decks whose change is not settled are left to changes.csv. "
         "The flag of a card near its limit can come and go by chance.",
     )
-    shown = [row for row in rows if row["what"] != "deck" or row["change"].settles(0)]
+    shown = [row for row in rows if row["what"] != "deck" or row["change"].excludes(0)]
     yield _table(
         ["What", "Name", "Before", "After", "Change"],
         (
@@ -181,6 +181,6 @@ def _figure(figure: Estimate | None, form: str, even: float | None = None) -> _M
     mean, low, high = (format(x * (100 if unit else 1), form.rstrip("%")) for x in figure)
     shade = ""
     if even is not None:
-        shade = ("above" if figure.mean > even else "below") if figure.settles(even) else "open"
+        shade = ("above" if figure.mean > even else "below") if figure.excludes(even) else "open"
     interval = _tag("small", f"({low} to {high})")
     return _tag("td", f"{mean}{unit} ", interval, class_=f"figure {shade}".strip())

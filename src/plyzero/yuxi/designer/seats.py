@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plyzero.arena import estimates
+from plyzero.arena import statistics
 
 HOLDERS = {"first": "the first player", "second": "the second player", "none": "neither player"}
 #: A rule is called even only if its whole interval lies this near to a half.
@@ -30,7 +30,9 @@ def judge(scores: Mapping[str, np.ndarray], in_force: str) -> Verdict:
         """Whether the one is shown to be nearer to a half, on whichever side of it that lies."""
         ours, theirs = scores[rule] - 0.5, scores[than] - 0.5
         theirs = theirs * np.sign(theirs.mean())
-        return all(estimates.of_results(x, _RISK).low > 0 for x in (theirs - ours, theirs + ours))
+        return all(
+            statistics.bounded_mean(x, _RISK).low > 0 for x in (theirs - ours, theirs + ours)
+        )
 
     standing = _standing(scores[in_force])
     finding = f"The die goes to {HOLDERS[in_force]}. The first player {standing}"
@@ -50,8 +52,8 @@ def judge(scores: Mapping[str, np.ndarray], in_force: str) -> Verdict:
 
 
 def _standing(scores: np.ndarray) -> str:
-    score = estimates.of_results(scores)
-    if score.settles(0.5):
+    score = statistics.bounded_mean(scores)
+    if score.excludes(0.5):
         meaning = f"so the {'first' if score.mean > 0.5 else 'second'} seat has the advantage"
     elif score.low >= 0.5 - EVEN and score.high <= 0.5 + EVEN:
         meaning = f"so the seats are even to within {100 * EVEN:g} points"

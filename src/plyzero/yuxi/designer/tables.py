@@ -8,8 +8,8 @@ import numpy as np
 
 from envs_jax.yuxi import editions, text
 from envs_jax.yuxi.cards import name_key
-from plyzero.arena import estimates
-from plyzero.arena.estimates import Estimate
+from plyzero.arena import statistics
+from plyzero.arena.statistics import Estimate
 from plyzero.store.tables import csv_bytes
 from plyzero.yuxi.designer.flags import Flag
 from plyzero.yuxi.designer.games import Mark
@@ -74,8 +74,8 @@ def _seats(survey: Survey) -> list[Row]:
     return [
         {
             "die": die,
-            "first_player_score": _bounded(estimates.of_results(scores)),
-            "first_player_lead": estimates.mean(leads),
+            "first_player_score": _bounded(statistics.bounded_mean(scores)),
+            "first_player_lead": statistics.mean(leads),
             "games": len(scores),
             "recommended": die == recommended,
             "usual_winning_points": survey.usual_winning_points(),
@@ -87,7 +87,7 @@ def _seats(survey: Survey) -> list[Row]:
 
 def _decks(survey: Survey) -> list[Row]:
     rows: list[Row] = [
-        {"deck": deck.name, "score": estimates.score(scores), "games": scores.size}
+        {"deck": deck.name, "score": statistics.score(scores), "games": scores.size}
         for deck, scores in zip(survey.env.decks, survey.against_field(), strict=True)
     ]
     return sorted(rows, key=lambda row: -row["score"].mean)
@@ -100,7 +100,7 @@ def _matchups(survey: Survey) -> Iterator[Row]:
         yield {
             "deck": decks[first].name,
             "opponent": decks[second].name,
-            "score": estimates.score(scores),
+            "score": statistics.score(scores),
             "games": scores.size,
         }
 
@@ -114,9 +114,9 @@ def _cards(survey: Survey) -> list[Row]:
             "card": card.name,
             "text": f"{text.headline(card)}. {text.describe(card)}".strip(),
             "decks": int(np.count_nonzero(env.tables.copies[number])),
-            "play_rate": estimates.share(played[number]),
-            "effect_on_score": _bounded(estimates.of_results(wins[number]), -1),
-            "effect_on_lead": estimates.mean(points[number]),
+            "play_rate": statistics.exact_share(played[number]),
+            "effect_on_score": _bounded(statistics.bounded_mean(wins[number]), -1),
+            "effect_on_lead": statistics.mean(points[number]),
             "games": played.shape[1],
         }
         for number, card in enumerate(env.cards)
@@ -143,7 +143,9 @@ def _changes(old: Survey, new: Survey) -> Iterator[Row]:
         figures = {"before": was, "after": now}
         figures["change"] = None if was is None or now is None else now - was
         known = {
-            key: _bounded(estimates.of_results(x), -1 if key == "change" or "card" in what else 0)
+            key: _bounded(
+                statistics.bounded_mean(x), -1 if key == "change" or "card" in what else 0
+            )
             for key, x in figures.items()
             if x is not None
         }

@@ -11,7 +11,7 @@ import plyzero
 from envs_jax import InputError
 from envs_jax.yuxi import Yuxi, invariants
 from plyzero.agents.batching import take
-from plyzero.arena import estimates
+from plyzero.arena import statistics
 from plyzero.cli import main
 from plyzero.yuxi.designer import deals, flags, survey, tables
 from plyzero.yuxi.designer.games import Mark, Table
@@ -183,8 +183,10 @@ def test_a_broken_invariant_is_flagged_with_the_move_that_broke_it(files):
 
 
 def test_equal_results_are_not_certain_and_rare_ones_keep_their_interval():
-    assert estimates.of_results(np.zeros(6)).high > 0.3 > estimates.of_results(np.zeros(60)).high
-    assert estimates.share(np.zeros(300, bool), 0.05).high == pytest.approx(0.01, abs=1e-4)
+    assert (
+        statistics.bounded_mean(np.zeros(6)).high > 0.3 > statistics.bounded_mean(np.zeros(60)).high
+    )
+    assert statistics.exact_share(np.zeros(300, bool), 0.05).high == pytest.approx(0.01, abs=1e-4)
 
 
 @pytest.mark.parametrize(
