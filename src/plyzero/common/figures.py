@@ -3,7 +3,10 @@
 import importlib
 import io
 import threading
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def import_meanwhile() -> None:
@@ -11,15 +14,15 @@ def import_meanwhile() -> None:
     threading.Thread(target=importlib.import_module, args=["matplotlib.figure"]).start()
 
 
-def new(width: float, height: float) -> Any:
+def new(width: float, height: float) -> "Figure":
     """An empty figure, in inches."""
     from matplotlib.figure import Figure
 
     return Figure(figsize=(width, height), layout="constrained")
 
 
-def png(figure: Any) -> bytes:
-    """Draws it."""
+def png(figure: "Figure") -> bytes:
+    """Draws a figure."""
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=90)
     return picture.getvalue()

@@ -158,7 +158,8 @@ def _describe(kind: kinds.Type) -> str:
     """What an option takes, in words. Raises KeyError for a type that is no option."""
     match kind:
         case kinds.UnionType():
-            return " or ".join(map(_describe, kind.types))
+            words = [*map(_describe, kind.types)]
+            return " or ".join(w for w in words if w != "a whole number" or "a number" not in words)
         case kinds.LiteralType():
             return " or ".join(map(repr, kind.values))
         case kinds.VarTupleType():

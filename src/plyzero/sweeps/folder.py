@@ -15,6 +15,17 @@ FORMAT_VERSION = 2
 
 
 @dataclasses.dataclass(frozen=True)
+class Manifest:
+    """What `sweep.json` holds of the sweep's beginning."""
+
+    format_version: int
+    plan: dict[str, Any]
+    base: dict[str, Any]
+    #: The digests of the files that the plan names.
+    files: dict[str, str] = dataclasses.field(default_factory=dict)
+
+
+@dataclasses.dataclass(frozen=True)
 class SweepFolder:
     path: Path
 
@@ -29,30 +40,25 @@ class SweepFolder:
         """None stands for the base."""
         return TrialFolder(self.path / "final" / ("base" if number is None else f"{number:03d}"))
 
-    def manifest(self, plan: Plan, files: dict[str, str], file: PathLike) -> dict[str, Any] | None:
+    def manifest(self, plan: Plan, files: dict[str, str], file: PathLike) -> Manifest | None:
         """Reads `sweep.json`, if this sweep has begun here. Refuses any other folder in use."""
-        if not (self.path / "sweep.json").exists():
+        if not (path := self.path / "sweep.json").exists():
             runs.fresh_path(self.path, "", "choose a new folder with --out")
             return None
-        manifest: dict[str, Any] = read_json(self.path / "sweep.json")
-        tensors.check_format(manifest, "study", FORMAT_VERSION, self.path / "sweep.json")
-        for key, value in plan.identity().items():
-            if manifest["plan"].get(key) != value:
-                raise InputError(
-                    f"{self.path}: holds a sweep whose {key} differs from that in {file}; "
-                    "put it back, or choose a new folder with --out"
-                )
-        for key, digest in manifest.get("files", {}).items():
-            if files.get(key) != digest:
-                raise InputError(
-                    f"{self.path}: the file of its {key} has changed since this sweep began; "
-                    "put it back, or choose a new folder with --out"
-                )
+        tensors.check_format(read_json(path, dict), "study", FORMAT_VERSION, path)
+        manifest = read_json(path, Manifest)
+        advice = "put it back, or choose a new folder with --out"
+        for key in (k for k, value in plan.identity().items() if manifest.plan.get(k) != value):
+            raise InputError(
+                f"{self.path}: holds a sweep whose {key} differs from that in {file}; {advice}"
+            )
+        for key in (k for k, digest in manifest.files.items() if files.get(k) != digest):
+            raise InputError(
+                f"{self.path}: the file of its {key} has changed since this sweep began; {advice}"
+            )
         return manifest
 
-    def begin(self, plan: Plan, files: dict[str, str], **fields: Any) -> None:
+    def begin(self, manifest: Manifest, machine: dict[str, Any]) -> None:
+        """Makes the folder and its `sweep.json`."""
         self.path.mkdir(parents=True, exist_ok=True)
-        header = {"format": "plyzero-study", "format_version": FORMAT_VERSION}
-        write_json(
-            self.path / "sweep.json", header | {"plan": plan.identity(), "files": files} | fields
-        )
+        write_json(self.path / "sweep.json", {"format": "plyzero-study"} | vars(manifest) | machine)

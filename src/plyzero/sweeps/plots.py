@@ -1,12 +1,13 @@
 """A sweep's two pictures, as PNG."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from plyzero.common import figures
-from plyzero.sweeps.plan import Interval
+from plyzero.sweeps.space import Interval, Space, labelled
+from plyzero.sweeps.summary import Row
 from plyzero.sweeps.trials import Measure, Outcome
 
 _NAMED_CURVES = 5
@@ -44,7 +45,7 @@ def curves(
 
 
 def _curve(
-    axes: Any, outcome: Outcome, colour: str | None, number: int | None, measure: Measure
+    axes: Axes, outcome: Outcome, colour: str | None, number: int | None, measure: Measure
 ) -> None:
     if not (runs := list(outcome.checks.values())):
         return
@@ -58,10 +59,7 @@ def _curve(
 
 
 def importance(
-    shares: Mapping[str, float],
-    rows: Sequence[Mapping[str, Any]],
-    space: Mapping[str, Any],
-    measure: Measure,
+    shares: Mapping[str, float], rows: Sequence[Row], space: Space, measure: Measure
 ) -> bytes:
     """Each option's importance, and then every trial's score or return against it."""
     lines = -(-(len(space) + 1) // 3)
@@ -71,22 +69,22 @@ def importance(
     if not shares:
         bars.text(0.5, 0.5, "needs three scored trials", ha="center", transform=bars.transAxes)
         bars.set_axis_off()
-    for place, name in enumerate(dict.fromkeys([*shares, *space]), 2):
-        axes = figure.add_subplot(lines, 3, place, title=name, ylabel=_LABELS[measure])
-        values = space[name]
-        if isinstance(values, Interval):
+    for panel, name in enumerate(dict.fromkeys([*shares, *space]), 2):
+        axes = figure.add_subplot(lines, 3, panel, title=name, ylabel=_LABELS[measure])
+        places = {}
+        if isinstance(values := space[name], Interval):
             axes.set_xscale("log" if values.log else "linear")
             axes.tick_params("x", which="both", labelsize="small", labelrotation=30)
         else:
-            labels = [figures.plain(str(label).replace(" ", "\n")) for label in values]
-            axes.set_xticks(range(len(values)), labels, fontsize="small")
-            axes.set_xlim(-0.5, len(values) - 0.5)
+            places = {label: n for n, label in enumerate(labelled(values))}
+            labels = [figures.plain(str(label).replace(" ", "\n")) for label in places]
+            axes.set_xticks(range(len(places)), labels, fontsize="small")
+            axes.set_xlim(-0.5, len(places) - 0.5)
         for state, marker, colour in ("complete", "o", "C0"), ("pruned", "x", "0.5"):
             if own := [row for row in rows if row["state"] == state]:
-                at = [row[name] for row in own]
-                at = at if isinstance(values, Interval) else list(map(list(values).index, at))
+                at = [places.get(row[name], row[name]) for row in own]
                 axes.plot(at, [row[measure] for row in own], marker, color=colour, label=state)
         axes.grid(alpha=0.3)
-        if place == 2 and axes.lines:
+        if panel == 2 and axes.lines:
             axes.legend(fontsize="small")
     return figures.png(figure)

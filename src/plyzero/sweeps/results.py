@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import tomli_w
@@ -10,7 +10,7 @@ import tomli_w
 from plyzero.arena import statistics
 from plyzero.store.atomic import write_atomically
 from plyzero.store.tables import csv_bytes
-from plyzero.sweeps import plots
+from plyzero.sweeps import plots, space
 from plyzero.sweeps.folder import SweepFolder
 from plyzero.sweeps.plan import Plan
 from plyzero.sweeps.study import Study
@@ -20,11 +20,7 @@ from plyzero.training.config import TrainConfig, configure
 
 
 def write_results(
-    plan: Plan,
-    folder: SweepFolder,
-    study: Study,
-    base: dict[str, Any],
-    finalists: Sequence[int | None],
+    plan: Plan, folder: SweepFolder, study: Study, finalists: Sequence[int | None]
 ) -> SweepResult:
     """Sums up a sweep as far as it has come."""
     settings = {trial.number: trial.params for trial in study.trials}
@@ -37,15 +33,15 @@ def write_results(
     write_atomically(folder.path / "trials.csv", csv_bytes(trials, ["trial"]))
     if rows:  # Until a sweep that was extended has new finalists, its earlier ones stand.
         write_atomically(folder.path / "final.csv", csv_bytes(rows, ["trial"]))
-    opponent = plan.options.judge.opponent
+    opponent = Path(plan.options.judge.opponent).name
     write_atomically(folder.path / "curves.png", plots.curves(searched, final, opponent, measure))
     picture = plots.importance(study.importance(), trials, plan.space, measure)
     write_atomically(folder.path / "importance.png", picture)
     best = None
     if rows and all(row["state"] != "running" for row in rows) and rows[0]["state"] == "complete":
         winner = rows[0]["trial"]
-        changes = {} if winner == "base" else plan.changes(settings[winner])
-        best = configure(TrainConfig(), base, changes)
+        changes = {} if winner == "base" else space.changes(plan.space, settings[winner])
+        best = configure(TrainConfig(), plan.config, changes)
         write_atomically(folder.path / "best.toml", _toml(best, winner).encode())
     return SweepResult(folder.path, trials, rows, best, measure)
 
@@ -66,14 +62,13 @@ def _row(number: int | None, setting: Row, outcome: Outcome) -> Row:
 def _scores(matches: list[Score], prefix: str) -> Row:
     """The score and, if it was recorded, the mean return, each with its interval."""
     mean, low, high = statistics.over_seeds([(m["score"], m["low"], m["high"]) for m in matches])
-    figures = {"score": mean, "score_low": max(low, 0), "score_high": min(high, 1)}
+    metrics = {"score": mean, "score_low": max(low, 0), "score_high": min(high, 1)}
     if all("reward" in match for match in matches):
         rewards = [(m["reward"], m["reward_low"], m["reward_high"]) for m in matches]
-        figures |= zip(
-            ("reward", "reward_low", "reward_high"), statistics.over_seeds(rewards), strict=True
-        )
+        mean, low, high = statistics.over_seeds(rewards)
+        metrics |= {"reward": mean, "reward_low": low, "reward_high": high}
     by_seed = {f"{prefix}by_seed": " ".join(f"{match['score']:.4f}" for match in matches)}
-    return {prefix + name: round(float(value), 4) for name, value in figures.items()} | by_seed
+    return {prefix + name: round(float(value), 4) for name, value in metrics.items()} | by_seed
 
 
 def _toml(config: TrainConfig, winner: int | str) -> str:

@@ -8,21 +8,22 @@ import math
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import optuna
 from optuna import distributions
+from optuna.samplers import BaseSampler, RandomSampler, TPESampler
 from optuna.storages.journal import JournalFileBackend, JournalStorage
-from optuna.trial import FrozenTrial, TrialState
+from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from envs_jax import InputError
-from plyzero.sweeps.plan import Interval, Plan
+from plyzero.sweeps.plan import Plan
+from plyzero.sweeps.space import Dimension, Label, Setting, labelled
 from plyzero.sweeps.trials import Outcome
 
 _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
 # Trials that finish before any is pruned, and before TPE follows the scores.
-_FIRST_TRIALS = 4
-# How often TPE may offer a setting that was tried before, until chance takes over.
+_STARTUP_TRIALS = 4
+# How often TPE may offer a setting that was tried before, before one is drawn at random.
 _REPEATS = 5
 
 optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -55,7 +56,7 @@ class Study:
             storage=self._storage, study_name="plyzero", direction="maximize", load_if_exists=True
         )
         self._id = self._storage.get_study_id_from_name("plyzero")
-        self._pruner = optuna.pruners.MedianPruner(_FIRST_TRIALS)
+        self._pruner = optuna.pruners.MedianPruner(_STARTUP_TRIALS)
 
     @property
     def trials(self) -> list[FrozenTrial]:
@@ -66,7 +67,7 @@ class Study:
 
     def add(self) -> int:
         """Starts a trial of a setting that has not been tried, and returns its number."""
-        started = optuna.trial.create_trial(
+        started = create_trial(
             state=TrialState.RUNNING, params=self._next_setting(), distributions=self._space
         )
         self._study.add_trial(started)
@@ -88,34 +89,34 @@ class Study:
 
     def best(self, count: int) -> list[int]:
         """The complete trials with the highest scores."""
-        complete = [trial for trial in self.trials if trial.value is not None]
-        complete = [trial for trial in complete if trial.state == TrialState.COMPLETE]
+        complete = self._study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
         return [t.number for t in sorted(complete, key=lambda t: -(t.value or 0))[:count]]
 
     def importance(self) -> dict[str, float]:
-        """How much each option sets the best third apart, by PED-ANOVA. It needs three trials."""
+        """How much each option sets the best third of the trials apart. It needs three trials.
+
+        The method is PED-ANOVA (Watanabe et al., 2023, arXiv:2304.10255), on the trials' ranks.
+        """
         scored = [t for t in self.trials if t.state in (TrialState.COMPLETE, TrialState.PRUNED)]
         if len(scored) < 3:
             return {}
         ranks = {number: -rank for rank, number in enumerate(self.best(len(scored)))}
-        study = _scratch(
+        values = [ranks.get(trial.number, -len(scored)) for trial in scored]
+        study = _in_memory(
             [
-                optuna.trial.create_trial(
-                    params=t.params,
-                    distributions=self._space,
-                    value=ranks.get(t.number, -len(scored)),
-                )
-                for t in scored
+                create_trial(params=trial.params, distributions=self._space, value=value)
+                for trial, value in zip(scored, values, strict=True)
             ]
         )
         with warnings.catch_warnings(action="ignore"):
             evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=1 / 3)
             return optuna.importance.get_param_importances(study, evaluator=evaluator)
 
-    def _next_setting(self) -> dict[str, Any]:
+    def _next_setting(self) -> Setting:
         options, trials = self._plan.options, self.trials
         if options.method == "grid":
-            grid = itertools.product(*self._plan.space.values())  # type: ignore[arg-type]
+            lists = (values for values in self._plan.space.values() if isinstance(values, list))
+            grid = itertools.product(*map(labelled, lists))
             done = {tuple(trial.params[name] for name in self._space) for trial in trials}
             return dict(zip(self._space, next(v for v in grid if v not in done), strict=True))
         tried = [trial.params for trial in trials]
@@ -123,11 +124,11 @@ class Study:
             # Each draw has its own seed, so a sweep that resumes draws as if it had not stopped.
             seed = hash((options.seed, len(trials), attempt)) % 2**32
             if options.method == "tpe" and attempt < _REPEATS:
-                first = min(max(self._plan.settings // 3, _FIRST_TRIALS), 10)
-                sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=first)
-                study = _scratch(trials, sampler)
+                first = min(max(self._plan.settings // 3, _STARTUP_TRIALS), 10)
+                sampler = TPESampler(seed=seed, n_startup_trials=first)
+                study = _in_memory(trials, sampler)
             else:
-                study = _scratch([], optuna.samplers.RandomSampler(seed))
+                study = _in_memory([], RandomSampler(seed))
             setting = {
                 name: _rounded(self._space[name], value)
                 for name, value in study.ask(self._space).params.items()
@@ -137,13 +138,13 @@ class Study:
         return setting
 
 
-def _scratch(trials: Sequence[FrozenTrial], sampler: Any = None) -> optuna.Study:
+def _in_memory(trials: Sequence[FrozenTrial], sampler: BaseSampler | None = None) -> optuna.Study:
     study = optuna.create_study(direction="maximize", sampler=sampler)
     study.add_trials(trials)
     return study
 
 
-def _rounded(distribution: Any, value: Any) -> Any:
+def _rounded(distribution: distributions.BaseDistribution, value: float) -> Label:
     """Three digits are all that a sweep can tell apart, and read better in a file of options."""
     if not isinstance(distribution, distributions.FloatDistribution):
         return value
@@ -152,9 +153,9 @@ def _rounded(distribution: Any, value: Any) -> Any:
     return min(max(float(f"{value:.{digits}g}"), distribution.low), distribution.high)
 
 
-def _distribution(values: Interval | dict[Any, Any]) -> distributions.BaseDistribution:
-    if isinstance(values, dict):
-        return distributions.CategoricalDistribution(list(values))
+def _distribution(values: Dimension) -> distributions.BaseDistribution:
+    if isinstance(values, list):
+        return distributions.CategoricalDistribution(list(labelled(values)))
     if isinstance(values.low, int):
         return distributions.IntDistribution(values.low, int(values.high), values.log)
     return distributions.FloatDistribution(values.low, values.high, values.log)

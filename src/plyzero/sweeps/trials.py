@@ -5,11 +5,14 @@ import json
 import math
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict, TypeVar
+
+import msgspec
 
 from envs_jax.inputs import InputError
 from plyzero.store.atomic import write_json
 
+T = TypeVar("T")
 Measure = Literal["score", "reward"]
 
 
@@ -28,7 +31,7 @@ class Score(TypedDict):
     reward_high: NotRequired[float]
 
 
-def merit(match: Score) -> float:
+def objective(match: Score) -> float:
     """What a sweep maximises: the mean return, scaled to equal the score where games pay ±1."""
     return (1 + match["reward"]) / 2 if "reward" in match else match["score"]
 
@@ -36,7 +39,7 @@ def merit(match: Score) -> float:
 def measure_of(outcomes: Iterable["Outcome"]) -> Measure:
     """What to show people: the return, if it says more than the score in any of these matches."""
     runs = [run for outcome in outcomes for run in outcome.checks.values()]
-    same = all(math.isclose(merit(m), m["score"], abs_tol=1e-6) for run in runs for m in run)
+    same = all(math.isclose(objective(m), m["score"], abs_tol=1e-6) for run in runs for m in run)
     return "score" if same else "reward"
 
 
@@ -50,10 +53,10 @@ class Outcome:
     tests: dict[str, Score] = dataclasses.field(default_factory=dict)
 
     def means(self) -> list[float]:
-        """After each match in turn, the mean merit of the seeds so far at that share of work."""
+        """A value for each match in turn: the mean objective of the seeds so far at that check."""
         runs = list(self.checks.values())
         return [
-            sum(merit(earlier[check]) for earlier in runs[:count]) / count
+            sum(objective(earlier[check]) for earlier in runs[:count]) / count
             for count, run in enumerate(runs, 1)
             for check in range(len(run))
         ]
@@ -66,9 +69,9 @@ class TrialFolder:
     path: Path
 
     @property
-    def order_file(self) -> Path:
+    def spec_file(self) -> Path:
         """What to do. It is written afresh, from the user's file, for every worker."""
-        return self.path / "order.json"
+        return self.path / "spec.json"
 
     @property
     def log_file(self) -> Path:
@@ -84,7 +87,7 @@ class TrialFolder:
 
     def outcome(self) -> Outcome:
         file = self.path / "outcome.json"
-        return Outcome(**read_json(file)) if file.exists() else Outcome()
+        return read_json(file, Outcome) if file.exists() else Outcome()
 
     def record(self, outcome: Outcome) -> None:
         write_json(self.path / "outcome.json", dataclasses.asdict(outcome))
@@ -95,9 +98,9 @@ class TrialFolder:
         return max((file.stat().st_mtime_ns for file in files), default=0)
 
 
-def read_json(file: Path) -> Any:
-    """Reads a file that a sweep wrote."""
+def read_json(file: Path, kind: type[T]) -> T:
+    """Reads a file that a sweep wrote, and checks its shape."""
     try:
-        return json.loads(file.read_bytes())
+        return msgspec.convert(json.loads(file.read_bytes()), kind)
     except ValueError as error:
         raise InputError(f"{file}: damaged: {error}") from None

@@ -4,17 +4,17 @@ The sweep itself never starts JAX, which would take a device from its workers.
 """
 
 import dataclasses
-import json
 import os
 import signal
 import sys
 import threading
 import traceback
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import filelock
 import jax
+import msgspec
 
 import envs_jax
 from envs_jax import InputError
@@ -24,7 +24,10 @@ from plyzero.arena.matches import match
 from plyzero.arena.openings import Split
 from plyzero.arena.rules import check_own_game
 from plyzero.store.agents import read_agent
+from plyzero.store.atomic import write_json
 from plyzero.store.runs import RunFolder
+from plyzero.sweeps.plan import Plan, TrialSpec
+from plyzero.sweeps.space import checked_values, refuse_unused, with_typed_ends
 from plyzero.sweeps.trials import Outcome, Score, TrialFolder, read_json
 from plyzero.sweeps.work import work_per_step
 from plyzero.training import DivergenceError, TrainConfig, loop
@@ -33,32 +36,46 @@ from plyzero.training.launch import Recipe
 
 
 class _Pruned(Exception):
-    """The sweep has seen enough."""
+    """The sweep has asked this trial to stop, as it is below the median."""
 
 
-def survey(order: dict[str, Any]) -> dict[str, Any]:
-    """Makes the game and the opponent. Returns the base's options, and what is here to run on."""
-    recipe = _recipe(order)
+@dataclasses.dataclass(frozen=True)
+class Preflight:
+    """What a process found when it had made the game, the trainer and the opponent."""
+
+    #: With all the options of the base, and intervals of their options' types.
+    plan: Plan
+    platform: str
+    devices: int
+    machine: dict[str, Any]
+
+
+def preflight(spec: TrialSpec, is_new: bool) -> Preflight:
+    """Checks the options, the game and the opponent, and says what is here to run on."""
+    plan, recipe = spec.plan, _recipe(spec)
+    options, has_dataset = plan.options, plan.options.dataset is not None
+    swept = checked_values(plan.space, recipe.config, "[space]")
+    if is_new:  # A study that has begun goes on as it is.
+        refuse_unused(swept, recipe.config, has_dataset, "[space]")
     check_own_game(recipe.env)
-    make_agent(order["judge"]["opponent"], recipe.env).close()
+    make_agent(options.judge.opponent, recipe.env).close()
     recipe.variables  # noqa: B018
     config = recipe.trainer.config
-    return {
-        "base": dataclasses.asdict(config),
-        "step_work": work_per_step(recipe.env, config, config, order["dataset"] is not None),
-        "platform": jax.default_backend(),
-        "devices": jax.local_device_count(),
-        **runtime.describe(),
-    }
+    least = work_per_step(recipe.env, config, config, has_dataset) * options.judge.checks
+    if options.work < least:
+        raise InputError(f"work must be at least {least:,.0f}, one step for each check")
+    space = with_typed_ends(plan.space, swept)
+    plan = dataclasses.replace(plan, config=dataclasses.asdict(config), space=space)
+    return Preflight(plan, jax.default_backend(), jax.local_device_count(), runtime.describe())
 
 
-def carry_out(trial: TrialFolder) -> None:
+def run_trial(trial: TrialFolder) -> None:
     """Does what is left of a trial, and records how it ended. A signal leaves it unfinished."""
     outcome = trial.outcome()
     if outcome.state != "running":
         return
     try:
-        _train(trial, read_json(trial.order_file), outcome)
+        _train(trial, read_json(trial.spec_file, TrialSpec), outcome)
         outcome.state = "complete"
     except _Pruned:
         outcome.state = "pruned"
@@ -68,59 +85,51 @@ def carry_out(trial: TrialFolder) -> None:
     trial.record(outcome)
 
 
-def _train(trial: TrialFolder, order: dict[str, Any], outcome: Outcome) -> None:
-    recipe, judge = _recipe(order), order["judge"]
-    base = configure(TrainConfig(), order["base"])
-    cost = work_per_step(recipe.env, recipe.config, base, order["dataset"] is not None)
-    steps, checks = round(order["work"] / cost), judge["checks"]
+def _train(trial: TrialFolder, spec: TrialSpec, outcome: Outcome) -> None:
+    recipe, options, judge = _recipe(spec), spec.plan.options, spec.plan.options.judge
+    base = configure(TrainConfig(), spec.plan.config)
+    cost = work_per_step(recipe.env, recipe.config, base, options.dataset is not None)
+    steps, checks = round(options.work / cost), judge.checks
     if steps < checks:
         raise InputError(f"a step costs {cost:,.0f} of work, so {checks} checks do not fit")
-    opponent = make_agent(judge["opponent"], recipe.env)
+    opponent = make_agent(judge.opponent, recipe.env)
 
     def score(run: RunFolder, split: Split, games: int, seed: int) -> Score:
-        agent = load_agent(run, recipe.env, sims=judge["sims"])
+        agent = load_agent(run, recipe.env, sims=judge.sims)
         result = match(recipe.env, agent, opponent, games=games, seed=seed, split=split)
         progress = read_agent(run).header["progress"]
-        found = Score(
-            work=round(progress["step"] * cost),
-            step=progress["step"],
-            seconds=round(progress["seconds"], 1),
-            score=result.score,
-            low=result.score_low,
-            high=result.score_high,
-        )
-        if order["by_return"]:
-            found["reward"] = result.reward
-            found["reward_low"], found["reward_high"] = result.reward_low, result.reward_high
-        return found
+        step, seconds = progress["step"], round(progress["seconds"], 1)
+        found = {k: v for k, v in result.to_log().items() if spec.by_return or "reward" not in k}
+        return cast(Score, {"work": round(step * cost), "step": step, "seconds": seconds} | found)
 
-    def heed(*_: object) -> None:
+    def stop_if_pruned(*_: object) -> None:
         if trial.prune_file.exists():
             raise _Pruned
 
-    for seed in order["seeds"]:
-        heed()
+    for seed in spec.seeds:
+        stop_if_pruned()
         run = RunFolder(trial.run(seed))
         if not run.path.exists():
             recipe.create(run.path, seed)
         with run.locked():
             for check in range(len(outcome.checks.get(str(seed), [])), checks):
                 if (left := round(steps * (check + 1) / checks) - run.checkpoint_step()) > 0:
-                    loop.run(recipe.trainer, run, loop.Budget(left), lambda *_: iter(()), heed)
-                found = score(run, "validation", judge["games"], seed)
+                    loop.run(
+                        recipe.trainer, run, loop.Budget(left), lambda *_: iter(()), stop_if_pruned
+                    )
+                found = score(run, "validation", judge.games, seed)
                 outcome.checks.setdefault(str(seed), []).append(found)
                 trial.record(outcome)
-        if order["test_games"] and str(seed) not in outcome.tests:
-            outcome.tests[str(seed)] = score(run, "test", order["test_games"], seed)
+        if spec.test_games and str(seed) not in outcome.tests:
+            outcome.tests[str(seed)] = score(run, "test", spec.test_games, seed)
             trial.record(outcome)
 
 
-def _recipe(order: dict[str, Any]) -> Recipe:
-    sys.path += [folder for folder in order["python_path"] if folder not in sys.path]
-    changes = [order["base"], order["changes"]]
-    sources = order["init_from"], order["dataset"]
-    machine = {"platform": order["platform"], "devices": 1}
-    return Recipe(order["game"], order["env"], changes, *sources, **machine)
+def _recipe(spec: TrialSpec) -> Recipe:
+    sys.path += [folder for folder in spec.python_path if folder not in sys.path]
+    plan, options = spec.plan, spec.plan.options
+    sources = [plan.config, spec.changes], options.init_from, options.dataset
+    return Recipe(options.game, plan.env, *sources, platform=options.platform, devices=1)
 
 
 def _cause(error: Exception) -> str:
@@ -151,7 +160,7 @@ def _work_on(path: str) -> int:
     # The worker of a sweep that was killed may still be saving.
     with filelock.FileLock(trial.path / ".lock"):
         try:
-            carry_out(trial)
+            run_trial(trial)
         except loop.Interrupted as stop:
             return 128 + stop.signal_number
     return 0
@@ -166,19 +175,20 @@ def as_slurm_job(path: str) -> int:
     return _work_on(path)
 
 
-def answer(order: dict[str, Any]) -> dict[str, Any]:
-    """The survey, or the cause of its failure."""
+def answer_preflight(path: Path) -> None:
+    """Replaces the arguments in a file with the result, or with the cause of the failure."""
     try:
-        return survey(order)
+        answer: Preflight | str = preflight(*read_json(path, tuple[TrialSpec, bool]))
     except Exception as error:
-        return {"error": _cause(error)}
+        answer = _cause(error)
+    write_json(path, msgspec.to_builtins(answer))
 
 
 def main(task: str, path: str) -> int:
-    """`survey FILE` replaces an order with its answer, and `local DIR` runs a trial."""
+    """The command line is `preflight FILE`, or `local DIR` for a trial."""
     _prepare()
-    if task == "survey":
-        Path(path).write_text(json.dumps(answer(read_json(Path(path)))), encoding="utf-8")
+    if task == "preflight":
+        answer_preflight(Path(path))
         return 0
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     return _work_on(path)

@@ -1,7 +1,6 @@
 """Where trials run: in processes here, one a device, or in Slurm jobs."""
 
 import inspect
-import json
 import os
 import shutil
 import subprocess
@@ -10,56 +9,38 @@ import tempfile
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal
 
+import msgspec
 import submitit
 from submitit.slurm import slurm
 
 from envs_jax.inputs import InputError, PathLike, suggest
 from plyzero import runtime
 from plyzero.common.options import spelling
+from plyzero.store.atomic import write_json
 from plyzero.sweeps import worker
+from plyzero.sweeps.plan import TrialSpec
 from plyzero.sweeps.trials import TrialFolder, read_json
 
 _WORKER = [sys.executable, "-m", "plyzero.sweeps.worker"]
+# The seconds between two calls of `squeue` for a job that seems to be running.
+_SQUEUE_SECONDS = 20
 # SIGKILL, which the module `signal` does not name on every system.
 _KILLED = -9
 _SLURM_WORKERS = 8
-_SECONDS_BETWEEN_QUESTIONS = 20
 
 
-class Job(Protocol):
-    """A worker at work on one trial."""
-
-    def ending(self) -> str | None:
-        """How it ended, or None while it runs."""
-
-    def stop(self) -> None:
-        """Asks it to save and leave."""
-
-    def wait(self) -> None:
-        """Gives it the time to."""
-
-
-class Workers(Protocol):
-    """Starts jobs, in slots numbered below `count`."""
-
-    count: int
-
-    def start(self, trial: TrialFolder, slot: int) -> Job: ...
-
-
-def survey(order: Mapping[str, Any], file: PathLike) -> dict[str, Any]:
-    """Has a process check the game and the opponent, and say what it found to run on."""
+def preflight(spec: TrialSpec, is_new: bool, file: PathLike) -> worker.Preflight:
+    """Runs `worker.preflight` in a process of its own."""
     with tempfile.TemporaryDirectory() as folder:
-        letter = Path(folder, "order.json")
-        letter.write_text(json.dumps(order), encoding="utf-8")
-        done = subprocess.run([*_WORKER, "survey", letter])
-        if done.returncode:
-            raise InputError(f"{file}: the check of the game {_ending(done.returncode)}")
-        answer: dict[str, Any] = read_json(letter)
-    if "error" in answer:
-        raise InputError(f"{file}: {answer['error']}")
+        path = Path(folder, "preflight.json")
+        write_json(path, msgspec.to_builtins([spec, is_new]))
+        if status := subprocess.run([*_WORKER, "preflight", path]).returncode:
+            raise InputError(f"{file}: the check of the game {_ending(status)}")
+        answer = read_json(path, worker.Preflight | str)
+    if isinstance(answer, str):
+        raise InputError(f"{file}: {answer}")
     return answer
 
 
@@ -82,7 +63,7 @@ class LocalWorkers:
             return bounds | {"TPU_VISIBLE_CHIPS": str(slot)}
         return {}
 
-    def start(self, trial: TrialFolder, slot: int) -> Job:
+    def start(self, trial: TrialFolder, slot: int) -> "_Process":
         with trial.log_file.open("ab") as log:
             process = subprocess.Popen(
                 [*_WORKER, "local", trial.path],
@@ -103,12 +84,14 @@ class _Process:
         self._process = process
 
     def ending(self) -> str | None:
+        """How the worker ended, or None while it runs."""
         if (status := self._process.poll()) is None:
             return None
         self.wait()
         return _ending(status)
 
     def stop(self) -> None:
+        """Asks it to save and leave."""
         self._process.terminate()
 
     def wait(self) -> None:
@@ -137,12 +120,12 @@ class SlurmWorkers:
             raise InputError(f"{file}: [slurm] needs sbatch, which is not on this machine")
 
     @property
-    def platform(self) -> str:
+    def platform(self) -> Literal["cpu", "gpu"]:
         """What the jobs ask for. The machine that submits them may have none of it."""
         asked = " ".join([*self._options, str(self._options.get("gres"))])
         return "gpu" if "gpu" in asked else "cpu"
 
-    def start(self, trial: TrialFolder, slot: int) -> Job:
+    def start(self, trial: TrialFolder, slot: int) -> "_SlurmJob":
         logs, note = trial.path / "slurm", trial.path / "slurm" / "latest"
         if note.exists() and _queued(number := note.read_text(encoding="utf-8")):
             return _SlurmJob(number, logs)  # It outlived a sweep that was killed.
@@ -168,7 +151,7 @@ class _SlurmJob:
     def ending(self) -> str | None:
         # submitit leaves this file as a job ends. Until then the controller is seldom asked.
         ended = (self._logs / f"{self._number}_0_result.pkl").exists()
-        if time.monotonic() - self._asked_at < (1 if ended else _SECONDS_BETWEEN_QUESTIONS):
+        if time.monotonic() - self._asked_at < (1 if ended else _SQUEUE_SECONDS):
             return None
         self._asked_at = time.monotonic()
         return None if _queued(self._number) else f"ended early as Slurm job {self._number}"
@@ -177,7 +160,11 @@ class _SlurmJob:
         subprocess.run(["scancel", self._number], capture_output=True)
 
     def wait(self) -> None:
-        """Slurm gives it that time."""
+        """Slurm gives a cancelled job time to save."""
+
+
+Workers = LocalWorkers | SlurmWorkers
+Job = _Process | _SlurmJob
 
 
 def _queued(number: str) -> bool:

@@ -3,13 +3,11 @@ import shutil
 
 import pytest
 
-import plyzero
 from plyzero.store.atomic import write_json
 from plyzero.sweeps import worker
 from plyzero.sweeps.folder import SweepFolder
-from plyzero.sweeps.plan import read_plan
+from plyzero.sweeps.plan import Plan, TrialSpec, read_plan
 from plyzero.sweeps.results import write_results
-from plyzero.sweeps.running import _common_order
 from plyzero.sweeps.study import Study
 from plyzero.sweeps.trials import Outcome, read_json
 from tests.conftest import ROOT
@@ -31,7 +29,7 @@ def test_the_setting_that_earns_most_wins_though_it_wins_fewer_games(tmp_path):
         for trial in folder.trial(number), folder.finalist(number):
             trial.path.mkdir(parents=True)
             trial.record(found)
-    result = write_results(plan, folder, study, dataclasses.asdict(plyzero.TrainConfig()), [0, 1])
+    result = write_results(plan, folder, study, [0, 1])
     assert study.best(1) == [1] and result.best.learner.learning_rate == 0.01
     assert "trial 1    +1.5 (+1.43 to +1.57); on held-out starts +1.5" in str(result)
     assert [row["reward"] for row in rows(tmp_path / "final.csv")] == ["1.5", "-0.2"]
@@ -42,11 +40,12 @@ def test_the_setting_that_earns_most_wins_though_it_wins_fewer_games(tmp_path):
 def test_a_worker_records_returns_unless_its_study_began_without(tmp_path, by_return):
     folder = SweepFolder(shutil.copytree(ROOT / "tests/stored/study-v1", tmp_path / "study"))
     file, trial = ROOT / "tests/stored/study-v1.toml", folder.trial(0)
-    order = _common_order(read_plan(file), file, None) | {"game": TOLL, "by_return": by_return}
-    base = read_json(folder.path / "sweep.json")["base"]
-    write_json(trial.order_file, order | {"base": base, "seeds": [0], "test_games": 8})
+    plan, base = read_plan(file), read_json(folder.path / "sweep.json", dict)["base"]
+    options = dataclasses.replace(plan.options, game=TOLL)
+    spec = TrialSpec(Plan(options, {}, base, {}, None), [], {}, (0,), 8, by_return)
+    write_json(trial.spec_file, dataclasses.asdict(spec))
     trial.record(Outcome())  # Its run is trained already, so only the matches are left.
-    worker.carry_out(trial)
+    worker.run_trial(trial)
     found = trial.outcome()
     assert found.state == "complete"
     assert ("reward" in found.checks["0"][0]) == ("reward" in found.tests["0"]) == by_return

@@ -3,9 +3,10 @@ import pytest
 import envs_jax
 import plyzero
 from envs_jax import InputError
-from plyzero.sweeps.plan import Interval, check_rule_options, read_plan
+from plyzero.sweeps.plan import read_plan
+from plyzero.sweeps.space import Interval, checked_values, refuse_unused, with_typed_ends
 from plyzero.sweeps.study import Study
-from plyzero.sweeps.trials import Outcome
+from plyzero.sweeps.trials import Outcome, TrialFolder
 from plyzero.sweeps.work import work_per_step
 from plyzero.sweeps.workers import LocalWorkers
 from plyzero.training.config import configure
@@ -14,6 +15,7 @@ from tests.plyzero.sweeps.plans import STEP, rows, write
 from tests.toy import TINY, Pile
 
 RATE = "learner.learning_rate"
+TPE = {"method": "tpe", "settings": 2}
 
 
 @pytest.mark.parametrize(
@@ -33,6 +35,8 @@ RATE = "learner.learning_rate"
         ({"space": {RATE: {"low": 0, "high": 1, "log": True}}}, "above 0 with log"),
         ({"space": {"search.sims": [4, 0]}}, "at least 1"),
         ({"space": {"search.sims": {"min": 4, "max": 8}}}, "low"),
+        (TPE | {"space": {"search.sims": {"low": 1.5, "high": 8}}}, "a whole number"),
+        (TPE | {"space": {"learner.augment": {"low": 0, "high": 1}}}, "needs a list"),
         ({"space": {"dataset.updates": [4]}}, "without a dataset"),
         ({"space": {"network.blocks": [1], "network": [{"blocks": 2}]}}, "swept twice"),
         ({"space": {"search.exploration": [1, 2]}}, "but the rule is gumbel"),
@@ -43,7 +47,7 @@ RATE = "learner.learning_rate"
         ({"space": {f"selfplay.{n}": list(range(1, 200)) for n in ("games", "chunk")}}, "limit"),
     ],
 )
-def test_a_mistake_is_named_before_anything_runs(tmp_path, changes, message):
+def test_a_mistake_is_named_before_anything_runs(here, tmp_path, changes, message):
     with pytest.raises(InputError, match=rf"sweep\.toml.*{message}"):
         plyzero.sweep(write(tmp_path, **changes), out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
@@ -61,8 +65,22 @@ def test_a_file_from_another_editor_means_the_same(tmp_path, encoding):
 def test_an_option_may_be_swept_if_any_trial_reads_it(tmp_path):
     space = {"search.rule": ["gumbel", "puct"], "search.exploration": [1, 2]}
     plan = read_plan(write(tmp_path, space=space))
-    check_rule_options(plan, "sweep.toml")
-    assert plan.size == 4
+    base = plyzero.TrainConfig()
+    refuse_unused(swept := checked_values(plan.space, base, "file"), base, False, "file")
+    assert swept == {"search.rule": ["gumbel", "puct"], "search.exploration": [1.0, 2.0]}
+
+
+def test_an_interval_yields_the_type_of_its_option(tmp_path):
+    ends = {"low": 1, "high": 8.0}
+    space = read_plan(write(tmp_path, **TPE, space={"search": {"sims": ends}, RATE: ends})).space
+    typed = with_typed_ends(space, checked_values(space, plyzero.TrainConfig(), "file"))
+    assert repr(typed) == repr({"search.sims": Interval(1, 8), RATE: Interval(1.0, 8.0)})
+
+
+def test_a_damaged_outcome_is_named(tmp_path):
+    (tmp_path / "outcome.json").write_text('{"checks": {"0": [{"work": 1}]}}')
+    with pytest.raises(InputError, match=r"outcome\.json: damaged: .*step"):
+        TrialFolder(tmp_path).outcome()
 
 
 def test_work_counts_search_learning_and_the_size_of_the_network():
@@ -112,9 +130,8 @@ def test_a_grid_whose_lines_were_swapped_still_tries_everything_once(tmp_path):
 
 
 def test_tpe_follows_the_scores_and_importance_finds_the_option_that_made_them(tmp_path):
-    space = {name: {"low": 0, "high": 1} for name in (RATE, "learner.weight_decay")}
+    space = {name: {"low": 0.0, "high": 1.0} for name in (RATE, "learner.weight_decay")}
     plan = read_plan(write(tmp_path, method="tpe", settings=40, space=space))
-    assert plan.space[RATE] == Interval(0.0, 1.0)
     settle(study := Study(plan, tmp_path / "log"), 40, lambda setting: 1 - abs(setting[RATE] - 0.8))
     late = sorted(abs(trial.params[RATE] - 0.8) for trial in study.trials[20:])
     assert late[10] < 0.15  # Chance would give 0.3.

@@ -1,9 +1,6 @@
-import json
 import os
 import signal
 import subprocess
-import sys
-from unittest import mock
 
 import pytest
 
@@ -22,23 +19,6 @@ HUGE = """    def auxiliary_targets(self, state):
         return jnp.zeros((2, 100_000))
 
 """
-
-
-@pytest.fixture
-def here(monkeypatch):
-    """Does the work of the sweep's processes in this one, which saves starting JAX for each."""
-
-    def survey(command):
-        command[-1].write_text(json.dumps(worker.answer(json.loads(command[-1].read_text()))))
-        return mock.Mock(returncode=0)
-
-    def start(self, trial, slot):
-        worker.carry_out(trial)
-        return mock.Mock(ending=lambda: "left with status 0")
-
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setattr(workers, "subprocess", mock.Mock(run=survey))
-    monkeypatch.setattr(workers.LocalWorkers, "start", start)
 
 
 def saved_step(run):
@@ -127,7 +107,7 @@ def test_a_sweep_that_was_moved_writes_nothing_in_its_old_place(here, tmp_path, 
         (tmp_path / "out").rename(tmp_path / "moved")
         (tmp_path / "out").mkdir()
 
-    monkeypatch.setattr(worker, "carry_out", move)
+    monkeypatch.setattr(worker, "run_trial", move)
     with pytest.raises(FileNotFoundError, match=r"go on with --out .*moved"):
         plyzero.sweep(write(tmp_path), out=tmp_path / "out", workers=1, progress=False)
     assert not list((tmp_path / "out").iterdir())
