@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import jax
 
-from envs_jax.core import Env
+from envs_jax.core import Env, is_shipped
 from envs_jax.inputs import InputError
 
 
@@ -18,17 +18,18 @@ class ContractError(InputError):
 @contextlib.contextmanager
 def blaming(env: Env) -> Iterator[None]:
     """Names the game in a ContractError, and makes one of any error in the game's own code."""
+    prefix = f"{env.family if is_shipped(type(env)) else type(env).__name__}: "
     try:
         yield
     except ContractError as error:
-        raise ContractError(f"{env.family}: {error}") from None
+        raise ContractError(prefix + str(error).removeprefix(prefix)) from None
     except InputError:
         raise
     except Exception as error:
         traced = isinstance(error, jax.errors.JAXTypeError | jax.errors.JAXIndexError)
         kind = "cannot be traced by jit" if traced else type(error).__name__
         cause = str(error).strip().partition("\n")[0]
-        raise ContractError(f"{env.family}: {_place(env, error)}{kind}: {cause}") from error
+        raise ContractError(f"{prefix}{_place(env, error)}{kind}: {cause}") from error
 
 
 def _place(env: Env, error: Exception) -> str:

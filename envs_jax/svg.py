@@ -73,5 +73,18 @@ def draw_planes(planes: np.ndarray) -> Svg:
     return document(planes.shape[1] * cell, planes.shape[0] * cell, parts)
 
 
+def draw_numbers(numbers: np.ndarray) -> Svg:
+    """Draws the observation of a game with no board: its numbers in rows, with all but 0 shaded."""
+    cell, columns = 40, min(max(len(numbers), 1), 12)
+    parts = []
+    for index, number in enumerate(numbers.astype(float).tolist()):
+        x, y = index % columns * cell, index // columns * cell
+        fill = "#f3ead3" if number == 0 else "#9cc3e6" if number > 0 else "#eeb0a4"
+        parts.append(element("rect", x=x, y=y, width=cell, height=cell, fill=fill, stroke="#999"))
+        parts.append(text(index, x + 3, y + 10, 8, text_anchor="start", fill="#666"))
+        parts.append(text(f"{round(number, 2) + 0:.4g}", x + cell / 2, y + 27))
+    return document(columns * cell, max(-(-len(numbers) // columns), 1) * cell, parts)
+
+
 def _plain(value: object) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)

@@ -1,7 +1,8 @@
 """What a game need not declare, because its trace and some random games show it."""
 
-from collections.abc import Hashable
-from typing import NamedTuple
+from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, TypeVar, cast
 
 import jax
 import jax.numpy as jnp
@@ -9,10 +10,13 @@ import numpy as np
 from jax import Array
 
 from envs_jax.breaches import blaming
-from envs_jax.core import Env, State, is_shipped, random_action, static_key
+from envs_jax.core import Env, State, is_shipped, random_action
 from envs_jax.dependence import Chance, traced_chance
+from envs_jax.pytrees import static_key, untraced
 
 _GAMES, _MAX_DECISIONS, _ROLLS = 256, 2000, 1024
+_MEASURED: dict[Hashable, object] = {}
+T = TypeVar("T")
 
 
 class Traits(NamedTuple):
@@ -27,50 +31,24 @@ class Traits(NamedTuple):
     reward_scale: float = 1.0
 
 
-_TRAITS: dict[Hashable, Traits] = {}
-_CHANCE: dict[Hashable, Chance] = {}
-
-
 def traits(env: Env) -> Traits:
-    """Returns the game's traits, which are worked out once. Call it outside `jit`."""
-    if known := _known(env):
-        return known
-    game = static_key(env), *(hash(np.asarray(x).tobytes()) for x in jax.tree.leaves(env))
-    if game not in _TRAITS:
-        _TRAITS[game] = Traits(chance(env), *measure_rewards(env))
-    return _TRAITS[game]
+    """Returns the game's traits. Games that share compiled code share them. It works in `jit`."""
+    return _stated(env) or Traits(chance(env), *_once(measure_rewards, env))
 
 
 def chance(env: Env) -> Chance:
     """Returns `traits(env).chance`, and plays random games only if it must."""
-    if known := _known(env):
-        return known.chance
-    if (game := static_key(env)) not in _CHANCE:
-        with blaming(env):
-            traced = traced_chance(env)
-            _CHANCE[game] = "any" if traced == "ending" and not _ends_on_the_mean(env) else traced
-    return _CHANCE[game]
+    return stated.chance if (stated := _stated(env)) else _once(_find_chance, env)
 
 
 def needs_key(env: Env) -> bool:
-    """Whether the game's chance is "any". It works inside `jit`.
-
-    Only random games can show that an ending by chance pays its mean. Until `traits` or `chance`
-    has played them, such a game counts as needing its key, which is always safe.
-    """
-    if known := _known(env):
-        return known.chance == "any"
-    if (game := static_key(env)) not in _CHANCE:
-        if (traced := traced_chance(env)) == "ending":
-            return True
-        _CHANCE[game] = traced
-    return _CHANCE[game] == "any"
+    """Whether `step` must always be given a key."""
+    return chance(env) == "any"
 
 
 def measure_rewards(env: Env) -> tuple[bool, float]:
     """Returns `zero_sum` and `reward_scale`, as random games show them."""
-    with blaming(env):
-        returns, balanced = jax.device_get(_random_returns(env, jax.random.key(0)))
+    returns, balanced = jax.device_get(_random_returns(env, jax.random.key(0)))
     sizes = np.abs(returns)
     if not sizes.any() or 0.5 <= sizes.max() <= 1 + 1e-5:
         scale = 1.0
@@ -79,9 +57,22 @@ def measure_rewards(env: Env) -> tuple[bool, float]:
     return env.num_players > 1 and bool(balanced.all()), scale
 
 
-def _known(env: Env) -> Traits | None:
+def _stated(env: Env) -> Traits | None:
     """This package's games state their traits, which spares compiling them. Tests check them."""
     return getattr(env, "_traits", Traits()) if is_shipped(env.step) else None
+
+
+def _once(measure: Callable[[Env], T], env: Env) -> T:
+    """Remembers a measurement. It runs in a thread of its own, outside any trace of the caller."""
+    if (entry := (measure, static_key(env))) not in _MEASURED:
+        with blaming(env), ThreadPoolExecutor(1) as thread:
+            _MEASURED[entry] = thread.submit(measure, untraced(env)).result()
+    return cast(T, _MEASURED[entry])
+
+
+def _find_chance(env: Env) -> Chance:
+    traced = traced_chance(env)
+    return "any" if traced == "ending" and not _ends_on_the_mean(env) else traced
 
 
 @jax.jit

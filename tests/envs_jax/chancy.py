@@ -70,6 +70,8 @@ class Optimist(Gamble):
 class Pig(Gamble):
     """Action 1 adds a roll to a shared total, and action 0 adds one. Reaching 10 wins."""
 
+    has_hidden_state = False
+
     def roll(self, state, key):
         return jax.random.randint(key, (), 1, 7)
 

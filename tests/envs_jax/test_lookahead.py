@@ -6,7 +6,8 @@ import envs_jax
 from envs_jax import ContractError, lookahead
 from envs_jax.lookahead import check_look_ahead
 from envs_jax.tactics.env import RandomTactics
-from tests.envs_jax.chancy import FairGuess, Gamble, Guess, LoadedPig, Optimist, Pig, RarePig
+from examples.pig import Pig
+from tests.envs_jax.chancy import FairGuess, Gamble, Guess
 from tests.toy import Pile
 
 BOTH_WAYS_OUT = "define resample_hidden, or set has_hidden_state = False"
@@ -41,7 +42,7 @@ def test_a_secret_that_cannot_be_resampled_is_open_only_to_privileged_search():
 
     envs_jax.check(Secretive())
     check_look_ahead(Secretive(), privileged=True)
-    with pytest.raises(ContractError, match=f"has hidden state.*{BOTH_WAYS_OUT}"):
+    with pytest.raises(ContractError, match=r"^Secretive: .*hidden state.*define resample_hidden"):
         check_look_ahead(Secretive())
 
 
@@ -58,44 +59,28 @@ def test_a_subclass_of_our_game_with_its_own_view_must_answer_for_itself():
 def test_our_games_say_what_they_hide_and_are_not_traced_to_find_out(name, monkeypatch):
     env = envs_jax.make(name)
     monkeypatch.setattr(jax, "make_jaxpr", None)
-    monkeypatch.setattr(lookahead, "_SOUND", set())
+    monkeypatch.setattr(lookahead, "_FAIR", set())
     check_look_ahead(env)
     assert env.has_hidden_state is (env.family == "yuxi")
     assert env.opening_moves == (4 if name in ("xiangqi", "pgx:tic_tac_toe") else 0)
 
 
-@pytest.mark.parametrize(
-    ("game", "message"),
-    [
-        (Pig, "step needs its key.*rolls in mid-game cannot be searched"),
-        (LoadedPig, r"rolls in mid-game \(its key changes state.number"),
-        (RarePig, "can reach state.number.*rolls in mid-game"),
-        (Optimist, r"pays 1.00 for a roll that is worth -0.[67]\d"),
-    ],
-)
-def test_chance_that_looking_ahead_would_misjudge_is_refused(game, message):
-    with pytest.raises(ContractError, match=message):
-        check_look_ahead(game(), privileged=True)
+def test_a_game_with_dice_in_the_open_declares_nothing():
+    assert check_look_ahead(Pig()) is None
 
 
-def test_dice_break_no_other_rule_and_the_checker_names_them():
-    envs_jax.check(Pig(), look_ahead=False)
-    with pytest.raises(ContractError, match="rolls in mid-game"):
-        envs_jax.check(Pig())
+def test_a_secret_that_is_dealt_in_mid_game_must_be_declared():
+    class PrivateScores(Pig):
+        def step(self, state, action, key):
+            after = super().step(state, action, key)
+            return after.replace(scores=after.scores + jax.random.randint(key, (2,), 0, 2))
 
+        def observe(self, state, player=None):
+            own = state.scores * (jnp.arange(2) == state.current_player)
+            return super().observe(state.replace(scores=own))
 
-def test_an_ending_by_chance_that_pays_its_mean_is_accepted():
-    class Opaque(Gamble):
-        def step(self, state, action, key=None):
-            # In the trace, every field now seems to depend on the key.
-            return jax.lax.optimization_barrier(super().step(state, action, key))
-
-    assert check_look_ahead(Opaque()) is None
-
-
-@pytest.mark.exhaustive
-def test_the_closing_die_of_yuxi_pays_its_mean():
-    assert lookahead._check_chance(envs_jax.make("yuxi-3x3")) is None
+    with pytest.raises(ContractError, match=r"^PrivateScores: a roll sets state\.scores"):
+        check_look_ahead(PrivateScores())
 
 
 def test_a_game_opens_with_random_moves_only_if_its_starts_do_not_vary():
@@ -103,7 +88,8 @@ def test_a_game_opens_with_random_moves_only_if_its_starts_do_not_vary():
         def init(self, key):
             return self.position(0).replace(current_player=jax.random.randint(key, (), 0, 2))
 
-    assert [game().opening_moves for game in (Guess, Gamble, TossesForTheStart)] == [0, 4, 4]
+    games = Guess, Gamble, TossesForTheStart, Pig
+    assert [game().opening_moves for game in games] == [0, 4, 4, 0]
     env = Guess()
     env.opening_moves = 2
     assert jax.jit(lambda env: env.opening_moves)(env) == 2
