@@ -2,8 +2,6 @@
 
 import dataclasses
 from collections import OrderedDict
-from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,8 +10,11 @@ from jax import Array
 
 from envs_jax.breaches import ContractError, blaming
 from envs_jax.core import Actions, Env, Observation, State, random_action
-from envs_jax.dependence import steps_without_key
+from envs_jax.dependence import draws_from_state, steps_without_key
 from envs_jax.lookahead import check_look_ahead, resamples
+from envs_jax.traits import needs_key
+
+_ROLLS = 32
 
 
 def check(
@@ -24,10 +25,10 @@ def check(
     It checks purity, fixed shapes, tracing under jit and vmap, masks, rewards, absorbing ends,
     symmetries, and that nothing hidden leaks. Some game must end within `max_steps` decisions.
 
-    With `look_ahead` the game must also be fit to search: it says whether its random start hides
-    something, and leaves only its ending to chance.
+    With `look_ahead` a game that seems to hide something must also say whether it does.
     """
     with blaming(env):
+        _check_state(env)
         _check_shapes(env)
         _check_purity(env)
         _check_play(env, games, max_steps, jax.random.key(seed))
@@ -40,7 +41,7 @@ def _require(holds: object, message: str) -> None:
         raise ContractError(message)
 
 
-def _types(tree: Any) -> dict[str, str]:
+def _types(tree: State) -> dict[str, str]:
     """Everything about a pytree that, if it changes, makes jit trace again."""
     return {
         jax.tree_util.keystr(path): f"{'weak ' * x.weak_type}{x.dtype}{list(x.shape)}"
@@ -48,8 +49,10 @@ def _types(tree: Any) -> dict[str, str]:
     }
 
 
-def _check_shapes(env: Env) -> None:
-    _require(getattr(env, "num_actions", 0) > 0, "num_actions must be set")
+def _check_state(env: Env) -> None:
+    for name in "num_actions", "num_players":
+        count = getattr(env, name, 0)
+        _require(isinstance(count, int | np.integer) and count > 0, f"{name} must be 1 or more")
     key, action = jax.random.key(0), jnp.int32(0)
     state = jax.eval_shape(env.init, key)
     _require(isinstance(state, State), "init must return a subclass of envs_jax.State")
@@ -74,6 +77,14 @@ def _check_shapes(env: Env) -> None:
         for field, kind in types.items():
             found = after.get(field)
             _require(found == kind, f"{name} turns state{field} from {kind} into {found}")
+    _require(
+        not draws_from_state(env),
+        "step draws random numbers from the state, where search can see them; use step's key",
+    )
+
+
+def _check_shapes(env: Env) -> None:
+    state = jax.eval_shape(env.init, jax.random.key(0))
     mask = jax.eval_shape(env.legal_action_mask, state)
     _require(
         (mask.shape, mask.dtype) == ((env.num_actions,), bool),
@@ -82,6 +93,7 @@ def _check_shapes(env: Env) -> None:
     seen = jax.eval_shape(env.observe, state)
     _require(
         isinstance(seen, Observation)
+        and jax.tree.leaves(seen)
         and getattr(seen.planes, "ndim", 3) == 3
         and getattr(seen.vector, "ndim", 1) == 1,
         "observe must return an Observation of planes[H, W, C], a vector[V] or both",
@@ -93,15 +105,21 @@ def _check_shapes(env: Env) -> None:
         "describe_actions must return Actions, with a row for each action in every field",
     )
     lead, targets = (jax.eval_shape(f, state) for f in (env.heuristic, env.auxiliary_targets))
-    _require(lead.shape == (), "heuristic must return one number")
-    _require(targets.shape[:-1] == (env.num_players,), "auxiliary_targets needs a row a player")
+    players = env.num_players
+    _require(
+        lead.shape == (players,) or (lead.shape == () and players <= 2),
+        f"heuristic must return float32[{players}]{' or one number' * (players <= 2)}",
+    )
+    _require(
+        targets.shape[:-1] == (players,), f"auxiliary_targets must return float32[{players}, N]"
+    )
 
 
 def _check_purity(env: Env) -> None:
     """A function that reads a counter or a host generator traces differently each time."""
 
     def trace() -> tuple[str, list[bytes]]:
-        def round_trip(key: Array) -> Any:
+        def round_trip(key: Array) -> tuple[State, Observation]:
             state = env.resample_hidden(env.init(key), key)
             state = env.step(state, jnp.argmax(env.legal_action_mask(state)), key)
             return state, env.observe(state)
@@ -116,7 +134,7 @@ def _check_purity(env: Env) -> None:
     _require(trace() == trace(), "the rules are not pure: they differ from one call to the next")
 
 
-def _same(first: Any, second: Any) -> Array:
+def _same(first: object, second: object) -> Array:
     pairs = zip(jax.tree.leaves(first), jax.tree.leaves(second), strict=True)
     close = [jnp.allclose(a, b, atol=1e-5) if a.dtype == "float32" else a == b for a, b in pairs]
     return jnp.all(jnp.stack([jnp.all(x) for x in close]))
@@ -127,9 +145,9 @@ class _Probe:
     """A position and one legal decision in it, under test."""
 
     env: Env
-    state: Any
+    state: State
     action: Array
-    after: Any
+    after: State
     key: Array
 
     def rules(self) -> dict[str, Array]:
@@ -177,17 +195,26 @@ class _Probe:
         twin = env.transform(state, which)
         twins = env.transform_actions(state, jnp.arange(env.num_actions), which)
         mask, twin_mask = env.legal_action_mask(state), env.legal_action_mask(twin)
-        reached = env.step(twin, twins[self.action], self.key)
-        expected = env.transform(self.after, which)
-        outcome: Callable[[Any], Any] = lambda s: (  # noqa: E731
-            (s.current_player, s.terminated, s.rewards, env.observe(s))
-        )
+
+        def outcomes(key: Array) -> list[tuple[Array, Array, Array, Observation]]:
+            reached = env.step(twin, twins[self.action], key)
+            expected = env.transform(env.step(state, self.action, key), which)
+            return [
+                (s.current_player, s.terminated, s.rewards, env.observe(s))
+                for s in (reached, expected)
+            ]
+
+        def agree(reached: Array, expected: Array) -> Array:
+            # One key may give twins different rolls, so only what no roll changes is compared.
+            certain = jnp.all((reached == reached[0]) & (expected == expected[0]), axis=0)
+            return _same(certain * reached[0], certain * expected[0])
+
+        keys = jax.random.split(self.key, _ROLLS if needs_key(env) else 1)
+        agreed = jax.tree.leaves(jax.tree.map(agree, *jax.vmap(outcomes)(keys)))
         return {
             "a symmetry changes the legal actions": state.terminated
             | (jnp.all(~mask | twin_mask[twins]) & (mask.sum() == twin_mask.sum())),
-            "a symmetry changes what an action does": (
-                state.terminated | _same(outcome(reached), outcome(expected))
-            ),
+            "a symmetry changes what an action does": state.terminated | jnp.stack(agreed).all(),
         }
 
     def secrecy(self) -> dict[str, Array]:
@@ -195,7 +222,7 @@ class _Probe:
         first, second = jax.random.split(self.key)
         world = env.resample_hidden(state, first)
 
-        def known(s: Any) -> Any:
+        def known(s: State) -> tuple[Array, Array, Observation, Actions]:
             mask = env.legal_action_mask(s)
             legal = jnp.where(mask, jnp.arange(env.num_actions), self.action)
             return s.current_player, mask, env.observe(s), env.describe_actions(s, legal)
@@ -215,11 +242,11 @@ def _check_play(env: Env, games: int, max_steps: int, key: Array) -> None:
     traces = 0
 
     @jax.jit
-    def advance(env: Env, states: Any, key: Array) -> tuple[Any, dict[str, Array]]:
+    def advance(env: Env, states: State, key: Array) -> tuple[State, dict[str, Array]]:
         nonlocal traces
         traces += 1
 
-        def one(state: Any, key: Array) -> tuple[Any, dict[str, Array]]:
+        def one(state: State, key: Array) -> tuple[State, dict[str, Array]]:
             choice, chance = jax.random.split(key)
             action = random_action(env.legal_action_mask(state), choice)
             probe = _Probe(env, state, action, env.step(state, action, chance), chance)
@@ -235,11 +262,19 @@ def _check_play(env: Env, games: int, max_steps: int, key: Array) -> None:
     states = jax.jit(jax.vmap(env.init))(jax.random.split(key, games))
     _require(not np.any(states.terminated), "init returns a finished game")
     for number in range(max_steps):
-        all_over = np.all(states.terminated)
+        was_over = np.asarray(states.terminated)
         states, holds = advance(env, states, jax.random.fold_in(key, number))
         for message, held in jax.device_get(holds).items():
             _require(held.all(), f"{message} (at decision {number} of a random game)")
         _require(traces == 1, "step makes jit trace again")
-        if all_over:
+        if was_over.all():
             return
+        if not was_over.any() and np.any(states.terminated):
+            _check_ending(env, states)
     _require(np.any(states.terminated), f"no random game ended within {max_steps} decisions")
+
+
+def _check_ending(env: Env, states: State) -> None:
+    game = np.argmax(states.terminated)
+    ending = env.ending(jax.tree.map(lambda leaf: jnp.asarray(np.asarray(leaf)[game]), states))
+    _require(isinstance(ending, str) and ending, "ending must return a sentence")

@@ -10,7 +10,7 @@ from gymnasium import spaces
 from jax import Array
 from pettingzoo import AECEnv
 
-from envs_jax.core import Env
+from envs_jax.core import Env, State
 from envs_jax.inputs import InputError
 
 
@@ -28,7 +28,7 @@ class PettingZooGame(AECEnv):
         if render_mode not in (None, "svg"):
             raise InputError(f"render_mode should be 'svg' or None, not {render_mode!r}")
         self.game, self.render_mode = game, render_mode
-        self.possible_agents = ["player_0", "player_1"]
+        self.possible_agents = [f"player_{seat}" for seat in range(game.num_players)]
         parts = jax.eval_shape(lambda: game.observe(game.init(jax.random.key(0))))._asdict()
         #: The parts that lie end to end in an observation.
         self.observation_shapes = {name: x.shape for name, x in parts.items() if x is not None}
@@ -41,17 +41,17 @@ class PettingZooGame(AECEnv):
             )
             for agent in self.possible_agents
         }
-        self._luck = np.random.default_rng()
+        self._rng = np.random.default_rng()
 
-    def observation_space(self, agent: str) -> spaces.Space[Any]:
+    def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[agent]
 
-    def action_space(self, agent: str) -> spaces.Space[Any]:
+    def action_space(self, agent: str) -> spaces.Space:
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         if seed is not None:
-            self._luck = np.random.default_rng(seed)
+            self._rng = np.random.default_rng(seed)
         self.agents = list(self.possible_agents)
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
@@ -72,9 +72,9 @@ class PettingZooGame(AECEnv):
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
         player = self.possible_agents.index(agent)
-        # The mover's mask would show the other player which cards the mover holds.
+        # The mover's mask would show another player which cards the mover holds.
         mask = self._legal & (player == self.position.current_player)
-        seen = np.array(_observe(self.game, self.position, player))
+        seen = np.array(_observe(self.game, self.position, player), np.float32)
         return {"observation": seen, "action_mask": mask.astype(np.int8)}
 
     def render(self) -> str:
@@ -84,28 +84,28 @@ class PettingZooGame(AECEnv):
     def close(self) -> None:
         """Nothing is held."""
 
-    def _enter(self, position: Any, legal: Array) -> None:
+    def _enter(self, position: State, legal: Array) -> None:
         self.position, self._legal = jax.device_get((position, legal))
         self.agent_selection = self.possible_agents[int(self.position.current_player)]
         self.rewards = dict(zip(self.agents, self.position.rewards.tolist(), strict=True))
         self.terminations = dict.fromkeys(self.agents, bool(self.position.terminated))
 
     def _seed(self) -> int:
-        return int(self._luck.integers(2**31))
+        return int(self._rng.integers(2**31))
 
 
 @jax.jit
-def _start(game: Env, seed: int) -> tuple[Any, Array]:
+def _start(game: Env, seed: int) -> tuple[State, Array]:
     state = game.init(jax.random.key(seed))
     return state, game.legal_action_mask(state)
 
 
 @jax.jit
-def _step(game: Env, state: Any, action: int, seed: int) -> tuple[Any, Array]:
+def _step(game: Env, state: State, action: int, seed: int) -> tuple[State, Array]:
     state = game.step(state, action, jax.random.key(seed))
     return state, game.legal_action_mask(state)
 
 
 @jax.jit
-def _observe(game: Env, state: Any, player: int) -> Array:
+def _observe(game: Env, state: State, player: int) -> Array:
     return jnp.concatenate([x.ravel() for x in game.observe(state, player) if x is not None])

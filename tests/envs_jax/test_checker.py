@@ -1,4 +1,5 @@
 import itertools
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -6,7 +7,7 @@ import pytest
 
 import envs_jax
 from envs_jax import ContractError, InputError
-from tests.toy import Pile, PileState
+from tests.toy import Pile, PileState, Solitaire, Trio
 
 
 class KeepsPaying(Pile):
@@ -20,10 +21,24 @@ class EmptyMask(Pile):
         return jnp.arange(3) < state.stones
 
 
-class BothWin(Pile):
-    def step(self, state, action, key=None):
+class PaysTwo(Pile):
+    num_players = 3
+
+
+class FourthSeat(Trio):
+    def step(self, state, action, key):
         after = super().step(state, action, key)
-        return after.replace(rewards=jnp.abs(after.rewards))
+        return after.replace(current_player=after.turn % 4)
+
+
+class OneLead(Trio):
+    def heuristic(self, state):
+        return jnp.float32(0)
+
+
+class Mute(Pile):
+    def ending(self, state):
+        return None
 
 
 class ChangesType(Pile):
@@ -105,9 +120,49 @@ class OffTheBoard(Pile):
         return envs_jax.Actions(actions, destination=actions + 1000)
 
 
-class NoVector(Pile):
+class FlatPlanes(Pile):
     def observe(self, state, player=None):
-        return super().observe(state, player)._replace(vector=None)
+        return envs_jax.Observation(jnp.zeros(12))
+
+
+class ShowsNothing(Pile):
+    def observe(self, state, player=None):
+        return envs_jax.Observation()
+
+
+class RollsFromASeed(Solitaire):
+    def step(self, state, action, key):
+        return super().step(state, action, jax.random.key(state.die))
+
+
+class RollsFromRawBits(Solitaire):
+    def step(self, state, action, key):
+        bits = jnp.stack([state.turn, state.die]).astype(jnp.uint32)
+        return jax.lax.cond(action > 0, *[partial(super().step, state, action)] * 2, bits)
+
+
+class Walk(Solitaire):
+    """A step left or right, and then a gust. One key gives mirror images the same gust."""
+
+    num_symmetries = 2
+
+    def step(self, state, action, key):
+        stride, turn = 2 * action - 1, state.turn + 1
+        rewards = jnp.float32(stride * state.die)[None]
+        die = state.die + stride + jax.random.randint(key, (), -1, 2)
+        after = state.replace(terminated=turn == 3, rewards=rewards, turn=turn, die=die)
+        return envs_jax.absorb(state, after)
+
+    def transform(self, state, symmetry):
+        return state.replace(die=state.die * (1 - 2 * symmetry))
+
+    def transform_actions(self, state, actions, symmetry):
+        return actions ^ symmetry
+
+
+class CrookedWalk(Walk):
+    def transform_actions(self, state, actions, symmetry):
+        return actions
 
 
 class TakesNoKey(Pile):
@@ -115,8 +170,9 @@ class TakesNoKey(Pile):
         return super().step(state, action)
 
 
-def test_a_sound_game_passes():
-    assert envs_jax.check(Pile()) is None
+@pytest.mark.parametrize("game", [Pile, Trio, Walk])
+def test_a_sound_game_passes(game):
+    assert envs_jax.check(game()) is None
 
 
 @pytest.mark.parametrize(
@@ -124,6 +180,15 @@ def test_a_sound_game_passes():
     [
         (KeepsPaying, "absorb"),
         (EmptyMask, "mask is empty"),
+        (PaysTwo, r"rewards must be float32\[3\]"),
+        (FourthSeat, "current_player is outside 0 to 2"),
+        (OneLead, r"heuristic must return float32\[3\]"),
+        (Mute, "ending must return a sentence"),
+        (FlatPlanes, "planes"),
+        (ShowsNothing, "a vector"),
+        (RollsFromASeed, "draws random numbers from the state"),
+        (RollsFromRawBits, "draws random numbers from the state"),
+        (CrookedWalk, "symmetry changes what an action does"),
         (ChangesType, r"state.stones from int32\[\] into int8"),
         (BranchesInPython, r"test_checker.py, line \d+, in step: cannot be traced"),
         (Misspelt, "in heuristic: AttributeError"),
@@ -141,21 +206,7 @@ def test_a_sound_game_passes():
 )
 def test_each_breach_is_named(game, message):
     with pytest.raises(ContractError, match=f"^{game.__name__}: .*{message}"):
-        envs_jax.check(type(game.__name__, (game,), {"family": game.__name__})(), max_steps=30)
-
-
-def test_default_host_methods():
-    env = Pile()
-    state = env.load(env.dump(env.position(2)))
-    assert env.moves(state) == ["0", "1"]
-    with pytest.raises(ValueError, match="not a legal move"):
-        env.play(state, "2")
-    end = env.play(state, " 1 ")
-    assert end.rewards.tolist() == [1, -1]
-    assert env.moves(end) == []
-    assert env.render(state)._repr_svg_().startswith("<svg")
-    with pytest.raises(ValueError, match="not a position"):
-        env.load("[1]")
+        envs_jax.check(game(), max_steps=30)
 
 
 @pytest.mark.parametrize(

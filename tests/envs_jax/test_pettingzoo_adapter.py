@@ -5,10 +5,11 @@ from pettingzoo.test import api_test, seed_test
 import envs_jax
 
 GAMES = [
-    "tests.toy:Pile",
+    "tests.toy:Trio",
+    "tests.toy:Solitaire",
     *(
         pytest.param(game, marks=pytest.mark.exhaustive)
-        for game in ("tactics-6x6", "xiangqi", "yuxi-3x3")
+        for game in ("tactics-6x6", "xiangqi", "yuxi-3x3", "pgx:sparrow_mahjong")
     ),
 ]
 
@@ -18,6 +19,18 @@ GAMES = [
 def test_pettingzoo_accepts_the_game(game):
     api_test(envs_jax.to_pettingzoo(game), num_cycles=400)
     seed_test(lambda: envs_jax.to_pettingzoo(game), num_cycles=10)
+
+
+def test_rewards_reach_players_off_their_turn():
+    env = envs_jax.to_pettingzoo("tests.toy:Trio")
+    env.reset(seed=0)
+    returns = dict.fromkeys(env.agents, 0)
+    for agent in env.agent_iter():
+        _, reward, over, *_ = env.last()
+        returns[agent] += reward
+        box = 2 if agent == "player_2" else 0
+        env.step(None if over else (box - env.position.shift) % 3)
+    assert returns == {"player_0": 8, "player_1": 0, "player_2": 2}
 
 
 @pytest.mark.slow
