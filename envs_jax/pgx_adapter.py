@@ -1,8 +1,8 @@
-"""Pgx's two-player games of perfect information, behind our contract."""
+"""Pgx's board and card games, behind our contract."""
 
 import dataclasses
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -14,32 +14,8 @@ from envs_jax import svg
 from envs_jax.core import Actions, Env, Observation, Origin, State, absorb
 from envs_jax.extras import needs_extra
 from envs_jax.inputs import InputError, suggest
+from envs_jax.pgx_games import GAMES, Inner
 
-
-class _Facts(NamedTuple):
-    """What Pgx does not say about a game."""
-
-    most_legal: int | None = None
-    #: `cells`: action n puts a stone on cell n, and any after those pass or swap.
-    #: `columns`: it drops one in column n.
-    layout: str | None = None
-    #: Each flips x if s & 1, flips y if s & 2, and then swaps the axes if s & 4.
-    symmetries: tuple[int, ...] = (0,)
-
-
-_SQUARE = _Facts(layout="cells", symmetries=tuple(range(8)))
-_GAMES = {
-    "animal_shogi": _Facts(),
-    "chess": _Facts(most_legal=218),  # the most in any known position, as is shogi's
-    "connect_four": _Facts(layout="columns", symmetries=(0, 1)),
-    "gardner_chess": _Facts(most_legal=128),
-    "go_9x9": _SQUARE,
-    "go_19x19": _SQUARE,
-    "hex": _Facts(layout="cells", symmetries=(0, 3)),
-    "othello": _SQUARE,
-    "shogi": _Facts(most_legal=593),
-    "tic_tac_toe": _SQUARE,
-}
 # The fields of Pgx's state that ours replaces.
 _REPLACED = ("observation", "rewards", "terminated", "truncated")
 # Masks at least this long are kept as bits: in chess two of them would be most of a node.
@@ -56,24 +32,32 @@ class PgxState(State):
 class PgxGame(Env[PgxState]):
     """The game that `pgx.make(name)` makes."""
 
-    has_hidden_state = False
-
     def __init__(self, name: str) -> None:
-        if name not in _GAMES:
+        if name.startswith("minatar"):
+            raise InputError(f"pgx:{name} is a video game; only board and card games are adapted")
+        if name == "bridge_bidding":
             raise InputError(
-                f"{name!r} is not one of Pgx's two-player games without chance or hidden "
-                f"information; {suggest(name, _GAMES)}"
+                f"pgx:{name} is not adapted, since it needs a download of solved deals"
             )
+        if name not in GAMES:
+            raise InputError(f"{name!r} is not one of Pgx's games; {suggest(name, GAMES)}")
         with needs_extra("pgx", f"pgx:{name}"):
             import pgx
-        self._game, self._facts = pgx.make(name), _GAMES[name]
+        self._game, self._facts = pgx.make(name), GAMES[name]
         self._template = jax.eval_shape(self._game.init, jax.random.key(0))
         self.family, self.version = f"pgx:{name}", 1 + int(self._game.version.removeprefix("v"))
         self.num_actions = self._template.legal_action_mask.size
         self.max_legal_actions = self._facts.most_legal
         self.num_symmetries = len(self._facts.symmetries)
-        self.num_action_kinds = 2 if self._facts.layout else 1
+        self.num_action_kinds = 2 if self._facts.layout in ("cells", "columns") else 1
+        self.num_players, self._traits = self._game.num_players, self._facts.traits
+        self.has_hidden_state = self._facts.resample is not None
+        if self._facts.seats is not None:
+            self.opening_moves = 0
+        if self._facts.vector is None:
+            self._tabulate_symmetries()
 
+    def _tabulate_symmetries(self) -> None:
         #: [symmetries, cells] and [symmetries, actions]: Pgx's own for each that a view shows.
         height, width = self._template.observation.shape[:2]
         self._cells = np.stack([_turned(height, width, s) for s in self._facts.symmetries])
@@ -82,11 +66,18 @@ class PgxGame(Env[PgxState]):
             self._actions[:, : height * width] = self._cells
         elif self._facts.layout == "columns":
             self._actions = self._cells[:, :width]
+        elif self._facts.layout == "directions":
+            steps, inner_cell = np.array([-1, -width, 1, width]), width + 1
+            true_steps = self._cells[:, inner_cell + steps] - self._cells[:, [inner_cell]]
+            self._actions = (true_steps[..., None] == steps).argmax(axis=-1)
         views = self._cells.tolist()
         #: [view, symmetry]: the view that results.
         self._after = np.array([[views.index(v[s].tolist()) for s in views] for v in self._cells])
 
     def init(self, key: Array) -> PgxState:
+        if self._facts.seats is not None:
+            seats = {name: jnp.array(value) for name, value in self._facts.seats.items()}
+            return self._wrap(self._game.init(key).replace(**seats), jnp.int32(0))
         # A constant, so that the compiled code holds nothing of Pgx's draw for the seats.
         with jax.ensure_compile_time_eval():
             starts = (self._game.init(jax.random.key(seed)) for seed in range(64))
@@ -98,22 +89,35 @@ class PgxGame(Env[PgxState]):
         before = self._unwrap(state).replace(legal_action_mask=jnp.ones(self.num_actions, bool))
         if self.num_symmetries > 1:
             action = jnp.asarray(self._actions)[state.view, action]
-        after = self._game.step(before, jnp.asarray(action, jnp.int32))
+        after = self._game.step(before, jnp.asarray(action, jnp.int32), key)
         return absorb(state, self._wrap(after, state.view))
 
     def legal_action_mask(self, state: PgxState) -> Array:
-        mask = self._shown(self._unwrap(state).legal_action_mask, self._actions, state)
+        mask = self._unwrap(state).legal_action_mask
+        if self.num_symmetries > 1:
+            mask = mask[jnp.asarray(self._actions)[state.view]]
         return jnp.where(state.terminated, np.arange(self.num_actions) == 0, mask)
 
     def observe(self, state: PgxState, player: ArrayLike | None = None) -> Observation:
         inner = self._unwrap(state)
+        player = jnp.asarray(inner.current_player if player is None else player)
         # Pgx's public method warns when it is asked for the other player's view.
-        planes = self._game._observe(inner, inner.current_player if player is None else player)
-        cells = self._shown(planes.reshape(-1, planes.shape[-1]), self._cells, state)
-        return Observation(cells.reshape(planes.shape).astype(jnp.float32), jnp.zeros(0))
+        seen = self._game._observe(inner, player)
+        if self._facts.vector is not None:
+            return Observation(vector=self._facts.vector(seen, inner, player).astype(jnp.float32))
+        cells = seen.reshape(-1, seen.shape[-1])
+        if self.num_symmetries > 1:
+            cells = cells[jnp.asarray(self._cells)[state.view]]
+        return Observation(cells.reshape(seen.shape).astype(jnp.float32), jnp.zeros(0))
+
+    def resample_hidden(self, state: PgxState, key: Array) -> PgxState:
+        if self._facts.resample is None:
+            return state
+        world = self._wrap(self._facts.resample(self._unwrap(state), key), state.view)
+        return state.replace(inner=world.inner)
 
     def describe_actions(self, state: PgxState, actions: Array) -> Actions:
-        if self._facts.layout is None:
+        if self.num_action_kinds == 1:
             return Actions(actions)
         height, width = self._template.observation.shape[:2]
         cell = actions
@@ -124,6 +128,8 @@ class PgxGame(Env[PgxState]):
         return Actions(actions, passes.astype(jnp.int32), destination=jnp.where(passes, -1, cell))
 
     def transform(self, state: PgxState, symmetry: Array) -> PgxState:
+        if self.num_symmetries == 1:
+            return state
         return state.replace(view=jnp.asarray(self._after, jnp.int32)[state.view, symmetry])
 
     def transform_actions(self, state: PgxState, actions: Array, symmetry: Array) -> Array:
@@ -137,14 +143,23 @@ class PgxGame(Env[PgxState]):
     def compile_key(self) -> Hashable:
         return self.family
 
+    def ending(self, state: PgxState) -> str:
+        if not state.terminated:
+            return super().ending(state)
+        if self._facts.layout == "directions":
+            return "No tile can move"
+        winners = [str(seat) for seat in np.flatnonzero(np.asarray(state.rewards) > 0)]
+        if len(winners) > 1:
+            return f"Players {' and '.join(winners)} win"
+        return f"Player {winners[0]} wins" if winners else "The game is drawn"
+
     def render(self, state: PgxState, player: int | None = None) -> svg.Svg:
+        if self.has_hidden_state:  # Pgx's picture shows every hand.
+            return super().render(state, player)
         return svg.Svg(self._unwrap(state).to_svg())
 
-    def _shown(self, values: Array, sources: np.ndarray, state: PgxState) -> Array:
-        return values if self.num_symmetries == 1 else values[jnp.asarray(sources)[state.view]]
-
-    def _wrap(self, inner: Any, view: Array) -> PgxState:
-        def store(shape: Any, leaf: ArrayLike) -> Array:
+    def _wrap(self, inner: Inner, view: Array) -> PgxState:
+        def store(shape: jax.ShapeDtypeStruct, leaf: ArrayLike) -> Array:
             array = jnp.asarray(leaf).astype(shape.dtype)
             return jnp.packbits(array) if _is_packed(shape) else array
 
@@ -160,8 +175,8 @@ class PgxGame(Env[PgxState]):
             view=view,
         )
 
-    def _unwrap(self, state: PgxState) -> Any:
-        def restore(shape: Any, leaf: Array) -> Array:
+    def _unwrap(self, state: PgxState) -> Inner:
+        def restore(shape: jax.ShapeDtypeStruct, leaf: Array) -> Array:
             if not _is_packed(shape):
                 return jnp.asarray(leaf)
             return jnp.unpackbits(leaf, count=shape.size).astype(bool).reshape(shape.shape)
@@ -175,7 +190,7 @@ class PgxGame(Env[PgxState]):
         return self._template.replace(**fields)
 
 
-def _is_packed(shape: Any) -> bool:
+def _is_packed(shape: jax.ShapeDtypeStruct) -> bool:
     return bool(shape.dtype == bool and shape.size >= _PACKED_FROM)
 
 
