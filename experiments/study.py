@@ -13,6 +13,7 @@ import tyro
 import plyzero
 from envs_jax import Env, InputError
 from experiments.recording import record
+from plyzero import kits
 from plyzero.agents import pretrained
 from plyzero.agents.specs import AgentLike
 from plyzero.store import agents, tensors
@@ -138,5 +139,7 @@ def ship(run: RunFolder, env: Env, **search: Any) -> None:
     """Makes a run's agent the package's `pretrained` one, with these options of search changed."""
     arrays, header = tensors.load(run.agent_file, "agent", agents.FORMAT_VERSION)
     header["search"] |= search
-    file = pretrained.FOLDER / pretrained.file_name(env)
+    folder = kits.weights_folder(env.family)
+    assert folder is not None, f"{env.family} has no kit"
+    file = folder / pretrained.file_name(env)
     tensors.save(file, "agent", agents.FORMAT_VERSION, arrays, header)

@@ -1,5 +1,6 @@
-"""The agents that ship in the package. Each file is named `FAMILY-HxW` after its board."""
+"""The agents that ship in the kits. A file is named `FAMILY-HxW` after its board, or `FAMILY`."""
 
+import math
 import re
 from pathlib import Path
 
@@ -7,10 +8,10 @@ import jax
 
 from envs_jax import Env
 from envs_jax.inputs import InputError, PathLike
+from plyzero import kits
 from plyzero.store.agents import FILE_NAME
 
 NAME = "pretrained"
-FOLDER = Path(__file__).parents[1] / "pretrained"
 
 
 def locate(agent: PathLike, env: Env) -> PathLike:
@@ -25,25 +26,31 @@ def locate(agent: PathLike, env: Env) -> PathLike:
     return _file_for(env)
 
 
+def ships_for(family: str) -> bool:
+    """Whether a family's kit holds any agent."""
+    return bool(_files(family))
+
+
 def file_name(env: Env) -> str:
     """What an agent made for just this board is called."""
-    return "{}-{}x{}.safetensors".format(env.family, *_board(env))
+    planes = jax.eval_shape(lambda: env.observe(env.init(jax.random.key(0))).planes)
+    board = "" if planes is None else "-{}x{}".format(*planes.shape)
+    return f"{env.family}{board}.safetensors"
 
 
 def _file_for(env: Env) -> Path:
     """The family's agent for this board if there is one, and otherwise that of its largest."""
-    if (FOLDER / file_name(env)).is_file():
-        return FOLDER / file_name(env)
-    areas = {
-        file: int(name[2]) * int(name[3])
-        for file in FOLDER.glob("*.safetensors")
-        if (name := re.fullmatch(r"(.*)-(\d+)x(\d+)", file.stem)) and name[1] == env.family
-    }
-    if not areas:
+    if not (areas := _files(env.family)):
         raise InputError(f"no pretrained agent ships for {env.family}; make one with plyzero train")
-    return max(areas, key=areas.__getitem__)
+    exact = file_name(env)
+    return max(areas, key=lambda file: (file.name == exact, areas[file]))
 
 
-def _board(env: Env) -> tuple[int, ...]:
-    planes = jax.eval_shape(lambda: env.observe(env.init(jax.random.key(0))).planes)
-    return tuple(planes.shape[:2])
+def _files(family: str) -> dict[Path, int]:
+    """A family's agents, each with the number of cells of its board."""
+    folder, pattern = kits.weights_folder(family), rf"{re.escape(family)}(?:-(\d+)x(\d+))?"
+    return {
+        file: math.prod(map(int, name.groups("0")))
+        for file in (sorted(folder.glob("*.safetensors")) if folder else ())
+        if (name := re.fullmatch(pattern, file.stem))
+    }

@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 import os
 import re
+from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
 import flax.linen as nn
@@ -12,6 +13,7 @@ from envs_jax import Env, make
 from envs_jax.inputs import InputError, PathLike, suggest
 from envs_jax.lookahead import check_look_ahead
 from envs_jax.registry import import_named
+from plyzero import kits
 from plyzero.agents import pretrained
 from plyzero.agents.base import Agent
 from plyzero.agents.searching import SearchingAgent, UctAgent, load_agent
@@ -38,26 +40,10 @@ def _uct(**options: Any) -> Agent:
     return UctAgent(config, chosen.exploration, chosen.playout)
 
 
-_COMMON: dict[str, Any] = {"random": RandomAgent, "greedy": GreedyAgent, "uct": _uct}
-# Players of one family of games, which are imported when they are asked for.
-_BY_FAMILY = {
-    "tactics": {
-        "greedy": "plyzero.tactics.players.max_act_eval:MaxActEval",
-        "m-uct": "plyzero.tactics.players.m_uct:MUct",
-        "monte-carlo": "plyzero.tactics.players.monte_carlo:MonteCarlo",
-        "solver": "plyzero.tactics.players.solver_agent:SolverAgent",
-    },
-    "xiangqi": {
-        "engine": "plyzero.xiangqi.players.engine_agent:EngineAgent",
-        "cuhk-001": "plyzero.xiangqi.players.cuhk.players:Supervised",
-        "cuhk-018": "plyzero.xiangqi.players.cuhk.players:Reinforced",
-        "cuhk-018.1": "plyzero.xiangqi.players.cuhk.players:Evaluating",
-        "cuhk-018.2": "plyzero.xiangqi.players.cuhk.players:Minimax",
-    },
-    "yuxi": {
-        "online": "plyzero.yuxi.players.online:Online",
-        "believer": "plyzero.yuxi.players.believer:Believer",
-    },
+_COMMON: dict[str, Callable[..., Agent]] = {
+    "random": RandomAgent,
+    "greedy": GreedyAgent,
+    "uct": _uct,
 }
 
 
@@ -68,9 +54,8 @@ def make_agent(spec: AgentLike, env: Env | str) -> Agent:
     env = make(env) if isinstance(env, str) else env
     text = os.fspath(spec).strip()
     name, options = split(spec)
-    players = _COMMON | _BY_FAMILY.get(env.family, {})
-    if isinstance(spec, str) and (player := players.get(name.lower())) is not None:
-        agent = _build(import_named(player) if isinstance(player, str) else player, name, options)
+    if isinstance(spec, str) and (player := _player(name.lower(), env.family)):
+        agent = _build(player, name, options)
         if isinstance(agent, SearchingAgent):
             agent.check(env)
         elif not isinstance(agent, RandomAgent):
@@ -93,7 +78,7 @@ def make_agent(spec: AgentLike, env: Env | str) -> Agent:
 
 def player_names(family: str) -> list[str]:
     """The names that mean a player of this family of games, and so never a folder."""
-    return [*_COMMON, *_BY_FAMILY.get(family, {}), pretrained.NAME]
+    return [*_COMMON, *_kit_players(family), pretrained.NAME]
 
 
 def split(spec: PathLike) -> tuple[str, dict[str, Any]]:
@@ -117,21 +102,34 @@ def split(spec: PathLike) -> tuple[str, dict[str, Any]]:
     return spec.strip().removesuffix(":"), {}
 
 
+def _kit_players(family: str) -> dict[str, str]:
+    return {name.lower(): location for name, location in kits.find(family).players.items()}
+
+
+def _player(name: str, family: str) -> Callable[..., Agent] | None:
+    """What makes the player of that name. A kit's own comes before a common one."""
+    if (location := _kit_players(family).get(name)) is None:
+        return _COMMON.get(name)
+    player = import_named(location)
+    if not (isinstance(player, type) and issubclass(player, Agent)):
+        raise InputError(f"the player {name!r} is {location}, which is not a plyzero.Agent")
+    return player
+
+
 def _options(text: str) -> dict[str, Any]:
     return parse_pairs(re.split(r",(?=\s*[\w-]+\s*=)", text.rstrip(", "))) if text else {}
 
 
-def _build(player: Any, name: str, options: dict[str, Any]) -> Agent:
+def _build(player: Callable[..., Agent], name: str, options: dict[str, Any]) -> Agent:
     parameters = inspect.signature(player).parameters
     if not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
         for option in options.keys() - parameters.keys():
             hint = suggest(option, parameters) if parameters else "it takes none"
             raise InputError(f"{name}: unknown option {option!r}; {hint}")
-    agent: Agent = player(**options)
-    return agent
+    return player(**options)
 
 
-def _own_part(location: Any, kind: type[T], noun: str) -> T | None:
+def _own_part(location: object, kind: type[T], noun: str) -> T | None:
     """Imports a part, or a class or function that makes one with no arguments."""
     if location is None:
         return None

@@ -9,7 +9,7 @@ import jax
 import envs_jax
 from envs_jax import Env, InputError
 from envs_jax.lookahead import check_look_ahead
-from plyzero import runtime
+from plyzero import kits, runtime
 from plyzero.arena.statistics import geometric_mean
 from plyzero.benchmarks import contenders
 from plyzero.benchmarks.contest import Contender, contest
@@ -18,7 +18,7 @@ from plyzero.common.options import Range, Seed, checked
 from plyzero.training.config import ConfigLike, TrainConfig, configure, preset
 
 Measure = Literal["steps", "search", "selfplay", "learner"]
-GAMES = ("tactics-8x8", "xiangqi", "yuxi-4x4")
+GAMES = tuple(game for family in kits.SHIPPED if (game := kits.find(family).game))
 #: A peer's name: (its module, the games to time, its function that lists games, what times a game).
 _PEERS: dict[str, tuple[str, tuple[str, ...], str, Callable[[str, int, int], Contender]]] = {
     "Pgx": ("pgx", ("chess", "go_9x9"), "available_envs", contenders.pgx_steps),

@@ -2,21 +2,21 @@
 
 import atexit
 import gc
-import importlib
 import importlib.metadata
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import jax
 import tyro
 
 from envs_jax.inputs import InputError, suggest
-from plyzero import runtime
+from envs_jax.registry import import_named
+from plyzero import kits, runtime
 from plyzero.runtime import traces
 
-# Each is a module of this package with a function `command`, or a dictionary `COMMANDS`.
+# Each is a module of this package with a function `command`. The kits bring the others.
 _COMMANDS = {
     "train": "Train an agent by self-play, or resume a run.",
     "match": "Play two agents against each other.",
@@ -24,9 +24,6 @@ _COMMANDS = {
     "sweep": "Search for the best training options.",
     "play": "Play the agents in a browser.",
     "bench": "Measure speed and memory, beside the peers that are installed.",
-    "tactics": "Score an agent on problems, or solve maps exactly.",
-    "xiangqi": "Count moves, convert records, make datasets, or run as an engine.",
-    "yuxi": "Check cards, report on their balance, or adapt an agent to them.",
 }
 
 
@@ -62,26 +59,35 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _run(arguments: list[str]) -> int:
     name = arguments[0] if arguments else "--help"
     if name in ("-h", "--help"):
-        lines = "".join(f"  {command:9}{purpose}\n" for command, purpose in _COMMANDS.items())
-        print(f"usage: plyzero COMMAND ...\n\n{lines}\nEach command takes --help.")
+        print(_help())
         return 0 if arguments else 2
     if name == "--version":
         print(f"plyzero {importlib.metadata.version('plyzero')}")
         return 0
-    if name not in _COMMANDS:
-        raise InputError(f"unknown command {name!r}; {suggest(name, _COMMANDS)}")
+    parse: Callable[..., int | None]
+    if name in _COMMANDS:
+        location, parse = f"plyzero.cli.{name}:command", tyro.cli
+    elif commands := kits.find(name).commands:
+        location, parse = commands, tyro.extras.subcommand_cli_from_dict
+    else:
+        raise InputError(f"unknown command {name!r}; {suggest(name, _purposes())}")
     runtime.prepare()
     sys.path.append(os.getcwd())  # So that `module:Class` finds a module here, as Python would.
-    own = name in ("tactics", "xiangqi", "yuxi")
-    module = importlib.import_module(f"plyzero.{name}.commands" if own else f"plyzero.cli.{name}")
-    parsing = {
-        "prog": f"plyzero {name}",
-        "args": arguments[1:],
-        "config": (tyro.conf.FlagCreatePairsOff,),
-    }
-    if hasattr(module, "COMMANDS"):
-        return tyro.extras.subcommand_cli_from_dict(module.COMMANDS, **parsing) or 0  # type: ignore[call-overload]
-    return tyro.cli(module.command, **parsing) or 0  # type: ignore[call-overload]
+    command, config = import_named(location), (tyro.conf.FlagCreatePairsOff,)
+    return parse(command, prog=f"plyzero {name}", args=arguments[1:], config=config) or 0
+
+
+def _purposes() -> dict[str, str]:
+    """What each command is for, the kits' last."""
+    of_kits = kits.collect(lambda kit: kit.summary if kit.commands else None)
+    return _COMMANDS | {name: text for name, text in of_kits.items() if name not in _COMMANDS}
+
+
+def _help() -> str:
+    purposes = _purposes()
+    width = max(map(len, purposes)) + 2
+    lines = "".join(f"  {name:{width}}{purpose}\n" for name, purpose in purposes.items())
+    return f"usage: plyzero COMMAND ...\n\n{lines}\nEach command takes --help."
 
 
 def _fail(message: str, status: int) -> int:

@@ -32,4 +32,4 @@ def play(
         from plyzero.serve.server import serve
     from plyzero.serve.catalog import Catalog
 
-    serve(Catalog(agents, maps, cards, decks), database, host, port)
+    serve(Catalog(agents, maps=maps, cards=cards, decks=decks), database, host, port)

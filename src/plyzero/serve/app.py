@@ -18,8 +18,8 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from envs_jax import InputError
 from plyzero.serve import views
-from plyzero.serve.database import Game
-from plyzero.serve.messages import Act, Move, NewGame, Question, Refusal
+from plyzero.serve.database import StoredGame
+from plyzero.serve.messages import Act, Move, NewGame, Question, RequestError
 from plyzero.serve.referee import MAX_UNFINISHED, Referee
 
 MAX_REQUEST_BYTES = 4096
@@ -42,7 +42,7 @@ async def _referee(request: Request) -> Referee:
 async def _player(token: Token = None) -> str:
     """The database holds only a digest, so a copy of it lets nobody into another's games."""
     if not token:
-        raise Refusal(401, "this page needs cookies; allow them and reload")
+        raise RequestError(401, "this page needs cookies; allow them and reload")
     return hashlib.sha256(token.encode()).hexdigest()
 
 
@@ -50,11 +50,11 @@ TheReferee = Annotated[Referee, Depends(_referee)]
 Player = Annotated[str, Depends(_player)]
 
 
-async def _own_game(referee: TheReferee, player: Player, id: Id) -> Game:
+async def _own_game(referee: TheReferee, player: Player, id: Id) -> StoredGame:
     return await referee.find(player, id)
 
 
-OwnGame = Annotated[Game, Depends(_own_game)]
+OwnGame = Annotated[StoredGame, Depends(_own_game)]
 _api = APIRouter(prefix="/api")
 
 
@@ -67,12 +67,13 @@ async def _menu(referee: TheReferee, response: Response, token: Token = None) ->
 
 @_api.get("/results")
 def _results(referee: TheReferee) -> Any:
-    return views.results(referee.database)
+    return views.results(referee.database, referee.catalog.pages)
 
 
 @_api.get("/games")
 def _games(referee: TheReferee, player: Player) -> Any:
-    return list(map(views.summary, referee.database.games_of(player, 2 * MAX_UNFINISHED)))
+    games = referee.database.games_of(player, 2 * MAX_UNFINISHED)
+    return [views.summary(game) for game in games if game.game in referee.catalog.pages]
 
 
 @_api.put("/games/{id}", status_code=201)
@@ -127,7 +128,7 @@ def make_app(referee: Referee, hosts: Sequence[str], warm_up: bool = True) -> Fa
     app.state.referee = referee
     app.include_router(_api)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
-    for kind in Refusal, RequestValidationError, InputError:
+    for kind in RequestError, RequestValidationError, InputError:
         app.add_exception_handler(kind, _refuse)
     app.middleware("http")(_guard)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts)
@@ -136,9 +137,9 @@ def make_app(referee: Referee, hosts: Sequence[str], warm_up: bool = True) -> Fa
 
 async def _guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
     if "transfer-encoding" in request.headers:
-        return _refuse(request, Refusal(411, "a request must state its length"))
+        return _refuse(request, RequestError(411, "a request must state its length"))
     if int(request.headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
-        return _refuse(request, Refusal(413, f"a request may hold {MAX_REQUEST_BYTES} bytes"))
+        return _refuse(request, RequestError(413, f"a request may hold {MAX_REQUEST_BYTES} bytes"))
     response = await answer(request)
     response.headers.update(_HEADERS)
     return response

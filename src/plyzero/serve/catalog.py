@@ -5,22 +5,19 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Sequence
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from envs_jax.inputs import InputError, PathLike, suggest
+from envs_jax.registry import import_named
+from plyzero import kits
 from plyzero.agents import pretrained
 from plyzero.agents.specs import make_agent, player_names, split
 from plyzero.search import SearchConfig
-from plyzero.serve.messages import NewGame, Refusal
-from plyzero.serve.tables.base import Table
+from plyzero.serve.messages import NewGame, RequestError
+from plyzero.serve.pages import Page, Setting, UserFiles
 from plyzero.store.agents import read_agent
-from plyzero.tactics.page import TacticsTable
-from plyzero.xiangqi.page import XiangqiTable
-from plyzero.yuxi.page import YuxiTable
-
-_SOME_GAME = {"tactics": "tactics-6x6", "xiangqi": "xiangqi", "yuxi": "yuxi-3x3"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,52 +33,59 @@ class Opponent:
 class Catalog:
     """Reads the user's files as it is made, so that a mistake in one stops the server's start."""
 
-    def __init__(
-        self,
-        agents: Sequence[PathLike] = (),
-        maps: Sequence[PathLike] = (),
-        cards: PathLike | None = None,
-        decks: PathLike | None = None,
-    ) -> None:
-        tables = TacticsTable(maps), XiangqiTable(), YuxiTable(cards, decks)
-        self.tables: dict[str, Table] = {table.family: table for table in tables}
-        self.opponents: dict[str, dict[str, Opponent]] = {family: {} for family in self.tables}
+    def __init__(self, agents: Sequence[PathLike] = (), **files: Any) -> None:
+        """`files` are the fields of `UserFiles`."""
+        self.pages: dict[str, Page] = kits.collect(
+            lambda kit: import_named(kit.page)(UserFiles(**files)) if kit.page else None
+        )
+        self.opponents: dict[str, dict[str, Opponent]] = {family: {} for family in self.pages}
         for spec in agents:
             self._add(spec)
-        for family, table in self.tables.items():
-            for name in pretrained.NAME, *table.players:
+        for family, page in self.pages.items():
+            shipped = [pretrained.NAME] if pretrained.ships_for(family) else []
+            for name in *shipped, *page.players:
                 self.opponents[family].setdefault(name, Opponent(name, name))
 
-    def menu(self) -> list[dict[str, Any]]:
+    def menu(self) -> list[dict[str, object]]:
         return [
-            {name: getattr(table, name) for name in ("title", "sides", "hint")}
-            | {"game": family, "opponents": list(self.opponents[family])}
-            | {"boards": [{"name": name, "decks": decks} for name, decks in table.boards.items()]}
-            for family, table in self.tables.items()
+            {
+                "game": family,
+                "title": page.title,
+                "sides": page.sides,
+                "hint": page.hint,
+                "opponents": list(self.opponents[family]),
+                "boards": [_board(name, settings) for name, settings in page.boards.items()],
+            }
+            for family, page in self.pages.items()
         ]
 
-    def check(self, choice: NewGame) -> None:
-        """Refuses whatever is not on the menu."""
-        _among("game", choice.game, list(self.tables))
-        boards = self.tables[choice.game].boards
-        _among("board", choice.board, list(boards))
-        _among("opponent", choice.opponent, list(self.opponents[choice.game]))
-        if choice.deck is not None:
-            _among("deck", choice.deck, boards[choice.board])
+    def complete(self, choice: NewGame) -> NewGame:
+        """Fills in the settings that were left out, and refuses whatever is not on the menu."""
+        _among("game", choice.game, self.pages)
+        boards = self.pages[choice.game].boards
+        _among("board", choice.board, boards)
+        _among("opponent", choice.opponent, self.opponents[choice.game])
+        offered = boards[choice.board]
+        for name, value in choice.settings.items():
+            _among("setting", name, offered)
+            _among(name, value, offered[name].choices)
+        defaults = {name: next(iter(setting.choices)) for name, setting in offered.items()}
+        return choice.model_copy(update={"settings": defaults | choice.settings})
 
     def _add(self, spec: PathLike) -> None:
         source, options = split(spec)
         name, edition = source.lower(), ""
-        families = [family for family in self.tables if name in player_names(family)]
+        families = [family for family in self.pages if name in player_names(family)]
         if copy := None if families else self._copy(source):
             header = read_agent(copy).header
-            if header["family"] not in self.tables:
+            if header["family"] not in self.pages:
                 raise InputError(f"{source}: plays {header['family']}, which has no page")
             name, families = Path(os.path.abspath(source)).name, [header["family"]]
             edition = f"step {header['progress']['step']}" if "progress" in header else ""
         if copy or options:
             for family in families:  # Refuses now what would fail at its first move.
-                make_agent(spec, _SOME_GAME[family]).close()
+                if game := kits.find(family).game:
+                    make_agent(spec, game).close()
         if copy:
             spec = f"{copy}{os.fspath(spec).strip().removeprefix(source)}" if options else copy
         # Text may be a path or a command, unless it is a choice of the search's.
@@ -92,7 +96,7 @@ class Catalog:
             name = f"{name}:{','.join(shown)}"
         for family in families:
             # Two folders may have one name, and a folder may have that of a shipped player.
-            taken = [*self.opponents[family], *self.tables[family].players, pretrained.NAME]
+            taken = [*self.opponents[family], *self.pages[family].players, pretrained.NAME]
             if name in taken and os.fspath(spec).strip().lower() == name and not edition:
                 continue
             copies = (f"{name} ({n})" if n > 1 else name for n in range(1, len(taken) + 2))
@@ -102,7 +106,7 @@ class Catalog:
     def _copy(self, source: str) -> Path:
         """A run may go on training, or be moved, before its agent is first asked for a move."""
         if not Path(source).expanduser().exists():
-            known = dict.fromkeys(n for family in self.tables for n in player_names(family))
+            known = dict.fromkeys(n for family in self.pages for n in player_names(family))
             hint = suggest(source, known)
             raise InputError(f"{source!r} is neither a run folder nor an agent; {hint}")
         folder = tempfile.mkdtemp()
@@ -110,6 +114,15 @@ class Catalog:
         return Path(shutil.copy(read_agent(source).path, folder))
 
 
-def _among(what: str, name: str, offered: Sequence[str]) -> None:
+def _board(name: str, settings: Mapping[str, Setting]) -> dict[str, object]:
+    """The choices are pairs, since a browser would reorder keys that look like numbers."""
+    listed = [
+        {"name": key, "label": setting.label, "choices": list(setting.choices.items())}
+        for key, setting in settings.items()
+    ]
+    return {"name": name, "settings": listed}
+
+
+def _among(what: str, name: str, offered: Container[str]) -> None:
     if name not in offered:
-        raise Refusal(422, f"that {what} is not offered")
+        raise RequestError(422, f"that {what} is not offered")

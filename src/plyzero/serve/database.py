@@ -8,7 +8,6 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 from envs_jax.inputs import InputError, PathLike
 from plyzero.store.tensors import check_format
@@ -33,8 +32,8 @@ COMMIT;
 
 
 @dataclasses.dataclass(frozen=True)
-class Game:
-    """One row. `start` and `luck`, and some `moves`, are secret until the game ends."""
+class StoredGame:
+    """One row. `start` and `seed`, and some `moves`, are secret until the game ends."""
 
     player: str  # a digest of the browser's cookie
     id: str
@@ -45,9 +44,9 @@ class Game:
     opponent: str
     edition: str  # which of the opponent's versions, and on what budget
     seat: int  # the person's; player 0 starts
-    rules: str  # JSON, from which the game's table makes the environment
+    rules: str  # JSON, from which the game's page makes the environment
     start: str  # as `Env.dump` writes it
-    luck: int  # the seed of the die
+    seed: int  # for the game's chance; its column is `luck`
     moves: tuple[str, ...] = ()
     revision: int = 0  # how many moves, undos and resignations the person has made
     assisted: bool = False  # by undo or analysis
@@ -59,8 +58,9 @@ class Game:
         return self.score is not None
 
 
-_COLUMNS = [field.name for field in dataclasses.fields(Game)]
-_PLACES = ", ".join(f":{name}" for name in _COLUMNS)
+_FIELDS = [field.name for field in dataclasses.fields(StoredGame)]
+_PLACES = ", ".join(f":{name}" for name in _FIELDS)
+_COLUMNS = ", ".join("luck" if name == "seed" else name for name in _FIELDS)
 
 
 class Database:
@@ -87,41 +87,41 @@ class Database:
         with self._lock:
             self._connection.close()
 
-    def add(self, game: Game) -> bool:
+    def add(self, game: StoredGame) -> bool:
         """Says whether the game was new."""
         with self._writing():
             added = f"INSERT OR IGNORE INTO games VALUES ({_PLACES})"
             return self._connection.execute(added, _row(game)).rowcount == 1
 
-    def get(self, player: str, id: str) -> Game | None:
+    def get(self, player: str, id: str) -> StoredGame | None:
         with self._lock:
             return self._get(player, id)
 
-    def change(self, game: Game, edit: Callable[[Game], Game]) -> Game:
+    def change(self, game: StoredGame, edit: Callable[[StoredGame], StoredGame]) -> StoredGame:
         """Edits the game as it is now, which may be later than `game`, and returns the result."""
         with self._writing():
             edited = edit(self._get(game.player, game.id) or game)
-            replaced = f"UPDATE games SET ({', '.join(_COLUMNS)}) = ({_PLACES})"
+            replaced = f"UPDATE games SET ({_COLUMNS}) = ({_PLACES})"
             self._connection.execute(
                 f"{replaced} WHERE player = :player AND id = :id", _row(edited)
             )
             return edited
 
-    def games_of(self, player: str, most: int) -> list[Game]:
+    def games_of(self, player: str, most: int) -> list[StoredGame]:
         """The unfinished games first, and the latest first."""
         query = "SELECT * FROM games WHERE player = ? ORDER BY score IS NULL DESC, rowid DESC"
         return [_game(row) for row in self._select(f"{query} LIMIT ?", player, most)]
 
-    def tallies(self) -> list[sqlite3.Row]:
-        """Each agent's wins, draws and losses on each board, and under each set of Yuxi's rules."""
+    def tallies(self, variant: Callable[[str, str], str]) -> list[sqlite3.Row]:
+        """Each agent's wins, draws and losses on each board, under each `variant(game, rules)`."""
+        with self._lock:
+            self._connection.create_function("variant_of", 2, variant)
         return self._select("""
-            SELECT game, board, opponent, edition, assisted, count(score) AS games,
+            SELECT game, board, opponent, edition, assisted, variant_of(game, rules) AS variant,
+                count(score) AS games, count(*) - count(score) AS unfinished,
                 sum(score = 0) AS wins, sum(score = 0.5) AS draws, sum(score = 1) AS losses,
-                count(*) - count(score) AS unfinished,
-                avg(iif(score IS NULL, NULL, json_array_length(moves))) AS mean_length,
-                json_extract(rules, '$.die') AS die, json_extract(rules, '$.exchange') AS exchange,
-                substr(json_extract(rules, '$.cards'), 1, 6) AS cards
-            FROM games GROUP BY 1, 2, 3, 4, 5, die, exchange, cards HAVING count(score) > 0
+                avg(iif(score IS NULL, NULL, json_array_length(moves))) AS mean_length
+            FROM games GROUP BY 1, 2, 3, 4, 5, 6 HAVING count(score) > 0
         """)
 
     def keep_file(self, content: bytes) -> str:
@@ -134,12 +134,12 @@ class Database:
     def read_file(self, digest: str) -> bytes:
         return bytes(self._select("SELECT content FROM files WHERE digest = ?", digest)[0][0])
 
-    def _get(self, player: str, id: str) -> Game | None:
+    def _get(self, player: str, id: str) -> StoredGame | None:
         query = "SELECT * FROM games WHERE player = ? AND id = ?"
         row = self._connection.execute(query, (player, id)).fetchone()
         return None if row is None else _game(row)
 
-    def _select(self, query: str, *values: Any) -> list[sqlite3.Row]:
+    def _select(self, query: str, *values: str | int) -> list[sqlite3.Row]:
         with self._lock:
             return self._connection.execute(query, values).fetchall()
 
@@ -150,11 +150,11 @@ class Database:
             yield
 
 
-def _row(game: Game) -> dict[str, Any]:
+def _row(game: StoredGame) -> dict[str, object]:
     return vars(game) | {"moves": json.dumps(game.moves)}
 
 
-def _game(row: sqlite3.Row) -> Game:
-    fields: dict[str, Any] = {name: bool(row[name]) for name in ("assisted", "resigned")}
-    fields["moves"] = tuple(json.loads(row["moves"]))
-    return Game(**dict(row) | fields)
+def _game(row: sqlite3.Row) -> StoredGame:
+    fields = dict(zip(_FIELDS, row, strict=True))
+    fields |= {name: bool(row[name]) for name in ("assisted", "resigned")}
+    return StoredGame(**fields | {"moves": tuple(json.loads(row["moves"]))})

@@ -1,6 +1,6 @@
 """What the page may send. It chooses from the menu by name, and so can name no path or command."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -8,7 +8,7 @@ Name = Annotated[str, Field(max_length=300)]
 Count = Annotated[int, Field(ge=0, le=10**6)]
 
 
-class Refusal(Exception):
+class RequestError(Exception):
     """A request that changes nothing, with its HTTP status."""
 
     def __init__(self, status: int, reason: str) -> None:
@@ -26,10 +26,8 @@ class NewGame(_Message):
     opponent: Name = "pretrained"
     side: Annotated[int, Field(ge=0, le=1)] = 0
     name: Annotated[str, Field(max_length=40, pattern=r"^\P{Cc}*$")] = ""
-    # For Yuxi. Without a deck the person gets a random one.
-    deck: Name | None = None
-    die: Literal["first", "second", "none"] = "first"
-    exchange: bool = False
+    #: Values of the board's settings. One that is left out takes its default.
+    settings: dict[Name, Name] = {}
 
 
 class Act(_Message):

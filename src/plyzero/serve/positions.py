@@ -6,13 +6,12 @@ import functools
 import json
 import threading
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import jax
 
-from envs_jax import Env
-from plyzero.serve.database import Database, Game
-from plyzero.serve.tables.base import Table
+from envs_jax import Env, State
+from plyzero.serve.database import Database, StoredGame
+from plyzero.serve.pages import Page
 
 # Games whose positions are kept. Any other is replayed when it is next wanted.
 _REMEMBERED = 500
@@ -23,7 +22,7 @@ class Position:
     """A state on the host, and the move that led to it."""
 
     env: Env
-    state: Any
+    state: State
     move: str = ""
 
     @property
@@ -39,28 +38,28 @@ class Position:
         legal: dict[str, tuple[int, ...]] = vars(self)["_legal"]
         return legal
 
-    def advanced(self, decisions: Sequence[int], luck: int = 0) -> Any:
+    def advanced(self, decisions: Sequence[int], seed: int = 0) -> State:
         """The state after some decisions. Only the last of a game rolls a die."""
-        state = functools.reduce(lambda s, d: _step(self.env, s, d, luck), decisions, self.state)
+        state = functools.reduce(lambda s, d: _step(self.env, s, d, seed), decisions, self.state)
         return jax.device_get(state)
 
 
 class Positions:
     """Its methods may compile, so they belong on a worker's thread."""
 
-    def __init__(self, tables: Mapping[str, Table], database: Database) -> None:
-        self._tables, self._database, self._lock = tables, database, threading.Lock()
+    def __init__(self, pages: Mapping[str, Page], database: Database) -> None:
+        self._pages, self._database, self._lock = pages, database, threading.Lock()
         self._envs: dict[tuple[str, str], Env] = {}
         self._lines: collections.OrderedDict[tuple[str, str], list[Position]]
         self._lines = collections.OrderedDict()
 
     def env(self, family: str, rules: str) -> Env:
         if (family, rules) not in self._envs:
-            made = self._tables[family].make(json.loads(rules), self._database)
+            made = self._pages[family].make(json.loads(rules), self._database)
             self._envs.setdefault((family, rules), made)
         return self._envs[family, rules]
 
-    def line(self, game: Game) -> list[Position]:
+    def line(self, game: StoredGame) -> list[Position]:
         """The start, and the position after each move."""
         env, key = self.env(game.game, game.rules), (game.player, game.id)
         with self._lock:
@@ -72,7 +71,7 @@ class Positions:
                 line.append(known[number])
             else:
                 known = []
-                line.append(Position(env, line[-1].advanced(line[-1].legal[move], game.luck), move))
+                line.append(Position(env, line[-1].advanced(line[-1].legal[move], game.seed), move))
         with self._lock:
             self._lines[key] = known or line
             self._lines.move_to_end(key)
@@ -80,7 +79,7 @@ class Positions:
                 self._lines.popitem(last=False)
         return line
 
-    def latest(self, game: Game) -> Position:
+    def latest(self, game: StoredGame) -> Position:
         """The present position, with its legal moves worked out."""
         position = self.line(game)[-1]
         position.legal  # noqa: B018
@@ -88,5 +87,5 @@ class Positions:
 
 
 @jax.jit
-def _step(env: Env, state: Any, action: int, luck: int) -> Any:
-    return env.step(state, action, jax.random.key(luck))
+def _step(env: Env, state: State, action: int, seed: int) -> State:
+    return env.step(state, action, jax.random.key(seed))

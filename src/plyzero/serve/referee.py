@@ -16,8 +16,8 @@ from envs_jax import InputError
 from plyzero.agents import AgentError
 from plyzero.serve import views
 from plyzero.serve.catalog import Catalog
-from plyzero.serve.database import Database, Game
-from plyzero.serve.messages import NewGame, Refusal
+from plyzero.serve.database import Database, StoredGame
+from plyzero.serve.messages import NewGame, RequestError
 from plyzero.serve.players import Players
 from plyzero.serve.positions import Positions
 
@@ -36,57 +36,60 @@ class _Reply:
 
 
 class Referee:
-    """The database is the one truth. Each change is made only if the game is still as it was."""
+    """Games live in the database. A change is made only if the game is still as it was."""
 
     def __init__(self, catalog: Catalog, database: Database) -> None:
         self.catalog, self.database = catalog, database
-        self._positions, self._players = Positions(catalog.tables, database), Players(catalog)
+        self._positions, self._players = Positions(catalog.pages, database), Players(catalog)
         self._replies: dict[tuple[str, str], _Reply] = {}
 
-    async def find(self, player: str, id: str) -> Game:
-        if (game := await asyncio.to_thread(self.database.get, player, id)) is None:
-            raise Refusal(404, "you have no such game")
+    async def find(self, player: str, id: str) -> StoredGame:
+        game = await asyncio.to_thread(self.database.get, player, id)
+        if game is None or game.game not in self.catalog.pages:
+            raise RequestError(404, "you have no such game")
         return game
 
-    async def begin(self, player: str, id: str, choice: NewGame) -> Game:
-        self.catalog.check(choice)
+    async def begin(self, player: str, id: str, choice: NewGame) -> StoredGame:
+        choice = self.catalog.complete(choice)
         own = await asyncio.to_thread(self.database.games_of, player, MAX_UNFINISHED)
         if sum(not game.over for game in own) == MAX_UNFINISHED:
-            raise Refusal(409, f"you have {MAX_UNFINISHED} unfinished games; finish or resign one")
+            raise RequestError(
+                409, f"you have {MAX_UNFINISHED} unfinished games; finish or resign one"
+            )
         game = await asyncio.to_thread(self._new_game, player, id, choice)
         if not await asyncio.to_thread(self.database.add, game):
-            raise Refusal(409, "you already have a game of that name")
+            raise RequestError(409, "you already have a game of that name")
         return game
 
-    async def move(self, game: Game, revision: int, move: str) -> Game:
+    async def move(self, game: StoredGame, revision: int, move: str) -> StoredGame:
         _check_open(game, revision)
         position = await asyncio.to_thread(self._positions.latest, game)
         if position.mover != game.seat:
-            raise Refusal(409, "it is not your turn")
+            raise RequestError(409, "it is not your turn")
         if (move := position.env.normalize_move(move)) not in position.legal:
-            raise Refusal(422, "that is not a legal move")
+            raise RequestError(422, "that is not a legal move")
         after = await asyncio.to_thread(self._after, game, move)
         return await self._act(game, lambda now: replace(now, moves=after.moves, score=after.score))
 
-    async def undo(self, game: Game, revision: int) -> Game:
+    async def undo(self, game: StoredGame, revision: int) -> StoredGame:
         """Takes back the person's last move, and whatever the agent has played since."""
         _check_open(game, revision)
         line = await asyncio.to_thread(self._positions.line, game)
         if not (own := [n for n, position in enumerate(line[:-1]) if position.mover == game.seat]):
-            raise Refusal(409, "you have no move to take back")
+            raise RequestError(409, "you have no move to take back")
         return await self._act(
             game, lambda now: replace(now, moves=now.moves[: own[-1]], assisted=True)
         )
 
-    async def resign(self, game: Game, revision: int) -> Game:
+    async def resign(self, game: StoredGame, revision: int) -> StoredGame:
         _check_open(game, revision)
         return await self._act(game, lambda now: replace(now, resigned=True, score=0.0))
 
-    async def analyse(self, game: Game, at: int | None) -> dict[str, Any]:
+    async def analyse(self, game: StoredGame, at: int | None) -> dict[str, Any]:
         line = await asyncio.to_thread(self._positions.line, game)
-        position = views.position_at(self.catalog.tables[game.game], game, line, at)
+        position = views.position_at(self.catalog.pages[game.game], game, line, at)
         if not views.may_analyse(game, position):
-            raise Refusal(409, "that position has no move that you may see")
+            raise RequestError(409, "that position has no move that you may see")
         await asyncio.to_thread(getattr, position, "legal")
         mark = self.database.change
         await asyncio.to_thread(
@@ -94,23 +97,21 @@ class Referee:
         )
         return await self._players.analyse(game, position) | {"mover": position.mover}
 
-    async def record(self, game: Game) -> tuple[str, str]:
-        table = self.catalog.tables[game.game]
-        return await asyncio.to_thread(
-            lambda: views.record(table, game, self._positions.line(game))
-        )
+    async def record(self, game: StoredGame) -> tuple[str, str]:
+        page = self.catalog.pages[game.game]
+        return await asyncio.to_thread(lambda: views.record(page, game, self._positions.line(game)))
 
     async def view(
-        self, game: Game, at: int | None = None, after: int | None = None
+        self, game: StoredGame, at: int | None = None, after: int | None = None
     ) -> dict[str, Any]:
         """Shows a game, and sets its agent going if it is to move, as after a restart.
 
         Given the number of moves that the page has seen, it waits a while for another.
         """
-        table, key = self.catalog.tables[game.game], (game.player, game.id)
+        page, key = self.catalog.pages[game.game], (game.player, game.id)
 
         def show() -> dict[str, Any]:
-            return views.view(table, game, self._positions.line(game), at) | {"trouble": None}
+            return views.view(page, game, self._positions.line(game), at) | {"trouble": None}
 
         shown = await asyncio.to_thread(show)
         if shown["turn"] in (None, game.seat):
@@ -133,9 +134,9 @@ class Referee:
 
     async def warm_up(self) -> None:
         """Compiles the first choice of each game, so that its first player need not wait."""
-        for family, table in self.catalog.tables.items():
-            board, opponent = next(iter(table.boards)), next(iter(self.catalog.opponents[family]))
-            choice = NewGame(game=family, board=board, opponent=opponent)
+        for family, page in self.catalog.pages.items():
+            board, opponent = next(iter(page.boards)), next(iter(self.catalog.opponents[family]))
+            choice = self.catalog.complete(NewGame(game=family, board=board, opponent=opponent))
             game = await asyncio.to_thread(self._new_game, "", family, choice)
             try:
                 position = await asyncio.to_thread(self._positions.latest, game)
@@ -152,10 +153,10 @@ class Referee:
             reply.task.cancel()
         self._players.close()
 
-    def _new_game(self, player: str, id: str, choice: NewGame) -> Game:
-        table = self.catalog.tables[choice.game]
-        rules = json.dumps(table.rules(choice, self.database))
-        return Game(
+    def _new_game(self, player: str, id: str, choice: NewGame) -> StoredGame:
+        page = self.catalog.pages[choice.game]
+        rules = json.dumps(page.rules(choice, self.database))
+        return StoredGame(
             player=player,
             id=id,
             began=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
@@ -166,21 +167,19 @@ class Referee:
             edition=self.catalog.opponents[choice.game][choice.opponent].edition,
             seat=choice.side,
             rules=rules,
-            start=table.start(
-                self._positions.env(choice.game, rules), choice, secrets.randbits(31)
-            ),
-            luck=secrets.randbits(31),
+            start=page.start(self._positions.env(choice.game, rules), choice, secrets.randbits(31)),
+            seed=secrets.randbits(31),
         )
 
-    def _after(self, game: Game, move: str) -> Game:
+    def _after(self, game: StoredGame, move: str) -> StoredGame:
         after = replace(game, moves=(*game.moves, move))
         state = self._positions.line(after)[-1].state
         if not state.terminated:
             return after
         return replace(after, score=float(1 + np.sign(state.rewards[game.seat])) / 2)
 
-    async def _act(self, game: Game, edit: Callable[[Game], Game]) -> Game:
-        def checked(now: Game) -> Game:
+    async def _act(self, game: StoredGame, edit: Callable[[StoredGame], StoredGame]) -> StoredGame:
+        def checked(now: StoredGame) -> StoredGame:
             _check_open(now, game.revision)
             return replace(edit(now), revision=now.revision + 1)
 
@@ -203,24 +202,24 @@ class Referee:
         finally:
             reply.moved.set()
 
-    def _answer(self, game: Game, move: str) -> Game:
+    def _answer(self, game: StoredGame, move: str) -> StoredGame:
         """Stores the agent's move, unless the person has meanwhile undone or resigned."""
         after = self._after(game, move)
 
-        def edit(now: Game) -> Game:
+        def edit(now: StoredGame) -> StoredGame:
             unchanged = (now.revision, now.moves) == (game.revision, game.moves)
             return replace(now, moves=after.moves, score=after.score) if unchanged else now
 
         return self.database.change(game, edit)
 
 
-def _check_open(game: Game, revision: int) -> None:
+def _check_open(game: StoredGame, revision: int) -> None:
     if game.over:
-        raise Refusal(409, "the game is over")
+        raise RequestError(409, "the game is over")
     if revision != game.revision:
-        raise Refusal(409, "the game has moved on since")
+        raise RequestError(409, "the game has moved on since")
 
 
-def _report(game: Game, error: Exception) -> None:
+def _report(game: StoredGame, error: Exception) -> None:
     known = isinstance(error, InputError | AgentError)
     _log.error("%s failed: %s", game.opponent, error, exc_info=not known)

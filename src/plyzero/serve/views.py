@@ -1,25 +1,26 @@
-"""Everything about a game that leaves the server. Secrets are held back here, and in the tables."""
+"""Everything about a game that leaves the server. Secrets are held back here, and in the pages."""
 
 import dataclasses
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from plyzero.arena import statistics
-from plyzero.serve.database import Database, Game
-from plyzero.serve.messages import Refusal
+from plyzero.serve.database import Database, StoredGame
+from plyzero.serve.messages import RequestError
+from plyzero.serve.pages import Page
 from plyzero.serve.positions import Position
-from plyzero.serve.tables.base import Table
 
 _PUBLIC = "id began name game board opponent seat revision assisted resigned score"
 
 
-def summary(game: Game) -> dict[str, Any]:
+def summary(game: StoredGame) -> dict[str, Any]:
     return {name: getattr(game, name) for name in _PUBLIC.split()}
 
 
-def seen(table: Table, game: Game, line: Sequence[Position]) -> list[int]:
+def seen(page: Page, game: StoredGame, line: Sequence[Position]) -> list[int]:
     """The places in the line that the person knows of. A secret move is not even counted."""
     return [
         number
@@ -27,53 +28,57 @@ def seen(table: Table, game: Game, line: Sequence[Position]) -> list[int]:
         if not number
         or game.over
         or line[number - 1].mover == game.seat
-        or not table.is_secret(position.move)
+        or not page.is_secret(position.move)
     ]
 
 
-def position_at(table: Table, game: Game, line: Sequence[Position], at: int | None) -> Position:
+def position_at(page: Page, game: StoredGame, line: Sequence[Position], at: int | None) -> Position:
     """The position after `at` of the moves that the person knows of, or after them all."""
-    places = seen(table, game, line)
+    places = seen(page, game, line)
     if at is not None and at >= len(places):
-        raise Refusal(404, "the game has not come that far")
+        raise RequestError(404, "the game has not come that far")
     return line[places[-1 if at is None else at]]
 
 
-def may_analyse(game: Game, position: Position) -> bool:
+def may_analyse(game: StoredGame, position: Position) -> bool:
     """An analysis of the agent's turn would name the cards in its hand."""
     hides = position.env.has_hidden_state and not game.over and position.mover != game.seat
     return not (hides or position.state.terminated)
 
 
-def view(table: Table, game: Game, line: Sequence[Position], at: int | None) -> dict[str, Any]:
+def view(page: Page, game: StoredGame, line: Sequence[Position], at: int | None) -> dict[str, Any]:
     """The game as its player sees it, now or earlier."""
-    places, position = seen(table, game, line), position_at(table, game, line, at)
+    places, position = seen(page, game, line), position_at(page, game, line, at)
     turn = None if game.over else line[-1].mover
     to_move = turn == game.seat and position is line[-1]
-    ways = table.ways(position.state, position.legal) if to_move else []
-    scene = table.scene(position.env, position.state, game.seat, game.over)
+    clickable = page.clicks(position.state, position.legal) if to_move else []
+    scene = page.scene(position.env, position.state, game.seat, game.over)
     return summary(game) | {
         "turn": turn,
         "moves": [{"text": line[n].move, "player": line[n - 1].mover} for n in places[1:]],
         "at": len(places) - 1 if at is None else at,
         "scene": dataclasses.asdict(scene),
-        "legal": [vars(way) for way in ways],
+        "legal": [vars(move) for move in clickable],
         "may_undo": not game.over and any(p.mover == game.seat for p in line[:-1]),
         "may_analyse": may_analyse(game, position),
     }
 
 
-def record(table: Table, game: Game, line: Sequence[Position]) -> tuple[str, str]:
+def record(page: Page, game: StoredGame, line: Sequence[Position]) -> tuple[str, str]:
     """The suffix and the text of the game's file."""
     names = [game.name or "A person", game.opponent][:: 1 - 2 * game.seat]
-    moves = tuple(line[number].move for number in seen(table, game, line)[1:])
-    return table.record(line[0].env, dataclasses.replace(game, moves=moves), names)
+    moves = tuple(line[number].move for number in seen(page, game, line)[1:])
+    return page.record(line[0].env, dataclasses.replace(game, moves=moves), names)
 
 
-def results(database: Database) -> list[dict[str, Any]]:
+def results(database: Database, pages: Mapping[str, Page]) -> list[dict[str, Any]]:
     """Each agent's win rate, with Clopper and Pearson's 95% interval."""
+
+    def variant(family: str, rules: str) -> str:
+        return pages[family].variant(json.loads(rules)) if family in pages else ""
+
     rows = []
-    for tally in database.tallies():
+    for tally in (tally for tally in database.tallies(variant) if tally["game"] in pages):
         rate, low, high = statistics.exact_share(np.arange(tally["games"]) < tally["wins"])
         rates = {"win_rate": rate, "win_rate_low": low, "win_rate_high": high}
         rows.append(dict(tally) | rates | {"assisted": bool(tally["assisted"])})

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from envs_jax.inputs import InputError, PathLike, read_bytes
+from plyzero import kits
 from plyzero.store import agents, holds, logs, tensors
 from plyzero.store.atomic import write_atomically, write_json
 
@@ -110,10 +111,11 @@ class RunFolder(Run):
             if key not in manifest:
                 raise InputError(f"{file}: damaged: {key!r} is missing")
         if manifest["format_version"] == 1:
-            # The first release promised every evaluation's agent, and had only these cards.
+            # The first release promised every evaluation's agent, and recorded no default options.
             manifest["history_whole_until"] = max(self.history_steps(), default=0)
-            if manifest["family"] == "yuxi" and "cards" not in manifest["files"]:
-                manifest["env"].setdefault("cards", "edition-1")
+            for name, value in kits.find(manifest["family"]).former_defaults.items():
+                if name not in manifest["files"]:
+                    manifest["env"].setdefault(name, value)
         return manifest
 
     def write_manifest(self, fields: dict[str, Any]) -> None:

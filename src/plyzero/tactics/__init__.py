@@ -1,6 +1,5 @@
-"""The kit of the tactics game."""
+"""The kit of the tactics game. `__init__.pyi` lists its public names."""
 
-from plyzero.tactics.scoring import MapResult, MapValue, ProblemsResult
-from plyzero.tactics.tools import problems, solve
+import lazy_loader
 
-__all__ = ["MapResult", "MapValue", "ProblemsResult", "problems", "solve"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,15 +1,15 @@
-"""The `plyzero tactics` commands. Each imports what it needs, so that `--help` is quick."""
+"""The `plyzero tactics` commands."""
 
 import io
 import json as json_module
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import tyro
 from tyro.conf import Positional
 
+from plyzero import tactics
 from plyzero.cli.arguments import Folder
 
 
@@ -31,8 +31,6 @@ def problems(
         nodes: The most positions to look at to prove one map's value.
         json: Print the totals, and each map's bounds and counts, as JSON.
     """
-    from plyzero import tactics
-
     result = tactics.problems(agent, maps=maps, games=games, seed=seed, nodes=nodes, progress=True)
     _show(json_module.dumps(result.to_dict()) if json else result)
 
@@ -47,8 +45,6 @@ def solve(
         maps: .tbsmap files, or folders of them.
         nodes: The most positions to look at for one map.
     """
-    from plyzero import tactics
-
     _show(*tactics.solve(maps, nodes=nodes, progress=True))
 
 
@@ -58,4 +54,4 @@ def _show(*lines: object) -> None:
     print(*lines, sep="\n")
 
 
-COMMANDS: dict[str, Callable[..., int | None]] = {"problems": problems, "solve": solve}
+COMMANDS = {"problems": problems, "solve": solve}

@@ -4,16 +4,16 @@ import importlib.util
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import jax
 
 from envs_jax.inputs import InputError, PathLike
 from envs_jax.tactics import RandomTactics, Record, format_record, maps, notation, render, units
 from envs_jax.tactics.env import FixedTactics, Tactics
-from plyzero.serve.database import Database, Game
+from envs_jax.tactics.state import TacticsState
+from plyzero.serve.database import Database, StoredGame
 from plyzero.serve.messages import NewGame
-from plyzero.serve.tables.base import Picture, Rules, Scene, Table, Way
+from plyzero.serve.pages import MoveClicks, Page, Picture, Rules, Scene, UserFiles
 
 MAX_MAPS = 1000
 _GENERATED = {"generated 6×6": 6, "generated 8×8": 8}
@@ -21,27 +21,27 @@ _LEGEND = ", ".join(map(" ".join, zip(units.UNIT_LETTERS, units.UNIT_NAMES, stri
 _fight = jax.jit(units.fight)
 
 
-class TacticsTable(Table):
-    family, title, sides = "tactics", "Tactics", ("Red", "Blue")
+class TacticsPage(Page[Tactics, TacticsState]):
+    title, sides = "Tactics", ("Red", "Blue")
     hint = (
         "Click a unit, and then a cell in its reach, or its own. Then click a target, which shows "
         "the damage dealt and taken, or the cell again to wait."
     )
 
-    def __init__(self, sources: Sequence[PathLike]) -> None:
+    def __init__(self, files: UserFiles) -> None:
         classical = ("m-uct:sims=200", "monte-carlo") if importlib.util.find_spec("numba") else ()
         self.players = (*classical, "uct", "greedy", "random")
-        if len(files := list(dict.fromkeys(_map_files(sources)))) > MAX_MAPS:
-            raise InputError(f"{len(files):,} maps are over the limit, {MAX_MAPS:,}")
+        if len(found := list(dict.fromkeys(_map_files(files.maps)))) > MAX_MAPS:
+            raise InputError(f"{len(found):,} maps are over the limit, {MAX_MAPS:,}")
         self._maps: dict[str, str] = {}
-        for file in files:
+        for file in found:
             if file.stem in self._maps.keys() | _GENERATED.keys():
                 raise InputError(f"{file}: another map has the name {file.stem!r}; rename one")
             board = maps.read_map(file)
             if len({unit.team for unit in board.units}) < 2:
                 raise InputError(f"{file}: each side needs at least one unit")
             self._maps[file.stem] = maps.format_map(board)
-        self.boards = {name: [] for name in (*_GENERATED, *self._maps)}
+        self.boards = {name: {} for name in (*_GENERATED, *self._maps)}
 
     def rules(self, choice: NewGame, database: Database) -> Rules:
         if choice.board in _GENERATED:
@@ -57,13 +57,13 @@ class TacticsTable(Table):
     def start(self, env: Tactics, choice: NewGame, seed: int) -> str:
         return env.dump(_init(env, seed))
 
-    def scene(self, env: Tactics, state: Any, seat: int, revealed: bool) -> Scene:
+    def scene(self, env: Tactics, state: TacticsState, seat: int, revealed: bool) -> Scene:
         height, width = state.terrain.shape
         cells = [(x, y) for y in range(1, height + 1) for x in range(1, width + 1)]
         centres = {f"{x},{y}": render.centre(x, y) for x, y in cells}
         return Scene(Picture.of(env.render(state), centres, render.CELL), notes=[f"{_LEGEND}."])
 
-    def ways(self, state: Any, moves: Iterable[str]) -> list[Way]:
+    def clicks(self, state: TacticsState, moves: Iterable[str]) -> list[MoveClicks]:
         board = notation.to_map(state)
         standing = {f"{unit.x},{unit.y}": unit for unit in board.units}
 
@@ -73,19 +73,19 @@ class TacticsTable(Table):
 
         cells = {move: re.split("[>x]", move) for move in moves}
         with_targets = {tuple(clicks[:2]) for clicks in cells.values() if len(clicks) == 3}
-        ways = []
+        clickable = []
         for move, (origin, destination, *target) in cells.items():
             if target:
                 dealt, taken = _fight(*fighter(origin, destination), *fighter(*target * 2))
                 note = f"deal {dealt}\ntake {taken}"
-                ways.append(Way(move, [origin, destination, *target], note))
+                clickable.append(MoveClicks(move, [origin, destination, *target], note))
             elif origin == destination or (origin, destination) in with_targets:
-                ways.append(Way(move, [origin, destination, destination], "wait"))
+                clickable.append(MoveClicks(move, [origin, destination, destination], "wait"))
             else:
-                ways.append(Way(move, [origin, destination]))
-        return ways
+                clickable.append(MoveClicks(move, [origin, destination]))
+        return clickable
 
-    def record(self, env: Any, game: Game, names: Sequence[str]) -> tuple[str, str]:
+    def record(self, env: Tactics, game: StoredGame, names: Sequence[str]) -> tuple[str, str]:
         return "sgf", format_record(Record(game.start, game.moves, *names))
 
 
@@ -100,5 +100,5 @@ def _map_files(sources: Sequence[PathLike]) -> Iterator[Path]:
 
 
 @jax.jit
-def _init(env: Tactics, seed: int) -> Any:
+def _init(env: Tactics, seed: int) -> TacticsState:
     return env.init(jax.random.key(seed))

@@ -1,4 +1,4 @@
-"""An agent's results on tactics problems, and their table."""
+"""What the solver proves, and an agent's results on tactics problems."""
 
 import dataclasses
 from fractions import Fraction
@@ -21,8 +21,17 @@ _VERDICTS = {
 
 
 @dataclasses.dataclass(frozen=True)
-class MapValue:
+class Solution:
     """Proved bounds on Red's result under perfect play: -1, 0 or 1. Equal bounds are the value."""
+
+    low: int
+    high: int
+    nodes: int  # the positions that the search looked at
+
+
+@dataclasses.dataclass(frozen=True)
+class MapValue:
+    """The `Solution` of a map's start, under the map's name."""
 
     name: str
     low: int

@@ -3,21 +3,20 @@
 import functools
 import os
 from collections.abc import Callable, Hashable, Sequence
-from typing import Annotated
+from typing import Annotated, overload
 
 import jax
 import numpy as np
 
-from envs_jax.inputs import PathLike
+from envs_jax import State
+from envs_jax.inputs import InputError, PathLike
 from envs_jax.tactics.problems import SHIPPED_PROBLEMS, Problem, map_files, read_problems
 from plyzero.agents import Agent, make_agent
 from plyzero.agents.specs import AgentLike
 from plyzero.arena.games import PlayedGame, play_games
 from plyzero.common.options import Range, Seed, checked
 from plyzero.common.terminal import progress_bar
-from plyzero.tactics.scoring import MapResult, MapValue, ProblemsResult
-
-__all__ = ["MapResult", "MapValue", "ProblemsResult", "problems", "solve"]
+from plyzero.tactics.scoring import MapResult, MapValue, ProblemsResult, Solution
 
 Maps = PathLike | Sequence[PathLike]
 MAX_GAMES = 1000
@@ -26,14 +25,25 @@ MAX_GAMES = 1000
 _HURRIED = "solver:nodes=20000"
 
 
-def solve(maps: Maps, *, nodes: int = 50_000_000, progress: bool = False) -> list[MapValue]:
-    """Proves what it can about the value of each map.
+@overload
+def solve(maps: Maps, nodes: int = ..., *, progress: bool = ...) -> list[MapValue]: ...
+@overload
+def solve(maps: State, nodes: int = ..., *, progress: bool = ...) -> Solution: ...
+def solve(
+    maps: Maps | State, nodes: int = 50_000_000, *, progress: bool = False
+) -> list[MapValue] | Solution:
+    """Proves what it can about the value of each map, or of one position.
 
     Args:
-      maps: A `.tbsmap` file or a folder of them, or several of either.
+      maps: A `.tbsmap` file or a folder of them, or several of either. Or a state of the game.
       nodes: The most positions to look at for one map.
       progress: Whether to show a progress bar on standard error, if that is a terminal.
+
+    Returns:
+      A `MapValue` for each map, or the `Solution` of a state.
     """
+    if isinstance(maps, State):
+        return _bounds(maps, nodes)
     return _prove(_read(maps), nodes, progress)
 
 
@@ -81,16 +91,23 @@ def problems(
 
 
 def _read(maps: Maps) -> list[Problem]:
-    return read_problems(map_files([maps] if isinstance(maps, str | os.PathLike) else maps))
+    sources = [maps] if isinstance(maps, str | os.PathLike) else list(maps)
+    if not all(isinstance(source, str | os.PathLike) for source in sources):
+        raise InputError("maps are files or folders; the solver also takes one position at a time")
+    return read_problems(map_files(sources))
+
+
+def _bounds(state: State, nodes: int) -> Solution:
+    from plyzero.tactics.players import solver  # It needs an extra.
+
+    return solver.prove_bounds(state, nodes)
 
 
 def _prove(found: list[Problem], nodes: int, progress: bool) -> list[MapValue]:
-    from plyzero.tactics.players import solver  # It needs an extra.
-
     values = []
     with progress_bar(progress) as bar:
         for problem in bar.track(found, description="Solving"):
-            solution = solver.solve(problem.start, nodes)
+            solution = _bounds(problem.start, nodes)
             values.append(MapValue(problem.name, solution.low, solution.high, solution.nodes))
     return values
 

@@ -1,5 +1,5 @@
-"""The kit of Xiangqi."""
+"""The kit of Xiangqi. `__init__.pyi` lists its public names."""
 
-from plyzero.xiangqi.tools import convert, dataset, engine, perft
+import lazy_loader
 
-__all__ = ["convert", "dataset", "engine", "perft"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

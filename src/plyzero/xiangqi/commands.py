@@ -1,12 +1,14 @@
-"""The `plyzero xiangqi` commands. Each imports what it needs, so that `--help` is quick."""
+"""The `plyzero xiangqi` commands."""
 
 import io
 import json
 import sys
-from collections.abc import Callable
 from typing import Annotated, Literal
 
 from tyro.conf import Positional, arg
+
+from envs_jax import InputError
+from plyzero import xiangqi
 
 Files = Annotated[Positional[list[str]], arg(metavar="FILE...")]
 Encoding = Annotated[str | None, arg(metavar="NAME")]
@@ -22,8 +24,6 @@ def perft(
         fen: The position, in quotes, or `startpos`.
         depth: The number of plies.
     """
-    from plyzero import xiangqi
-
     print(xiangqi.perft(fen, depth))
 
 
@@ -39,8 +39,7 @@ def convert(
         to: One JSON line a game, or PGN in UTF-8 with moves in this notation.
         encoding: The encoding of the files, such as gbk or big5. Detected by default.
     """
-    from envs_jax.xiangqi.records import to_pgn
-    from plyzero import xiangqi
+    from envs_jax.xiangqi.records import to_pgn  # Here, so that `--help` is quick.
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
@@ -78,8 +77,6 @@ def dataset(
         seed: Chooses the split.
         encoding: The encoding of the files, such as gbk or big5. Detected by default.
     """
-    from plyzero import xiangqi
-
     made = xiangqi.dataset(
         *_some(files), out=out, validation=validation, test=test, seed=seed, encoding=encoding
     )
@@ -106,20 +103,16 @@ def engine(agent: Annotated[Positional[str], arg(metavar="AGENT")] = "uct", seed
             clock is short.
         seed: Seeds the agent's random choices.
     """
-    from plyzero import xiangqi
-
     xiangqi.engine(agent, seed=seed)
 
 
 def _some(files: list[str]) -> list[str]:
-    from envs_jax import InputError
-
     if not files:
         raise InputError("name at least one record file or folder")
     return files
 
 
-COMMANDS: dict[str, Callable[..., int | None]] = {
+COMMANDS = {
     "perft": perft,
     "convert": convert,
     "dataset": dataset,

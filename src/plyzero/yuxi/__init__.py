@@ -1,5 +1,5 @@
-"""The kit of Yuxi."""
+"""The kit of Yuxi. `__init__.pyi` lists its public names."""
 
-from plyzero.yuxi.tools import BalanceResult, CheckResult, adapt, balance, check
+import lazy_loader
 
-__all__ = ["BalanceResult", "CheckResult", "adapt", "balance", "check"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,14 +1,14 @@
-"""The `plyzero yuxi` commands. Each imports what it needs, so that `--help` is quick."""
+"""The `plyzero yuxi` commands."""
 
 import io
 import shlex
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 from tyro.conf import Positional, arg
 
+from plyzero import yuxi
 from plyzero.cli.arguments import File, Folder, Pairs, Whole
 from plyzero.common.options import parse_pairs
 
@@ -24,8 +24,6 @@ def check(cards: Positional[File] = None, decks: File = None, text: bool = False
         decks: The deck file. The default is the shipped one.
         text: Print the text that is generated for each card.
     """
-    from plyzero import yuxi
-
     result = yuxi.check(cards, decks)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A console may lack a name's letters.
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -66,8 +64,6 @@ def balance(
         seed: Fixes the deals.
         out: A new folder for the report. Without it, one under runs/.
     """
-    from plyzero import yuxi
-
     game: dict[str, Any] = {"before": before, "decks": decks, "board": board, "die": die}
     result = yuxi.balance(cards, **game, agent=agent, sims=sims, scale=scale, seed=seed, out=out)
     for name, summary in result.summaries.items():
@@ -101,8 +97,6 @@ def adapt(
         seed: Fixes the run. Without it, 0.
         out: A new folder for the run. Without it, one under runs/.
     """
-    from plyzero import yuxi
-
     options: dict[str, Any] = {"minutes": minutes, "steps": steps, "seed": seed, "out": out}
     changes = [config, parse_pairs(set)]
     run = yuxi.adapt(agent, cards, decks=decks, board=board, config=changes, **options)
@@ -110,7 +104,7 @@ def adapt(
     print(f"Saved in {run}\nTo play its cards, give plyzero match {shlex.join(game)}")
 
 
-COMMANDS: dict[str, Callable[..., int | None]] = {
+COMMANDS = {
     "check": check,
     "balance": balance,
     "adapt": adapt,

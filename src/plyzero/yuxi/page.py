@@ -7,41 +7,45 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import jax
 import numpy as np
 
-from envs_jax.inputs import PathLike
 from envs_jax.yuxi import Yuxi, files, notation, render, snapshot
-from envs_jax.yuxi.cards import Card, Weather
-from envs_jax.yuxi.state import EXCHANGE_DEPTH, Cells
+from envs_jax.yuxi.cards import Card, Deck, Weather
+from envs_jax.yuxi.state import EXCHANGE_DEPTH, Cells, YuxiState
 from envs_jax.yuxi.tables import NO_CARD
 from envs_jax.yuxi.text import describe
-from plyzero.serve.database import Database, Game
+from plyzero.serve.database import Database, StoredGame
 from plyzero.serve.messages import NewGame
-from plyzero.serve.tables.base import Rules, Scene, Section, Table, Tile, Way
+from plyzero.serve.pages import MoveClicks, Page, Rules, Scene, Section, Setting, Tile, UserFiles
 
 RECORD_VERSION = 2
 _COUNTERS = ("armor", "money", "cd", "charge", "rest")
 
 
-class YuxiTable(Table):
-    family, title, sides = "yuxi", "Yuxi", ("First", "Second")
+class YuxiPage(Page[Yuxi, YuxiState]):
+    title, sides = "Yuxi", ("First", "Second")
     hint = "Click a card, and then a cell. A turn has one main play and two quick ones."
     players = ("online", "uct", "greedy", "random")
 
-    def __init__(self, cards: PathLike | None, decks: PathLike | None) -> None:
-        read, deck_file = files.read_cards(cards), Path(decks or files.SHIPPED_DECKS).expanduser()
+    def __init__(self, given: UserFiles) -> None:
+        cards = files.read_cards(given.cards)
+        deck_file = Path(given.decks or files.SHIPPED_DECKS).expanduser()
         self.boards = {
-            board: [deck.name for deck in files.read_decks(decks, read, board)]
-            for board in files.deck_boards(deck_file, read)
+            board: _settings(files.read_decks(given.decks, cards, board))
+            for board in files.deck_boards(deck_file, cards)
         }
-        self._files = {"cards": files.card_bytes(cards), "decks": deck_file.read_bytes()}
+        self._files = {"cards": files.card_bytes(given.cards), "decks": deck_file.read_bytes()}
 
     def rules(self, choice: NewGame, database: Database) -> Rules:
         kept = {name: database.keep_file(content) for name, content in self._files.items()}
-        return {"board": choice.board, "die": choice.die, "exchange": choice.exchange, **kept}
+        die, exchange = choice.settings["die"], choice.settings["exchange"] == "on"
+        return {"board": choice.board, "die": die, "exchange": exchange, **kept}
+
+    def variant(self, rules: Rules) -> str:
+        exchange = ", exchange" if rules["exchange"] else ""
+        return f"die: {rules['die']}{exchange}, cards {rules['cards'][:6]}"
 
     def make(self, rules: Rules, database: Database) -> Yuxi:
         with tempfile.TemporaryDirectory() as folder:
@@ -52,14 +56,14 @@ class YuxiTable(Table):
             return Yuxi(**options)
 
     def start(self, env: Yuxi, choice: NewGame, seed: int) -> str:
-        luck, names = np.random.default_rng(seed), [deck.name for deck in env.decks]
-        decks = luck.integers(len(names), size=2, dtype=np.int32)
-        if choice.deck is not None:
-            decks[choice.side] = names.index(choice.deck)
-        deals = (_deal(env, decks, int(luck.integers(2**31))) for _ in itertools.count())
+        rng, names = np.random.default_rng(seed), [deck.name for deck in env.decks]
+        decks = rng.integers(len(names), size=2, dtype=np.int32)
+        if chosen := choice.settings["deck"]:
+            decks[choice.side] = names.index(chosen)
+        deals = (_deal(env, decks, int(rng.integers(2**31))) for _ in itertools.count())
         return env.dump(next(deal for deal in deals if deal.starter == 0))
 
-    def scene(self, env: Yuxi, state: Any, seat: int, revealed: bool) -> Scene:
+    def scene(self, env: Yuxi, state: YuxiState, seat: int, revealed: bool) -> Scene:
         hands, decks = (
             [[env.cards[card] for card in pile if card != NO_CARD] for pile in piles]
             for piles in (state.hands, state.decks)
@@ -97,10 +101,10 @@ class YuxiTable(Table):
         ]
         return Scene(sections=sections, notes=notes)
 
-    def ways(self, state: Any, moves: Iterable[str]) -> list[Way]:
-        return [_way(move) for move in moves]
+    def clicks(self, state: YuxiState, moves: Iterable[str]) -> list[MoveClicks]:
+        return [_clicks(move) for move in moves]
 
-    def record(self, env: Yuxi, game: Game, names: Sequence[str]) -> tuple[str, str]:
+    def record(self, env: Yuxi, game: StoredGame, names: Sequence[str]) -> tuple[str, str]:
         options = env.options()
         if not game.over:  # Without its start, a record cannot be replayed.
             del options["cards"], options["decks"]
@@ -120,14 +124,23 @@ class YuxiTable(Table):
         return move != "end" and "@" not in move
 
 
-def _way(move: str) -> Way:
+def _settings(decks: Sequence[Deck]) -> dict[str, Setting]:
+    holders = {"first": "The first player", "second": "The second player", "none": "Nobody"}
+    return {
+        "deck": Setting("Your deck", {"": "A random one"} | {d.name: d.name for d in decks}),
+        "die": Setting("Who adds the die", holders),
+        "exchange": Setting("Exchange", {"off": "Off", "on": "On"}),
+    }
+
+
+def _clicks(move: str) -> MoveClicks:
     if move == "end":
-        return Way(move, ["end"])
+        return MoveClicks(move, ["end"])
     if "@" in move:
         card, _, cell = move.rpartition("@")
-        return Way(move, [f"hand {card}", cell])
+        return MoveClicks(move, [f"hand {card}", cell])
     card, _, depth = move.removeprefix("swap ").rpartition(" ")
-    return Way(move, [f"hand {card}", f"deck {depth}"], "swap")
+    return MoveClicks(move, [f"hand {card}", f"deck {depth}"], "swap")
 
 
 def _card(card: Card, spot: str | None, style: str) -> Tile:
@@ -154,10 +167,10 @@ def _pile(label: str, cards: Sequence[Card]) -> str:
 
 
 @jax.jit
-def _deal(env: Yuxi, decks: Any, seed: int) -> Any:
+def _deal(env: Yuxi, decks: jax.Array, seed: int) -> YuxiState:
     return env.init_with_decks(decks, jax.random.key(seed))
 
 
 @jax.jit
-def _scores(env: Yuxi, state: Any) -> jax.Array:
+def _scores(env: Yuxi, state: YuxiState) -> jax.Array:
     return env.scores(state)

@@ -4,12 +4,13 @@ import envs_jax
 import plyzero
 from envs_jax import InputError
 from plyzero.agents import pretrained
+from tests.conftest import ROOT
 from tests.envs_jax.tactics import boards
 from tests.toy import Pile
 
 
 def test_every_shipped_file_is_under_three_megabytes():
-    sizes = [file.stat().st_size for file in pretrained.FOLDER.rglob("*.safetensors")]
+    sizes = [file.stat().st_size for file in (ROOT / "src").rglob("*.safetensors")]
     assert sizes and max(sizes) < 3e6
 
 

@@ -75,7 +75,7 @@ def begin(page, port, game, **choices):
     page.fill("[name=name]", MARKUP)
     if game == "yuxi":
         page.select_option("[name=deck]", index=1)
-        page.check("[name=exchange]")
+        page.select_option("[name=exchange]", "on")
         photograph(page, "lobby")
     page.get_by_role("button", name="Start", exact=True).click()
 
@@ -86,10 +86,10 @@ def my_turn(page):
     return status.inner_text() == "Your move"
 
 
-def click_a_move(page, luck, first=".ready"):
+def click_a_move(page, rng, first=".ready"):
     choices = page.locator(first)
     while choices.count():
-        choices.nth(luck.randrange(choices.count())).click()
+        choices.nth(rng.randrange(choices.count())).click()
         choices = page.locator(".target")
 
 
@@ -121,7 +121,7 @@ def test_a_tactics_move_takes_several_clicks(page, port):
 )
 def test_a_whole_game_by_clicking(page, port, game, choices):
     begin(page, port, game, **choices)
-    luck, moves = random.Random(0), 0
+    rng, moves = random.Random(0), 0
     while my_turn(page):
         if (moves := moves + 1) == 3:
             page.get_by_role("button", name="Analyse", exact=True).click()
@@ -132,7 +132,7 @@ def test_a_whole_game_by_clicking(page, port, game, choices):
             photograph(page, game)
             page.reload()
             assert my_turn(page)
-        click_a_move(page, luck)
+        click_a_move(page, rng)
     assert moves >= 3
     expect(page.locator("#players")).to_contain_text(MARKUP)
     assert page.title() == "plyzero"
@@ -152,15 +152,15 @@ def test_a_whole_game_by_clicking(page, port, game, choices):
 
 @pytest.mark.slow
 def test_a_page_outlives_a_killed_server_and_can_undo_and_resign(page, tmp_path):
-    luck, moves = random.Random(0), page.locator("#moves button")
+    rng, moves = random.Random(0), page.locator("#moves button")
     with serving(tmp_path, port := free_port()):
         begin(page, port, "xiangqi", opponent="random")
         for _ in range(2):
             assert my_turn(page)
-            click_a_move(page, luck)
+            click_a_move(page, rng)
         assert my_turn(page)
         played = moves.all_inner_texts()
-    click_a_move(page, luck)
+    click_a_move(page, rng)
     expect(page.locator("#alert")).to_contain_text("does not answer")
     with serving(tmp_path, port) as process:
         assert my_turn(page) and moves.all_inner_texts() == played

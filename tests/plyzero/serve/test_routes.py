@@ -20,7 +20,7 @@ from plyzero.agents.simple import RandomAgent
 from plyzero.agents.specs import split
 from plyzero.serve.catalog import Catalog
 from plyzero.serve.database import Database
-from plyzero.serve.thinker import Thinker
+from plyzero.serve.worker import AgentWorker
 from plyzero.store import tensors
 from tests.conftest import ROOT
 from tests.envs_jax.tactics import boards
@@ -36,7 +36,7 @@ def catalog(tmp_path_factory):
     own = f"{ROOT}/tests/stored/agent-v1-yuxi.safetensors:sims=8"
     (engine := folder / "secret-engine").write_text("#!/bin/sh\nexit 1\n")
     engine.chmod(0o755)
-    return Catalog([own, f"engine:command={engine}"], [folder])
+    return Catalog([own, f"engine:command={engine}"], maps=[folder])
 
 
 @pytest.fixture
@@ -80,7 +80,7 @@ def test_a_bad_request_gets_a_4xx_and_changes_nothing(visitor):
         (422, "PUT", "games/new", {"json": new | {"opponent": "engine:command=true"}}),
         (422, "PUT", "games/new", {"json": {"game": "tactics", "board": "../duel.tbsmap"}}),
         (422, "PUT", "games/new", {"json": new | {"game": "tests.toy:Pile"}}),
-        (422, "PUT", "games/new", {"json": new | {"deck": "any"}}),
+        (422, "PUT", "games/new", {"json": new | {"settings": {"deck": "any"}}}),
         (422, "PUT", "games/new", {"json": new | {"side": 2}}),
         (422, "PUT", "games/new", {"json": new | {"name": "x" * 41}}),
         (422, "PUT", "games/new", {"json": new | {"name": "a\nb"}}),
@@ -185,7 +185,9 @@ def test_hidden_cards_stay_on_the_server_until_the_end(visitor, monkeypatch):
     person, env = visitor(), envs_jax.make("yuxi-3x3", exchange=True)
     while True:  # With the same deck on both sides there would be little to hide.
         person.heard.clear()
-        game = person.begin("yuxi", "3x3", side=1, exchange=True, deck=env.decks[0].name)
+        game = person.begin(
+            "yuxi", "3x3", side=1, settings={"exchange": "on", "deck": env.decks[0].name}
+        )
         start = json.loads(stored(person, game).start)
         if start["deck_names"][0] != env.decks[0].name:
             break
@@ -208,7 +210,7 @@ def test_hidden_cards_stay_on_the_server_until_the_end(visitor, monkeypatch):
         name for name in secret if re.search(rf'(["@:,] ?|hand |swap ){name}[",@. ]', heard)
     ]
     assert len(game["moves"]) == len(stored(person, game).moves) - len(swaps)
-    assert "hand, from" not in heard and "luck" not in heard
+    assert "hand, from" not in heard and '"seed"' not in heard
 
     game = person.act(game, "resign")
     record = person.ask(f"{path}/record")
@@ -229,13 +231,16 @@ def test_a_yuxi_record_carries_its_cards_and_results_keep_rules_apart(tmp_path):
     for catalog, die in (Catalog(), "none"), (Catalog(), "first"), (Catalog(cards=cards), "first"):
         with server(catalog, tmp_path / "games") as visitor:
             person = visitor()
-            game = person.act(person.begin("yuxi", "3x3", die=die, exchange=True), "resign")
+            game = person.act(
+                person.begin("yuxi", "3x3", settings={"die": die, "exchange": "on"}), "resign"
+            )
             record, results = person.ask(f"games/{game['id']}/record"), person.ask("results")
     cards.unlink()
     env = envs_jax.make(record["game"], **record["env"])
     assert (env.cards, env.decks, record["format_version"]) == (played.cards, played.decks, 2)
     assert json.loads(env.dump(env.load(json.dumps(record["start"])))) == record["start"]
     assert [row["games"] for row in results] == [1, 1, 1]
+    assert results[2]["variant"].startswith("die: none, exchange, cards ")
 
 
 @pytest.mark.slow
@@ -267,12 +272,12 @@ def test_waiting_positions_are_searched_together():
             return states.stones
 
     async def twenty():
-        asked = [asyncio.create_task(thinker.ask("act", Pile().position(n))) for n in range(20)]
+        asked = [asyncio.create_task(worker.ask("act", Pile().position(n))) for n in range(20)]
         await asyncio.sleep(0)
         go.set()
         return await asyncio.gather(*asked)
 
-    thinker = Thinker(Echo(), Pile())
+    worker = AgentWorker(Echo(), Pile())
     assert asyncio.run(twenty()) == list(range(20))
     assert len(sizes) <= 4 and max(sizes) == 8
 

@@ -7,8 +7,9 @@ from envs_jax import InputError
 from envs_jax.tactics import maps
 from envs_jax.tactics.maps import Unit
 from envs_jax.tactics.units import INFANTRY, PANZER
+from plyzero.tactics import Solution, solve
 from plyzero.tactics.players import table
-from plyzero.tactics.players.solver import Analysis, Solution, solve
+from plyzero.tactics.players.solver import Analysis
 from tests.envs_jax.tactics.boards import plains
 from tests.plyzero.tactics.small_maps import TINY, Blank, batch, solved_positions, step
 
@@ -50,7 +51,7 @@ def test_one_table_serves_every_map_and_turn_limit(entries):
     for state, value in true_values():
         for extra_turns in (2, 1, 0):
             analysis = Analysis(state.replace(turn_limit=state.turn_limit + extra_turns), shared)
-            analysis.settle(20_000 if extra_turns else 10**7)
+            analysis.prove(20_000 if extra_turns else 10**7)
         assert [goal.forced for goal in analysis.goals] == [value == 1, value == -1]
 
 

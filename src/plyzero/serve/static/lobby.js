@@ -2,8 +2,6 @@
 
 import { ask, element, outcome, table, warn } from "./common.js";
 
-const DIE = [["first", "The first player"], ["second", "The second player"], ["none", "Nobody"]];
-
 export async function showLobby(page, menu) {
   const own = await ask("games");
   const rows = own.map((game) => [
@@ -20,18 +18,23 @@ export async function showLobby(page, menu) {
 
 function form(menu, lastName) {
   const select = (name) => element("select", { name });
-  const [game, board, opponent, side, deck, die] = "game board opponent side deck die".split(" ").map(select);
+  const [game, board, opponent, side] = "game board opponent side".split(" ").map(select);
   const name = element("input", { name: "name", maxLength: 40, value: lastName });
-  const exchange = element("input", { name: "exchange", type: "checkbox" });
   const start = element("button", { className: "primary" }, "Start");
   const field = (label, control) => element("label", {}, element("span", {}, label), control);
-  const cards = [field("Your deck", deck), field("Who adds the die", die), field("Exchange", exchange)];
+  const settings = element("div", { className: "settings" });
 
   const fill = (list, pairs) => list.replaceChildren(...pairs.map(([value, text]) => new Option(text ?? value, value)));
+  const chosen = () => Object.fromEntries([...settings.querySelectorAll("select")].map((s) => [s.name, s.value]));
   board.onchange = () => {
-    const { decks } = menu[game.value].boards[board.selectedIndex];
-    fill(deck, [["", "A random one"], ...decks.map((name) => [name])]);
-    for (const label of cards) label.hidden = !decks.length;
+    const before = chosen();
+    const fields = menu[game.value].boards[board.selectedIndex].settings.map(({ name, label, choices }) => {
+      const list = select(name);
+      fill(list, choices);
+      if (choices.some(([value]) => value === before[name])) list.value = before[name];
+      return field(label, list);
+    });
+    settings.replaceChildren(...fields);
   };
   game.onchange = () => {
     const entry = menu[game.value];
@@ -41,14 +44,13 @@ function form(menu, lastName) {
     board.onchange();
   };
   fill(game, Object.values(menu).map((entry) => [entry.game, entry.title]));
-  fill(die, DIE);
   game.onchange();
 
   async function onsubmit(event) {
     event.preventDefault();
     const id = [...crypto.getRandomValues(new Uint32Array(2))].map((n) => n.toString(36)).join("");
     const choice = { game: game.value, board: board.value, opponent: opponent.value, side: +side.value };
-    const more = { name: name.value, deck: deck.value || null, die: die.value, exchange: exchange.checked };
+    const more = { name: name.value, settings: chosen() };
     Object.assign(start, { disabled: true, textContent: "Setting up…" });
     try {
       await ask(`games/${id}`, { ...choice, ...more }, "PUT");
@@ -60,5 +62,5 @@ function form(menu, lastName) {
   }
 
   const first = [field("Game", game), field("Board", board), field("Opponent", opponent), field("Your side", side)];
-  return element("form", { onsubmit }, first, cards, field("Your name, if you like", name), start);
+  return element("form", { onsubmit }, first, settings, field("Your name, if you like", name), start);
 }

@@ -4,14 +4,10 @@ import { ask, element, percent, table } from "./common.js";
 
 const HEADINGS = ["Game", "Agent", "Win rate (95%)", "Won, drawn, lost", "Mean moves", "Unfinished"];
 
-// Yuxi's rules decide much of a game, so each set of them has a row of its own.
-const variant = ({ die, exchange, cards }) =>
-  die ? ` (die: ${die}${exchange ? ", exchange" : ""}, cards ${cards})` : "";
-
 export async function showResults(page, menu) {
   const rows = await ask("results");
   const cells = (row) => [
-    `${menu[row.game].title}, ${row.board}${variant(row)}`,
+    `${menu[row.game].title}, ${row.board}${row.variant && ` (${row.variant})`}`,
     row.edition ? `${row.opponent} (${row.edition})` : row.opponent,
     `${percent(row.win_rate)} (${percent(row.win_rate_low)} to ${percent(row.win_rate_high)})`,
     `${row.wins}, ${row.draws}, ${row.losses}`,

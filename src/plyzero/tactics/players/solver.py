@@ -6,29 +6,20 @@ from typing import Annotated
 import jax
 import numpy as np
 
+from envs_jax import State
 from envs_jax.inputs import InputError
 from envs_jax.tactics.state import TacticsState
 from plyzero.common.options import Range, checked
 from plyzero.tactics.players import kernel, proof, table
 from plyzero.tactics.players.position import set_up
 from plyzero.tactics.players.proof import UNKNOWN, Question
-
-__all__ = ["Solution", "solve"]
+from plyzero.tactics.scoring import Solution
 
 Nodes = Annotated[int, Range(1, 10**12)]
 _FIRST_SHARE = 4096
 
 
-@dataclasses.dataclass(frozen=True)
-class Solution:
-    """Proved bounds on Red's result under perfect play: -1, 0 or 1. Equal bounds solve it."""
-
-    low: int
-    high: int
-    nodes: int  # the positions that the search looked at
-
-
-def solve(state: TacticsState, nodes: int = 50_000_000) -> Solution:
+def prove_bounds(state: State, nodes: int) -> Solution:
     """Proves what it can about one position, looking at no more than `nodes` positions."""
     nodes = checked(nodes, Nodes, "nodes")
     if not isinstance(state, TacticsState) or state.terrain.ndim != 2:
@@ -41,7 +32,7 @@ def solve(state: TacticsState, nodes: int = 50_000_000) -> Solution:
         value = int(np.sign(red - blue)) if decided else 0
         return Solution(value, value, 0)
     analysis = Analysis(state, table.new_table(nodes // 16))
-    analysis.settle(nodes)
+    analysis.prove(nodes)
     red_wins, blue_wins = (goal.forced for goal in analysis.goals)
     low = 1 if red_wins else 0 if blue_wins is False else -1
     high = -1 if blue_wins else 0 if red_wins is False else 1
@@ -76,7 +67,7 @@ class Analysis:
         self.nodes += used
         return when, move
 
-    def settle(self, nodes: int) -> None:
+    def prove(self, nodes: int) -> None:
         """Tries to prove or refute each side's win.
 
         Nobody knows which search is the cheap one, so they take turns, with growing shares. The

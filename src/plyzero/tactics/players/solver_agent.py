@@ -40,7 +40,7 @@ class SolverAgent(WholeMoveAgent):
         for game, board, seed in zip(games, maps, seeds, strict=True):
             analysis, failures = Analysis(game, self._entries), self._failures.get(board, 0)
             nodes = self._nodes if failures < _PATIENCE else -(-self._nodes // _FRACTION)
-            analysis.settle(nodes)
+            analysis.prove(nodes)
             failed = analysis.goals[1 - analysis.mover].forced is None
             self._failures[board] = min(max(failures + (1 if failed else -1), 0), 2 * _PATIENCE)
             moves = np.random.default_rng(seed).permutation(analysis.moves)

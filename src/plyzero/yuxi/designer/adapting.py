@@ -18,6 +18,7 @@ from plyzero.store import Run
 from plyzero.store.agents import read_agent
 from plyzero.store.runs import RunFolder, path_for_run
 from plyzero.training.api import train
+from plyzero.training.config import ConfigLike
 
 #: Ends the name of a deck that was made to practise changed cards.
 PRACTICE = " (practice)"
@@ -46,16 +47,32 @@ _OPTIONS = {
 def adapt(
     agent: PathLike,
     cards: PathLike,
-    decks: PathLike | None,
-    board: str | None,
-    config: Any,
-    **options: Any,
+    *,
+    decks: PathLike | None = None,
+    board: str | None = None,
+    config: ConfigLike | Sequence[ConfigLike] | None = None,
+    minutes: float | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    out: PathLike | None = None,
+    progress: bool = True,
 ) -> Run:
-    """See `plyzero.yuxi.adapt`. The options are those of `train`."""
-    if options["out"] is not None:
-        path_for_run(
-            options["out"], "", "choose a new folder, or go on with plyzero train --resume"
-        )
+    """Goes on training an agent with a changed card file, in a new run.
+
+    Args:
+      agent: A run, an agent file or `pretrained`.
+      cards: The new card file. Cards may be edited, added, removed and reordered.
+      decks: A deck file for the new cards. The default is the agent's decks, fitted to them.
+      board: The default is the run's board, or else `3x3`.
+      config: Changes to the options of training, as for `train`.
+      minutes: How long to train. The default is 10.
+      steps: How many steps to train, in place of `minutes`.
+      seed: Fixes the run. The default is 0.
+      out: A new or empty folder. The default is a new one under `runs/`.
+      progress: Whether to show progress on standard error.
+    """
+    if out is not None:
+        path_for_run(out, "", "choose a new folder, or go on with plyzero train --resume")
     new = files.read_cards(cards)
     old, rules = _trained_on(agent, board)
     stored = read_agent(pretrained.locate(agent, old))
@@ -67,6 +84,7 @@ def adapt(
         usual = list(files.read_decks(decks, new, old.board))
     changes = editions.compare(old.cards, new)
     practice = practice_decks(usual, new, {*changes.edited, *changes.added})
+    layers: list[Any] = [{"search": stored.header.get("search", {})}, _OPTIONS, config]
 
     with tempfile.TemporaryDirectory() as folder:  # The run keeps its own copy.
         file = Path(folder, "decks.toml")
@@ -74,9 +92,13 @@ def adapt(
         return train(
             f"yuxi-{old.board.name}",
             env=rules | {"cards": os.fspath(cards), "decks": file},
-            config=[{"search": stored.header.get("search", {})}, _OPTIONS, config],
+            config=layers,
             init_from=agent,
-            **options,
+            minutes=minutes,
+            steps=steps,
+            seed=seed,
+            out=out,
+            progress=progress,
         )
 
 

@@ -29,8 +29,18 @@ _LIKELY_LOOKS = 60
 
 
 @dataclasses.dataclass(frozen=True)
-class Request:
-    """The arguments of `plyzero.yuxi.balance`."""
+class BalanceResult:
+    """What `balance` wrote."""
+
+    page: Path
+    #: The rows of each CSV file beside the page, under its name: `seats`, `cards` and so on.
+    tables: dict[str, list[Row]] = dataclasses.field(repr=False)
+    #: For each board, the rule in force, the advice and the number of flags, in words.
+    summaries: dict[str, str]
+
+
+class _Request(NamedTuple):
+    """What to play."""
 
     cards: PathLike | None
     before: PathLike | None
@@ -39,7 +49,6 @@ class Request:
     die: str
     agent: PathLike
     sims: int
-    scale: float
     seed: int
 
 
@@ -50,14 +59,37 @@ class _Board(NamedTuple):
 
 
 def balance(
-    request: Request, out: PathLike | None, progress: bool
-) -> tuple[Path, dict[str, list[Row]], dict[str, str]]:
-    """Returns the page, the rows of the CSV files, and each board's summary.
+    cards: PathLike | None = None,
+    *,
+    before: PathLike | None = None,
+    decks: PathLike | None = None,
+    board: str | None = None,
+    die: str = "first",
+    agent: PathLike = "pretrained",
+    sims: int = 0,
+    scale: float = 1.0,
+    seed: int = 0,
+    out: PathLike | None = None,
+    progress: bool = True,
+) -> BalanceResult:
+    """Measures the balance of seats, decks and cards, and flags faults of design.
 
-    The folder is whole after each board.
+    Args:
+      cards: The card file. The default is the shipped one.
+      before: An earlier card file, to show what the change did. It doubles the time.
+      decks: The deck file. The default is the shipped decks, fitted to the cards.
+      board: `3x3`, `4x4` or `6x4`. The default is each board that has decks.
+      die: The die rule in force, under which decks and cards are measured.
+      agent: A run, an agent file or `pretrained`, which plays both sides.
+      sims: Its simulations a decision. The time grows with 1 + sims.
+      scale: Multiplies the games. Four times as many halve the intervals.
+      seed: Fixes the deals.
+      out: A new or empty folder. The default is a new one under `runs/`.
+      progress: Whether to show a progress bar on standard error, if that is a terminal.
     """
-    scale = checked(request.scale, Annotated[float, Range(0.001, 100)], "scale")
-    seed = checked(request.seed, Seed, "seed")
+    scale = checked(scale, Annotated[float, Range(0.001, 100)], "scale")
+    seed = checked(seed, Seed, "seed")
+    request = _Request(cards, before, decks, board, die, agent, sims, seed)
     folder = runs.fresh_path(out, "balance", "choose a new folder")
     boards, notes = _set_up(request)
     (folder / "snapshots").mkdir(parents=True)
@@ -66,8 +98,8 @@ def balance(
     done = []
     rows: dict[str, list[Row]] = defaultdict(list)
     with progress_bar(progress) as bar:
-        for env, old, agent in boards:
-            study = functools.partial(_study, bar, agent, Plan.of(env, scale), seed)
+        for env, old, player in boards:  # The folder is whole after each.
+            study = functools.partial(_study, bar, player, Plan.of(env, scale), seed)
             found = study(env, env.board.name)
             made = tables.tables(found, study(old, f"{env.board.name} before") if old else None)
             done.append((found, made))
@@ -77,7 +109,8 @@ def balance(
                 rows[name] += map(tables.flat, table)
                 write_atomically(folder / f"{name}.csv", tables.to_csv(rows[name]))
             write_atomically(folder / PAGE, page.render(done, notes).encode())
-    return folder / PAGE, dict(rows), {f.survey.env.board.name: _summary(f) for f, _ in done}
+    summaries = {found.survey.env.board.name: _summary(found) for found, _ in done}
+    return BalanceResult(folder / PAGE, dict(rows), summaries)
 
 
 def _summary(found: Findings) -> str:
@@ -100,7 +133,7 @@ def _study(
     return Findings(played, raised, left_out, f"snapshots/{name}")
 
 
-def _set_up(request: Request) -> tuple[list[_Board], list[str]]:
+def _set_up(request: _Request) -> tuple[list[_Board], list[str]]:
     """Reads and checks everything before any game is played. Also says what will be played."""
     cards = files.read_cards(request.cards)
     old = None if request.before is None else files.read_cards(request.before)
@@ -137,7 +170,7 @@ def _set_up(request: Request) -> tuple[list[_Board], list[str]]:
 
 
 def _decks(
-    request: Request, cards: tuple[Card, ...], old: tuple[Card, ...]
+    request: _Request, cards: tuple[Card, ...], old: tuple[Card, ...]
 ) -> tuple[tuple[Card, ...], dict[str, tuple[Deck, ...]]]:
     """Returns the cards that the decks are written in, and the decks of each wanted board."""
     wanted = list(BOARDS) if request.board is None else [Yuxi(request.board).board.name]
@@ -151,7 +184,7 @@ def _decks(
     return source, {name: files.read_decks(request.decks, source, name) for name in wanted}
 
 
-def _keep_files(folder: Path, request: Request, boards: list[_Board]) -> None:
+def _keep_files(folder: Path, request: _Request, boards: list[_Board]) -> None:
     """The snapshots are positions of the game that these two files make."""
     write_atomically(folder / "cards.toml", files.card_bytes(request.cards))
     decks = {board.env.board.name: board.env.decks for board in boards}

@@ -5,6 +5,7 @@ decks hold both, and which titles and mechanics they share. No weight belongs to
 so it carries over to any card file, deck file and board.
 """
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -18,11 +19,10 @@ from envs_jax.yuxi import Yuxi, belief, piles
 from envs_jax.yuxi.cards import COPY_LIMITS, Card, Operation, Title, Trait, Trigger, Weather
 from envs_jax.yuxi.state import HAND_LIMIT, NO_DECK, YuxiState, card_limit
 from envs_jax.yuxi.tables import NO_CARD, Tables
-from plyzero.agents import pretrained
 from plyzero.store import tensors
 
 FORMAT_VERSION = 1
-SHIPPED = pretrained.FOLDER / "yuxi" / "belief.safetensors"
+SHIPPED = Path(__file__).parents[1] / "weights" / "belief.safetensors"
 _MOST_COPIES = max(COPY_LIMITS.values())
 _IMPOSSIBLE = -1e4
 #: How a deck's likelihood forgives a card that it lacks, and the power that then softens it.

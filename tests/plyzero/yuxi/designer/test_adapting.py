@@ -57,7 +57,7 @@ def test_it_goes_on_from_the_weights_with_cards_added_removed_and_reordered(
     game = shlex.split(capsys.readouterr().out.partition("plyzero match")[2])
     assert len(Yuxi("3x3", **dict(pair.split("=")[1:] for pair in game)).decks) == 108
     start = read_agent(RunFolder(first).history_file(0)).arrays
-    shipped = read_agent(ROOT / "src/plyzero/pretrained/yuxi-3x3.safetensors").arrays
+    shipped = read_agent(ROOT / "src/plyzero/yuxi/weights/yuxi-3x3.safetensors").arrays
     assert all(np.array_equal(start[name], shipped[name]) for name in shipped)
 
     assert json.loads((first / "run.json").read_text())["game"] == "yuxi-3x3"

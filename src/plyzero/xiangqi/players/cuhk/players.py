@@ -10,7 +10,6 @@ from jax import Array
 
 from envs_jax import Env
 from envs_jax.inputs import PathLike
-from plyzero.agents import pretrained
 from plyzero.agents.base import Agent
 from plyzero.agents.batching import batch_size, size_of, take
 from plyzero.xiangqi.players.cuhk import boards as inputs
@@ -25,7 +24,7 @@ from plyzero.xiangqi.players.cuhk.selection import (
     run_on_boards,
 )
 
-SHIPPED = pretrained.FOLDER / "cuhk"
+SHIPPED = Path(__file__).parents[2] / "weights" / "cuhk"
 SUPERVISED, REINFORCED, EVALUATOR = "001.safetensors", "018.safetensors", "evaluator.safetensors"
 #: The best destination of each of the four likeliest pieces.
 FOUR_PIECES = Width(4, (1,) * 7, 0.0)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import jax
 import numpy as np
 
-from envs_jax import Env
+from envs_jax import Env, State
 from envs_jax.inputs import PathLike
 from plyzero.agents import Agent, make_agent
 from plyzero.agents.batching import take
@@ -20,7 +20,7 @@ _BATCH = 8
 Task = Literal["act", "analyse"]
 
 
-class Thinker:
+class AgentWorker:
     """It has a thread of its own, so that a slow agent, or one that compiles, delays no other."""
 
     def __init__(self, spec: PathLike, env: Env) -> None:
@@ -32,7 +32,7 @@ class Thinker:
             "analyse": collections.deque(),
         }
 
-    async def ask(self, task: Task, state: Any) -> Any:
+    async def ask(self, task: Task, state: State) -> Any:
         """What the agent's method of that name returns, for one game."""
         answer: concurrent.futures.Future[Any] = concurrent.futures.Future()
         self._waiting[task].append((state, answer))
