@@ -1,6 +1,7 @@
 """What the network reads. Nothing here depends on the size of the map or of the armies."""
 
 from functools import reduce
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,6 +17,29 @@ from envs_jax.tactics.units import ATTACKER, FULL_HP, pick
 
 CHOOSE, MOVE, ATTACK = range(3)
 _KINDS = np.arange(len(units.UNIT_NAMES))
+# The distance to an enemy where there is none.
+_NO_ENEMY = 99
+# By side, the viewer first. A signed feature's sum over all units is the viewer's lead in it.
+_SIGN = np.array([[1], [-1]])
+
+
+class _Fights(NamedTuple):
+    """What each unit would do by attacking each enemy. Each field is int32[side, unit, enemy]."""
+
+    damage: Array  # wherever the enemy stands
+    damage_in_reach: Array  # 0 unless its next action can be that attack
+    trade: Array  # that damage less the counter-attack's
+    distance: Array  # to an enemy that it can harm, or _NO_ENEMY
+
+
+class _Prospects(NamedTuple):
+    """What `describe_actions` needs to know of each unit, whatever the action."""
+
+    enemy_fire: Array  # uint32[U, words]: each enemy's field of fire
+    best_trade: Array  # int32[U]
+    can_kill: Array  # bool[U]
+    routes_to_enemy: Array  # see `routes.distances`
+    steps_to_enemy: Array  # int32[U]
 
 
 def observe(state: TacticsState, player: Array) -> Observation:
@@ -27,26 +51,31 @@ def observe(state: TacticsState, player: Array) -> Observation:
 @batch_last
 def _survey(state: TacticsState, player: Array) -> tuple[Array, Array, planes.Marks]:
     army, foes = state.army(player), state.army(1 - player)
-    both, others = barrier(
-        [
-            jax.tree.map(lambda *pair: jnp.stack(pair), *sides)
-            for sides in ((army, foes), (foes, army))
-        ]
-    )
+    both, opposed = barrier([_stack(army, foes), _stack(foes, army)])
+    to_move = player == state.current_player
+    steps = jnp.stack([_steps_to(state, army, foes), _steps_to(state, foes, army)])
+    items = _unit_items(state, both, opposed, steps, to_move)
+    return _vector(state, army, foes, to_move), items, planes.marks(state, both)
+
+
+def _stack(first: Army, second: Army) -> Army:
+    return Army(*(jnp.stack(pair) for pair in zip(first, second, strict=True)))
+
+
+def _steps_to(state: TacticsState, army: Army, foes: Army) -> Array:
+    """int32[U]: each unit's way round the terrain to its nearest enemy."""
+    return routes.steps_from(state.grid, routes.distances(state, foes), army.kind, army.cell)
+
+
+def _vector(state: TacticsState, army: Army, foes: Army, to_move: Array) -> Array:
+    """float32[22]: the lead in HP, the turns that are left to win by it, and whose move it is."""
     mover = state.army(state.current_player)
     is_selected = state.selected != NO_UNIT
     lead = army.hp.sum() - foes.hp.sum()
     total = jnp.maximum(army.hp.sum() + foes.hp.sum(), 1)
-    walks = jnp.stack(
-        [
-            routes.steps_from(state.grid, routes.distances(state, goal), side.kind, side.cell)
-            for side, goal in ((army, foes), (foes, army))
-        ]
-    )
-    items = _unit_items(state, both, others, walks, player == state.current_player)
     turns_left = state.turn_limit - state.turn
-    to_move = player == state.current_player
-    figures = [
+    has_last_turn = (turns_left % 2 == 1) == to_move
+    features = [
         lead / FULL_HP / 2,
         jnp.tanh(lead / 3),
         3 * lead / total,
@@ -54,10 +83,8 @@ def _survey(state: TacticsState, player: Array) -> tuple[Array, Array, planes.Ma
         -lead > state.hp_threshold,
         jnp.minimum(state.hp_threshold / FULL_HP / 2, 2),
         jnp.minimum(turns_left / 16, 2),
-        turns_left == 1,
-        turns_left == 2,
-        turns_left == 3,
-        (turns_left % 2 == 1) == to_move,  # The viewer has the last turn.
+        *(turns_left == turns for turns in (1, 2, 3)),
+        has_last_turn,
         to_move,
         is_selected,
         jnp.log1p(mover.ready.sum()) / 2,
@@ -65,14 +92,92 @@ def _survey(state: TacticsState, player: Array) -> tuple[Array, Array, planes.Ma
         jnp.log1p(foes.hp.sum() / FULL_HP),
     ]
     selected_kind = is_selected & (pick(mover.kind, state.selected) == _KINDS)
-    vector = jnp.concatenate([jnp.stack(figures), selected_kind], dtype=jnp.float32)
-    return vector, items, planes.marks(state, both)
+    return jnp.concatenate([jnp.stack(features), selected_kind], dtype=jnp.float32)
+
+
+def _unit_items(
+    state: TacticsState, both: Army, opposed: Army, steps_to_enemy: Array, to_move: Array
+) -> Array:
+    """float32[2 U, 27]: each unit, and the fights open to it. An empty slot is all zeros.
+
+    Convolutions would take long to work out the damage formula, on which the value rests.
+    """
+    fights = barrier(jax.vmap(_fights, (None, 0, 0))(state, both, opposed))
+    best_trade = jnp.maximum(fights.trade.max(axis=2), 0)
+    kills = (fights.damage_in_reach >= opposed.hp[:, None]) & (fights.damage_in_reach > 0)
+    enemy_count = jnp.maximum((opposed.hp > 0).sum(axis=1, keepdims=True), 1)
+
+    threats, threats_in_reach = _received(fights.damage), _received(fights.damage_in_reach)
+    threat_this_turn = (threats_in_reach * opposed.ready[:, None]).sum(axis=2)
+
+    has_turn = (_SIGN > 0) == to_move
+    turns_to_enemy = (steps_to_enemy - 1) / pick(units.MOVE_POINTS, both.kind)
+    own_turns_left = (state.turn_limit - state.turn + has_turn) >> 1
+
+    features = [
+        # The unit itself.
+        _SIGN,
+        _SIGN * both.hp / 5,
+        both.hp / FULL_HP,
+        both.ready,
+        has_turn,
+        units.defence(both.kind, state.terrain_at(both.cell)) / 4,
+        # The attacks that it can make with its next action.
+        _SIGN * best_trade / 3,
+        _SIGN * best_trade * both.ready / 3,
+        fights.damage_in_reach.max(axis=2) / 5,
+        kills.any(axis=2),
+        # The attacks that can be made on it.
+        _SIGN * jnp.minimum(threat_this_turn, both.hp) / 3,
+        threat_this_turn >= both.hp,
+        threats_in_reach.max(axis=2) / 5,
+        # How its kind fares against the enemy's, wherever they stand.
+        _SIGN * fights.damage.sum(axis=2) / enemy_count / 3,
+        fights.damage.max(axis=2) / 5,
+        threats.max(axis=2) / 5,
+        3 / (2 + fights.distance.min(axis=2)),
+        # Whether it is about to act, and whether it can reach an enemy before the turn limit.
+        has_turn & (np.arange(state.slots) == state.selected),
+        jnp.minimum(turns_to_enemy / 3, 3),
+        1 / (1 + turns_to_enemy),
+        jnp.clip((own_turns_left - turns_to_enemy) / 3, -1, 2),
+    ]
+    alive = both.hp > 0
+    kind = (both.kind.reshape(-1, 1) == _KINDS) & alive.reshape(-1, 1)
+    return columns([*((feature * alive).ravel() for feature in features), kind])
+
+
+def _fights(state: TacticsState, army: Army, foes: Army) -> _Fights:
+    """One side's fights, each from the best cover that the attacker can reach."""
+    damage, _ = rules.attack_outcomes(state, army, foes)
+    damage, possible = barrier((damage[..., 0], rules.possible_attacks(state.grid, army, foes)))
+    cover = _best_cover(state, foes, possible)
+    in_reach = cover >= 0
+    kind, hp = army.kind[:, None], army.hp[:, None]
+    takes_cover = kind > ATTACKER  # Planes have none.
+    counter = units.counter(kind, hp, cover * takes_cover, foes.kind, foes.hp - damage)
+    trade = (damage - counter) * in_reach
+    damage *= (hp > 0) & (foes.hp > 0)
+    distance = state.grid.distance(army.cell[:, None], foes.cell)
+    return _Fights(damage, damage * in_reach, trade, jnp.where(damage > 0, distance, _NO_ENEMY))
+
+
+def _best_cover(state: TacticsState, foes: Army, possible: Array) -> Array:
+    """int32[U, U]: the best defence among the cells from which an attack is possible, or -1."""
+    firing_terrain = state.terrain_at(state.grid.neighbours(foes.cell))
+    by_side = barrier(possible * barrier(1 + pick(units.DEFENCE, firing_terrain)))
+    return barrier(reduce(jnp.maximum, jnp.moveaxis(by_side, 2, 0)) - 1)
+
+
+def _received(dealt: Array) -> Array:
+    """Turns [side, attacker, target] into [side, target, attacker], where side is the target's."""
+    return dealt[::-1].swapaxes(1, 2)
 
 
 def describe_actions(state: TacticsState, actions: Array) -> Actions:
     """Gives each action its cells, the fight that it starts and the danger that it walks into."""
     army, foes = state.army(state.current_player), state.army(1 - state.current_player)
-    fire, best_trade, can_kill, to_foes, walks = _prospects(state)
+    prospects = _prospects(state)
     order = barrier(rules.decode(state, actions))
     damage, counter = barrier(rules.combat(state, order))
     kind, hp_left = pick(army.kind, order.unit), pick(army.hp, order.unit) - counter
@@ -80,30 +185,34 @@ def describe_actions(state: TacticsState, actions: Array) -> Actions:
 
     # [U, K]: what each enemy, as this action leaves it, could do to the unit where it ends.
     foe_hp = foes.hp[:, None] - (np.arange(state.slots)[:, None] == order.foe) * damage
-    exposed = state.grid.contains(fire, order.destination) & (foe_hp > 0)
-    blows = exposed * units.hit(foes.kind[:, None], foe_hp, kind, hp_left, defence)
+    under_fire = state.grid.contains(prospects.enemy_fire, order.destination) & (foe_hp > 0)
+    threats = under_fire * units.hit(foes.kind[:, None], foe_hp, kind, hp_left, defence)
     distance = state.grid.distance(foes.cell[:, None], order.destination)
     # Folded row by row, since XLA does not vectorise a reduction over so few.
-    worst_blow, all_blows = reduce(jnp.maximum, blows), reduce(jnp.add, blows)
-    nearest = reduce(jnp.minimum, jnp.where(foe_hp > 0, distance, 99))
+    worst_threat, total_threat = reduce(jnp.maximum, threats), reduce(jnp.add, threats)
+    nearest = reduce(jnp.minimum, jnp.where(foe_hp > 0, distance, _NO_ENEMY))
 
-    walk = routes.steps_from(state.grid, to_foes, kind, order.destination)
-    walk_before = pick(walks, order.unit)
+    steps = routes.steps_from(state.grid, prospects.routes_to_enemy, kind, order.destination)
+    advance = pick(prospects.steps_to_enemy, order.unit) - steps
 
     features = [
+        # The fight that it starts.
         damage / 5,
         counter / 5,
         order.is_attack & (damage == pick(foes.hp, order.foe)),
         hp_left == 0,
+        # The danger where it ends.
         defence / 4,
-        worst_blow / 5,
-        jnp.minimum(all_blows, hp_left) / 5,
-        all_blows >= hp_left,
+        worst_threat / 5,
+        jnp.minimum(total_threat, hp_left) / 5,
+        total_threat >= hp_left,
         2 / (1 + nearest),
-        pick(best_trade, order.unit) / 5,
-        pick(can_kill, order.unit),
-        2 / (1 + walk),
-        jnp.clip((walk_before - walk) / pick(units.MOVE_POINTS, kind), -1, 1),
+        # The best that this unit could do.
+        pick(prospects.best_trade, order.unit) / 5,
+        pick(prospects.can_kill, order.unit),
+        # The way that is left to the enemy.
+        2 / (1 + steps),
+        jnp.clip(advance / pick(units.MOVE_POINTS, kind), -1, 1),
     ]
     return Actions(
         number=actions,
@@ -116,79 +225,15 @@ def describe_actions(state: TacticsState, actions: Array) -> Actions:
 
 
 @batch_last
-def _prospects(state: TacticsState) -> tuple[Array, Array, Array, Array, Array]:
-    """What `describe_actions` needs to know of each unit, whatever the action.
-
-    That is the enemies' fields of fire, the best trade of each of our units, whether it can kill,
-    the distances to the enemy, and its own distance.
-    """
+def _prospects(state: TacticsState) -> _Prospects:
     army, foes = state.army(state.current_player), state.army(1 - state.current_player)
-    dealt, taken = rules.attack_outcomes(state, army, foes)
+    damage, counter = rules.attack_outcomes(state, army, foes)
     possible = rules.possible_attacks(state.grid, army, foes)
-    to_foes = routes.distances(state, foes)
-    return (
-        rules.fields_of_fire(state.grid, foes),
-        jnp.max(jnp.where(possible, dealt - taken, 0), axis=(1, 2)),
-        jnp.any(possible & (dealt >= foes.hp[:, None]), axis=(1, 2)),
-        to_foes,
-        routes.steps_from(state.grid, to_foes, army.kind, army.cell),
+    routes_to_enemy = routes.distances(state, foes)
+    return _Prospects(
+        enemy_fire=rules.fields_of_fire(state.grid, foes),
+        best_trade=jnp.max(jnp.where(possible, damage - counter, 0), axis=(1, 2)),
+        can_kill=jnp.any(possible & (damage >= foes.hp[:, None]), axis=(1, 2)),
+        routes_to_enemy=routes_to_enemy,
+        steps_to_enemy=routes.steps_from(state.grid, routes_to_enemy, army.kind, army.cell),
     )
-
-
-def _unit_items(
-    state: TacticsState, both: Army, others: Army, walks: Array, to_move: Array
-) -> Array:
-    """float32[2 U, 27]: each unit, and the fights open to it. An empty slot is all zeros.
-
-    Convolutions would take long to work out the damage formula, on which the value rests.
-    """
-
-    def fights(army: Army, foes: Army) -> tuple[Array, ...]:
-        damage, _ = rules.attack_outcomes(state, army, foes)
-        damage, possible = barrier((damage[..., 0], rules.possible_attacks(state.grid, army, foes)))
-        # Each trade is struck from the best cover within reach.
-        sides = state.terrain_at(state.grid.neighbours(foes.cell))
-        cover = barrier(possible * barrier(1 + pick(units.DEFENCE, sides)))
-        cover = barrier(reduce(jnp.maximum, jnp.moveaxis(cover, 2, 0)) - 1)
-        kind, hp = army.kind[:, None], army.hp[:, None]
-        counter = units.counter(kind, hp, cover * (kind > ATTACKER), foes.kind, foes.hp - damage)
-        distance = state.grid.distance(army.cell[:, None], foes.cell)
-        living = (army.hp > 0)[:, None] & (foes.hp > 0)
-        blow, is_open = damage * living, cover >= 0
-        return blow, blow * is_open, (damage - counter) * is_open, jnp.where(blow > 0, distance, 99)
-
-    # [side, unit, enemy], and the same seen from the receiving end.
-    blow, open_blow, trade, distance = barrier(jax.vmap(fights)(both, others))
-    suffered, open_suffered = (x[::-1].swapaxes(1, 2) for x in (blow, open_blow))
-    imminent = (open_suffered * others.ready[:, None]).sum(axis=2)
-    best_trade = jnp.maximum(trade.max(axis=2), 0)
-    sign, hp = np.array([[1], [-1]]), both.hp
-    has_turn = (sign > 0) == to_move
-    turns_away = (walks - 1) / pick(units.MOVE_POINTS, both.kind)
-    turns_left = (state.turn_limit - state.turn + has_turn) >> 1
-    # Signed where the sum over both sides is the viewer's lead in something.
-    figures = [
-        sign,
-        sign * hp / 5,
-        hp / FULL_HP,
-        both.ready,
-        has_turn,
-        units.defence(both.kind, state.terrain_at(both.cell)) / 4,
-        sign * best_trade / 3,
-        sign * best_trade * both.ready / 3,
-        open_blow.max(axis=2) / 5,
-        jnp.any((open_blow >= others.hp[:, None]) & (open_blow > 0), axis=2),
-        sign * jnp.minimum(imminent, hp) / 3,
-        imminent >= hp,
-        open_suffered.max(axis=2) / 5,
-        sign * blow.sum(axis=2) / jnp.maximum((others.hp > 0).sum(axis=1, keepdims=True), 1) / 3,
-        blow.max(axis=2) / 5,
-        suffered.max(axis=2) / 5,
-        3 / (2 + distance.min(axis=2)),
-        has_turn & (np.arange(state.slots) == state.selected),
-        jnp.minimum(turns_away / 3, 3),
-        1 / (1 + turns_away),
-        jnp.clip((turns_left - turns_away) / 3, -1, 2),
-    ]
-    parts = [(figure * (hp > 0)).ravel() for figure in figures]
-    return columns([*parts, (both.kind.reshape(-1, 1) == _KINDS) & (hp.reshape(-1, 1) > 0)])

@@ -1,6 +1,6 @@
 """The observation's planes: terrain, units, fields of fire and the selected unit.
 
-A cell's 39 figures are first packed in 8 words, and then unpacked in one pass over the planes,
+A cell's 39 features are first packed in 8 words, and then unpacked in one pass over the planes,
 which is several times quicker than to draw each plane and interleave them.
 """
 

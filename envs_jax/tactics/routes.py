@@ -41,13 +41,19 @@ def distances(state: TacticsState, army: Army) -> Array:
         digits = flood.digits | jnp.where((steps >> places) & 1, rim, 0)
         return _Flood(steps, rim, flood.reached | rim, digits)
 
-    start = jnp.broadcast_to(units_at, passable.shape)
-    flood = _Flood(jnp.int32(0), start, start, jnp.zeros((_BITS, *start.shape), jnp.uint32))
+    sources = jnp.broadcast_to(units_at, passable.shape)
+    start = _Flood(jnp.int32(0), sources, sources, jnp.zeros((_BITS, *sources.shape), jnp.uint32))
     most = min(FAR, grid.cells) - 1
-    if choose(cpu=True, accelerator=False):
-        flood = jax.lax.while_loop(lambda f: (f.steps < most) & f.rim.any(), spread, flood)
-    else:  # An accelerator would wait for the host at each turn of a loop that may end early.
-        flood = jax.lax.fori_loop(0, most, lambda _, f: spread(f), flood)
+
+    def until_dry() -> _Flood:
+        return jax.lax.while_loop(lambda f: (f.steps < most) & f.rim.any(), spread, start)
+
+    def to_the_limit() -> _Flood:
+        # An accelerator would wait for the host at each turn of a loop that may end early.
+        last: _Flood = jax.lax.fori_loop(0, most, lambda _, f: spread(f), start)
+        return last
+
+    flood = choose(cpu=until_dry, accelerator=to_the_limit)()
     return flood.digits | ~flood.reached
 
 
