@@ -186,10 +186,15 @@ def _import_path(checkout: Path) -> str:
     return f"{checkout / 'src'}:{checkout}"
 
 
+def environment_of(checkout: Path) -> dict[str, str]:
+    """The environment in which Python runs that checkout's code, and sets JAX up for itself."""
+    return setups.unprepared_environment() | {"PYTHONPATH": _import_path(checkout)}
+
+
 def _launch(game: str, checkout: Path) -> Case:
     """Counts whole commands. A contest's first run is not timed, and fills the cache."""
     command = [sys.executable, "-m", "plyzero", "train", game, "--steps", "1"]
-    environment = setups.unprepared_environment() | {"PYTHONPATH": _import_path(checkout)}
+    environment = environment_of(checkout)
 
     def run() -> float:
         with tempfile.TemporaryDirectory() as folder:

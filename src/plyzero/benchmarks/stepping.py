@@ -2,26 +2,28 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from envs_jax import Env
+from envs_jax import Env, State
 from envs_jax.core import random_action
 from plyzero.benchmarks.timing import Case, repeating
 
 #: Each game is played for this many decisions from its start.
 LENGTH = 20
-_ROW = 64
+
+S = TypeVar("S")
 
 
 def ours(env: Env, batch: int, seed: int = 0) -> Case:
     """Steps one of our games."""
 
-    def play(env: Env, states: Any, keys: Array) -> tuple[Any, Array]:
+    def play(env: Env, states: State, keys: Array) -> tuple[State, Array]:
         return random_play(env.legal_action_mask, env.step, env.observe, states, keys)
 
     starts, keys = jax.random.split(jax.random.key(seed), (2, batch))
@@ -36,7 +38,7 @@ def pgx(name: str, batch: int, seed: int = 0) -> Case:
     game = pgx.make(name)
     mask, observe = operator.attrgetter("legal_action_mask"), operator.attrgetter("observation")
 
-    def play(_: None, states: Any, keys: Array) -> tuple[Any, Array]:
+    def play(_: None, states: S, keys: Array) -> tuple[S, Array]:
         return random_play(mask, game.step, observe, states, keys)
 
     starts, keys = jax.random.split(jax.random.key(seed), (2, batch))
@@ -67,29 +69,19 @@ def open_spiel(name: str, batch: int, seed: int = 0) -> Case:
 
 
 def random_play(
-    mask: Callable[[Any], Array],
-    step: Callable[[Any, Array, Array], Any],
-    observe: Callable[[Any], Any],
-    states: Any,
+    mask: Callable[[S], Array],
+    step: Callable[[S, Array, Array], S],
+    observe: Callable[[S], chex.ArrayTree],
+    states: S,
     keys: Array,
-) -> tuple[Any, Array]:
+) -> tuple[S, Array]:
     """Returns the games after `LENGTH` random steps, and each observation's sum, [B, LENGTH]."""
 
-    def decide(state: Any, keys: Array) -> tuple[Any, Array]:
-        after = step(state, draw(mask(state), keys[0]), keys[1])
+    def decide(state: S, keys: Array) -> tuple[S, Array]:
+        after = step(state, random_action(mask(state), keys[0]), keys[1])
         return after, jnp.asarray(sum(part.sum() for part in jax.tree.leaves(observe(after))))
 
-    def play(state: Any, key: Array) -> tuple[Any, Array]:
+    def play(state: S, key: Array) -> tuple[S, Array]:
         return jax.lax.scan(decide, state, jax.random.split(key, (LENGTH, 2)))
 
     return jax.vmap(play)(states, keys)
-
-
-def draw(mask: Array, key: Array) -> Array:
-    """A uniform legal action. A long mask is cut into rows, or drawing would slow Pgx's chess."""
-    if len(mask) <= 4 * _ROW:
-        return random_action(mask, key)
-    rows = jnp.pad(mask, (0, -len(mask) % _ROW)).reshape(-1, _ROW)
-    row_key, column_key = jax.random.split(key)
-    row = random_action(rows.sum(axis=1, dtype=jnp.int32), row_key)
-    return row * _ROW + random_action(rows[row], column_key)

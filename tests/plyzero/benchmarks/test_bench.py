@@ -97,13 +97,6 @@ def test_the_scan_draws_legal_actions_and_sums_every_observation():
     assert ends.tolist() == [40, 41, 42, 43] and sums[0].tolist() == list(range(5, 45, 2))
 
 
-def test_a_long_mask_is_drawn_from_evenly():
-    legal, keys = [0, 1, 2, 299], jax.random.split(jax.random.key(0), 4000)
-    drawn = jax.jit(jax.vmap(stepping.draw, (None, 0)))(np.isin(np.arange(300), legal), keys)
-    actions, counts = np.unique(drawn, return_counts=True)
-    assert actions.tolist() == legal and counts == pytest.approx(1000, abs=100)
-
-
 def test_a_game_in_which_search_could_peek_is_refused():
     class Secretive(Pile):
         has_hidden_state = True
