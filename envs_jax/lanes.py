@@ -27,7 +27,7 @@ _FEWEST_LANES = 32
 _GROUP = 64
 # XLA fuses a value into its readers, and works it out again for each element that they broadcast
 # it to. One that costs this many operations goes behind a barrier first.
-_DEAR = 8
+_COSTLY = 8
 _ELEMENTWISE = {
     *("add", "sub", "mul", "div", "rem", "neg", "abs", "sign", "min", "max", "clamp", "select_n"),
     *("eq", "ne", "lt", "le", "gt", "ge", "and", "or", "xor", "not", "population_count"),
@@ -126,7 +126,7 @@ def _run(program: Jaxpr, inputs: Sequence[_Value], size: int) -> list[_Value]:
 
     for equation in jaxpr.eqns:
         for atom in equation.invars:
-            if read(atom).cost >= _DEAR and _reads_repeatedly(equation, atom):
+            if read(atom).cost >= _COSTLY and _reads_repeatedly(equation, atom):
                 known[atom] = _Value(barrier(known[atom].array))
         results = _apply(equation, [read(atom) for atom in equation.invars], size)
         known.update(zip(equation.outvars, results, strict=True))
@@ -165,7 +165,7 @@ def _apply(equation: Equation, inputs: list[_Value], size: int) -> list[_Value]:
     else:  # Right for any operation, though it may move the batch to the front and back.
         mapped = jax.vmap(lambda *arrays: _bind(equation, arrays), _axes(inputs, -1), -1)
         results = mapped(*(value.array for value in inputs))
-    own_cost = _DEAR if name in _LOOK_UPS else name in _ELEMENTWISE
+    own_cost = _COSTLY if name in _LOOK_UPS else name in _ELEMENTWISE
     return [_Value(x, True, own_cost + sum(value.cost for value in inputs)) for x in results]
 
 

@@ -69,7 +69,7 @@ class Xiangqi(Env[XiangqiState]):
         return (mover - other) * (1 - 2 * state.current_player) / np.float32(ROOK_VALUE)
 
     def playout_action(self, state: XiangqiState, key: Array) -> Array:
-        """Draws a legal move, and most often the capture of the dearest piece."""
+        """Draws a legal move, and most often the capture of the most valuable piece."""
         gain = observation.captured_values(state.points, observation.targets(state))
         return random_action(self.legal_action_mask(state) * (1 + 4 * gain * gain), key)
 

@@ -1,7 +1,5 @@
 """Who is to blame when a position stands for the third time, by Pikafish's reading of the rules."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -97,7 +95,7 @@ _perpetual_chases = jax.custom_batching.custom_vmap(_chases_in_cycle)
 
 
 @_perpetual_chases.def_vmap
-def _only_where_needed(games: int, batched: list[bool], *arguments: Any) -> tuple[Array, bool]:
+def _only_where_needed(games: int, batched: list[bool], *arguments: Array) -> tuple[Array, bool]:
     """Under plain vmap, one repetition would make every game of the batch pay for the loop."""
     pieces, moves, cycles = (
         x if is_batched else jnp.broadcast_to(x, (games, *x.shape))

@@ -181,5 +181,5 @@ def _number(word: str, least: int, most: int, problems: list[str]) -> int:
     return 1
 
 
-def _list(known: Mapping[str, Any]) -> str:
+def _list(known: Mapping[str, object]) -> str:
     return ", ".join(known)

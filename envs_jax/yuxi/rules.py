@@ -157,7 +157,7 @@ def _decide(
         may_swap=next_turn & can_swap & rules.exchange,
         last_turn_passed=jnp.where(ends, has_passed(state), state.last_turn_passed),
     )
-    return absorb(state, _settle(tables, after, roll)), trace
+    return absorb(state, _pay_out(tables, after, roll)), trace
 
 
 def has_passed(state: YuxiState) -> Array:
@@ -207,7 +207,7 @@ def _swap(state: YuxiState, action: Array) -> tuple[Array, Array]:
     )
 
 
-def _settle(tables: Tables, state: YuxiState, roll: Array | None) -> YuxiState:
+def _pay_out(tables: Tables, state: YuxiState, roll: Array | None) -> YuxiState:
     """Pays a game that has just ended. Without a roll, the die pays the mean over its faces."""
     first, second = scores(tables, state)
     sign = state.die_sign

@@ -105,8 +105,8 @@ def _cards(pile: Any) -> list[int]:
     return [int(card) for card in pile if card != NO_CARD]
 
 
-def _layout(key: str, value: Any) -> str:
-    def line(item: Any) -> str:
+def _layout(key: str, value: object) -> str:
+    def line(item: object) -> str:
         return json.dumps(item, ensure_ascii=False)
 
     if key == "units" and value:
@@ -182,7 +182,7 @@ class _Reader:
         self._cards, self._cells = cards, cells
         self._ids = {name_key(card.name): number for number, card in enumerate(cards)}
 
-    def card(self, name: Any, place: str) -> int:
+    def card(self, name: object, place: str) -> int:
         if not isinstance(name, str):
             raise _mistake(place, f"needs a card's name, not {_shown(name)}")
         if name_key(name) not in self._ids:
@@ -210,7 +210,7 @@ class _Reader:
             cells.weather[self._cells.index(name)] = weathers.index(key)
         return cells
 
-    def _unit(self, value: Any, place: str) -> list[int]:
+    def _unit(self, value: object, place: str) -> list[int]:
         unit = _record(value, place, _UNIT_FIELDS)
         if "card" not in unit or "camp" not in unit:
             raise _mistake(place, "needs a card and a camp")
@@ -234,7 +234,7 @@ def _mistake(place: str, problem: str) -> InputError:
     return InputError(f"Yuxi snapshot: {place}: {problem}")
 
 
-def _shown(value: Any) -> str:
+def _shown(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)[:60]
 
 
@@ -269,7 +269,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return {name_key(key): value for key, value in pairs}
 
 
-def _record(value: Any, place: str, keys: Sequence[str]) -> dict[str, Any]:
+def _record(value: object, place: str, keys: Sequence[str]) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise _mistake(place, f"must be a JSON object, not {_shown(value)}")
     for key in value:
@@ -294,7 +294,7 @@ def _flag(data: dict[str, Any], key: str, default: bool) -> bool:
     return value
 
 
-def _is_pair(value: Any) -> bool:
+def _is_pair(value: object) -> bool:
     return isinstance(value, list) and len(value) == 2
 
 

@@ -1,6 +1,6 @@
 """A position of Yuxi, and the numbering of its decisions."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
@@ -31,15 +31,15 @@ def card_limit(board: Board) -> int:
 class Cells(NamedTuple):
     """The board: each field is int32[cells]. An empty cell has `NO_CARD`, its weather and zeros."""
 
-    card: Any
-    camp: Any
-    points: Any
-    armor: Any
-    money: Any
-    cd: Any
-    charge: Any
-    rest: Any
-    weather: Any
+    card: Array
+    camp: Array
+    points: Array
+    armor: Array
+    money: Array
+    cd: Array
+    charge: Array
+    rest: Array
+    weather: Array
 
     @property
     def occupied(self) -> Array:

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
 
 from envs_jax.yuxi import features
 from envs_jax.yuxi.cards import MAX_EFFECTS, Board, Card, Deck, Effect, Kind, Title, Trait
@@ -20,42 +22,44 @@ CARD_BLOCK = 256
 DECK_BLOCK = 64
 
 T = TypeVar("T")
+#: NumPy's on the host, and JAX's inside compiled code.
+Table = np.ndarray | Array
 
 
 class Printed(NamedTuple):
     """What cards print, apart from effects. Each field is int32[cards]."""
 
-    is_role: Any
-    is_unit: Any
-    titles: Any  # bit t is set for title t
-    tasty: Any
-    misty: Any
-    brittle: Any
-    quick: Any
-    points: Any
-    armor: Any
-    period: Any
-    threshold: Any
-    aim: Any
+    is_role: Array
+    is_unit: Array
+    titles: Array  # bit t is set for title t
+    tasty: Array
+    misty: Array
+    brittle: Array
+    quick: Array
+    points: Array
+    armor: Array
+    period: Array
+    threshold: Array
+    aim: Array
 
 
 class Rows(NamedTuple):
     """The fields of `Effect`, each int32[cards, 2]. A title is one set bit, and 0 is none."""
 
-    trigger: Any  # NO_TRIGGER where the card has no such effect
-    operation: Any
-    amount: Any
-    area: Any
-    side: Any
-    title: Any
-    pick: Any
-    condition: Any
-    condition_count: Any
-    condition_title: Any
-    condition_weather: Any
-    multiplier: Any
-    multiplier_title: Any
-    weather: Any
+    trigger: Array  # NO_TRIGGER where the card has no such effect
+    operation: Array
+    amount: Array
+    area: Array
+    side: Array
+    title: Array
+    pick: Array
+    condition: Array
+    condition_count: Array
+    condition_title: Array
+    condition_weather: Array
+    multiplier: Array
+    multiplier_title: Array
+    weather: Array
 
 
 class Tables(NamedTuple):
@@ -63,16 +67,16 @@ class Tables(NamedTuple):
 
     printed: Printed
     effects: Rows
-    card_features: Any  # float32[cards, F]
-    item_rows: Any  # float32[cards, 8 + F]: blank columns, then the features in `PARTS`
-    cell_rows: Any  # float32[cards, 16 + C]: blank columns, then the features of a unit
-    deck_lists: Any  # int16[decks, deck size], ascending
-    copies: Any  # int8[cards, decks]
-    num_decks: Any  # int32[]
+    card_features: Table  # float32[cards, F]
+    item_rows: Table  # float32[cards, 8 + F]: blank columns, then the features in `PARTS`
+    cell_rows: Table  # float32[cards, 16 + C]: blank columns, then the features of a unit
+    deck_lists: Table  # int16[decks, deck size], ascending
+    copies: Table  # int8[cards, decks]
+    num_decks: Table  # int32[]
     belief: Any = None  # what a subclass's own `resample_hidden` reads
 
 
-def look_up(table: T, *index: Any) -> T:
+def look_up(table: T, *index: ArrayLike) -> T:
     """Indexes every array of a table, whether it is NumPy's or is being traced."""
     return jax.tree.map(lambda column: jnp.asarray(column)[index], table)
 
@@ -82,7 +86,7 @@ def build_tables(cards: Sequence[Card], decks: Sequence[Deck], board: Board) -> 
     capacity = _round_up(len(cards) + 1, CARD_BLOCK)
     printed = np.zeros((len(Printed._fields), capacity), np.int32)
     effects = np.zeros((len(Rows._fields), capacity, MAX_EFFECTS), np.int32)
-    Rows(*effects).trigger[:] = NO_TRIGGER
+    effects[Rows._fields.index("trigger")] = NO_TRIGGER
     for number, card in enumerate(cards):
         printed[:, number] = _printed(card)
         for slot, effect in enumerate(card.effects):
@@ -117,21 +121,22 @@ def _title_bit(title: Title | None) -> int:
     return 0 if title is None else 1 << title
 
 
-def _printed(card: Card) -> Printed:
-    return Printed(
-        is_role=card.kind == Kind.ROLE,
-        is_unit=card.is_unit,
-        titles=sum(_title_bit(title) for title in set(card.titles)),
-        tasty=Trait.TASTY in card.traits,
-        misty=Trait.MISTY in card.traits,
-        brittle=Trait.BRITTLE in card.traits,
-        quick=Trait.QUICK in card.traits,
-        points=card.points,
-        armor=card.armor,
-        period=card.period,
-        threshold=card.threshold,
-        aim=card.aim,
-    )
+def _printed(card: Card) -> list[int]:
+    fields: dict[str, int] = {
+        "is_role": card.kind == Kind.ROLE,
+        "is_unit": card.is_unit,
+        "titles": sum(_title_bit(title) for title in set(card.titles)),
+        "tasty": Trait.TASTY in card.traits,
+        "misty": Trait.MISTY in card.traits,
+        "brittle": Trait.BRITTLE in card.traits,
+        "quick": Trait.QUICK in card.traits,
+        "points": card.points,
+        "armor": card.armor,
+        "period": card.period,
+        "threshold": card.threshold,
+        "aim": card.aim,
+    }
+    return [fields[name] for name in Printed._fields]
 
 
 def _row(effect: Effect) -> list[int]:

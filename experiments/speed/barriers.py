@@ -28,8 +28,8 @@ from envs_jax import Env, State, backend
 from envs_jax.core import random_action
 from experiments.recording import record
 from plyzero import runtime
+from plyzero.arena.statistics import geometric_mean
 from plyzero.benchmarks import searching
-from plyzero.benchmarks.timing import mean_and_interval
 from plyzero.networks import ResNet
 from plyzero.networks.interface import encode, initialize, predict
 from plyzero.networks.resnet import NetworkConfig
@@ -109,7 +109,7 @@ def tree() -> Workload:
     env, config = envs_jax.make("pgx:connect_four"), SearchConfig(sims=32, loop="lean")
     keys = jax.random.split(jax.random.key(SEED), BATCH)
     return Workload(
-        lambda states, keys: search(env, searching._blind, states, keys, config).weights,
+        lambda states, keys: search(env, searching.no_network, states, keys, config).weights,
         (jax.jit(jax.vmap(env.init))(keys), keys),
     )
 
@@ -185,7 +185,7 @@ def cpu_seconds(run: Callable[[], object]) -> float:
 def slowdown(base: Callable[[], object], other: Callable[[], object]) -> list[float]:
     """The ratio of the other's time to the base's, and its 95% interval over the rounds."""
     ratios = [cpu_seconds(other) / cpu_seconds(base) for _ in range(ROUNDS)]
-    return np.round(mean_and_interval(ratios), 3).tolist()
+    return np.round(geometric_mean(ratios), 3).tolist()
 
 
 def measure(work: Workload, proven: set[str]) -> dict[str, object]:

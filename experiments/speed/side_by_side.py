@@ -20,8 +20,8 @@ import tyro
 from experiments.recording import record
 from experiments.speed.parts import ROOT, SEED, environment_of
 from experiments.speed.run import fingerprint
+from plyzero.arena.statistics import geometric_mean
 from plyzero.benchmarks.suite import GAMES
-from plyzero.benchmarks.timing import mean_and_interval
 
 RESULTS = Path(__file__).with_name("side_by_side.json")
 #: The log's name for the seconds of each part of a step, and for the work that it has done.
@@ -83,7 +83,7 @@ def speedups(baseline: Path, game: str, rounds: int) -> dict[str, list[float]]:
         theirs.wait()
         ratios = np.array([np.divide(ours.rates(), theirs.rates()) for _ in range(rounds)])
     return {
-        part.removesuffix("_seconds"): np.round(mean_and_interval(column), 3).tolist()
+        part.removesuffix("_seconds"): np.round(geometric_mean(column), 3).tolist()
         for part, column in zip(PARTS, ratios.T, strict=True)
     }
 

@@ -4,14 +4,14 @@ It follows Pgx's AlphaZero example, except that it gets the sign of the discount
 moves twice, without which it could not learn the tactics game.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import mctx
 from jax import Array
 
-from envs_jax import Env
+from envs_jax import Env, State
 from plyzero.search.dynamics import choose, reward_and_discount
 from plyzero.search.evaluators import Evaluate
 from plyzero.search.slots import masked
@@ -20,7 +20,7 @@ from plyzero.search.slots import masked
 class Played(NamedTuple):
     """[T, B] decisions."""
 
-    state: Any
+    state: State
     policy: Array  # [T, B, num_actions]
     reward: Array  # for the mover
     discount: Array
@@ -32,18 +32,20 @@ def all_actions(env: Env, count: int) -> Array:
 
 
 def search(
-    env: Env, evaluate: Evaluate, states: Any, key: Array, rule: str, sims: int
+    env: Env, evaluate: Evaluate, states: State, key: Array, rule: str, sims: int
 ) -> mctx.PolicyOutput:
     """Searches B games with `gumbel_muzero_policy`, or with `muzero_policy` for `puct`."""
     count = states.terminated.shape[0]
     actions, keys = all_actions(env, count), jax.random.split(key, count)
 
-    def judge(states: Any) -> tuple[Array, Array, Array]:
+    def judge(states: State) -> tuple[Array, Array, Array]:
         logits, value = evaluate(states, actions, keys)
         legal = jax.vmap(env.legal_action_mask)(states)
         return masked(logits, legal), jnp.where(states.terminated, 0.0, value), legal
 
-    def expand(params: None, key: Array, action: Array, before: Any) -> tuple[Any, Any]:
+    def expand(
+        params: None, key: Array, action: Array, before: State
+    ) -> tuple[mctx.RecurrentFnOutput, State]:
         after = jax.vmap(env.step)(before, action)
         logits, value, _ = judge(after)
         reward, discount = reward_and_discount(before, after)
@@ -58,12 +60,12 @@ def search(
 
 
 def play(
-    env: Env, evaluate: Evaluate, games: Any, key: Array, rule: str, sims: int, length: int
-) -> tuple[Any, Played]:
+    env: Env, evaluate: Evaluate, games: State, key: Array, rule: str, sims: int, length: int
+) -> tuple[State, Played]:
     """Takes `length` decisions in each of B games. A game that ends starts again."""
     count = games.terminated.shape[0]
 
-    def decide(games: Any, key: Array) -> tuple[Any, Played]:
+    def decide(games: State, key: Array) -> tuple[State, Played]:
         search_key, step_key, start_key = jax.random.split(key, 3)
         found = search(env, evaluate, games, search_key, rule, sims)
         after = jax.vmap(env.step)(games, found.action, jax.random.split(step_key, count))

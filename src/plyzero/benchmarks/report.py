@@ -56,8 +56,8 @@ class BenchResult:
             text_of = "{blocks} x {channels} channels in {precision}, {sims} {rule} simulations"
             console.out(f"{game}: {text_of.format(**options['network'], **options['search'])}")
         for measure, rows in self._by_measure().items():
-            figures = "Batch", "Per second", "95% interval", "Compile or load, s", "Peak, MiB"
-            headings = (Column(name, justify="right") for name in figures)
+            numeric = "Batch", "Per second", "95% interval", "Compile or load, s", "Peak, MiB"
+            headings = (Column(name, justify="right") for name in numeric)
             table = Table("Game", "System", "Setup", *headings, box=box.MARKDOWN, show_edge=False)
             for row in rows:
                 table.add_row(

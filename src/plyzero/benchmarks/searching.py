@@ -1,12 +1,11 @@
 """Search with no network: the cost of the tree and the game alone."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
+import mctx
 from jax import Array
 
-from envs_jax import Env
+from envs_jax import Env, State
 from plyzero.benchmarks import plain
 from plyzero.benchmarks.timing import Case, repeating
 from plyzero.search import SearchConfig
@@ -22,8 +21,8 @@ _OPENING = 6
 def ours(env: Env, batch: int, config: SearchConfig, seed: int = 0) -> Case:
     """Counts the simulations of our search."""
 
-    def run(env: Env, states: Any, keys: Array) -> tuple[Array, Array]:
-        found = search(env, _blind, states, keys, config, explore=True)
+    def run(env: Env, states: State, keys: Array) -> tuple[Array, Array]:
+        found = search(env, no_network, states, keys, config, explore=True)
         return found.action, found.weights
 
     states, keys = _positions(env, batch, jax.random.key(seed))
@@ -33,8 +32,8 @@ def ours(env: Env, batch: int, config: SearchConfig, seed: int = 0) -> Case:
 def plain_recipe(env: Env, batch: int, config: SearchConfig, seed: int = 0) -> Case:
     """Counts the simulations of a stock mctx policy."""
 
-    def run(env: Env, states: Any, keys: Array) -> tuple[Array, Array]:
-        found = plain.search(env, _blind, states, keys[0], config.rule, config.sims)
+    def run(env: Env, states: State, keys: Array) -> tuple[Array, Array]:
+        found = plain.search(env, no_network, states, keys[0], config.rule, config.sims)
         return found.action, found.action_weights
 
     states, keys = _positions(env, batch, jax.random.key(seed))
@@ -45,23 +44,23 @@ def tree_bytes(env: Env, config: SearchConfig) -> tuple[int, int]:
     """The size of one game's trees in our search, and of its dense tree in the plain recipe."""
     key = jax.random.key(0)
 
-    def trees(state: Any) -> tuple[Any, Any]:
-        dense = plain.search(env, _blind, state, key, config.rule, config.sims).search_tree
-        start = start_search(env, _blind, state, key[None], config)
-        return grow(env, _blind, config.selection(env), config, start, explore=False), dense
+    def trees(state: State) -> tuple[mctx.Tree, mctx.Tree]:
+        dense = plain.search(env, no_network, state, key, config.rule, config.sims).search_tree
+        start = start_search(env, no_network, state, key[None], config)
+        return grow(env, no_network, config.selection(env), config, start, explore=False), dense
 
     shapes = jax.eval_shape(trees, jax.eval_shape(jax.vmap(env.init), key[None]))
     compact, dense = (sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(t)) for t in shapes)
     return compact, dense
 
 
-def _blind(states: Any, actions: Array, keys: Array) -> tuple[Array, Array]:
+def no_network(states: State, actions: Array, keys: Array) -> tuple[Array, Array]:
     """An even policy and a value of 0, which XLA is not allowed to see are constants."""
     zero = 0.0 * states.rewards[:, 0]
     return jnp.broadcast_to(zero[:, None], actions.shape), zero
 
 
 @jax.jit(static_argnums=1)
-def _positions(env: Env, batch: int, key: Array) -> tuple[Any, Array]:
+def _positions(env: Env, batch: int, key: Array) -> tuple[State, Array]:
     starts, keys = jax.random.split(key, (2, batch))
     return jax.vmap(lambda key: opening(env, key, _OPENING))(starts), keys

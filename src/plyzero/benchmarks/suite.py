@@ -90,8 +90,8 @@ def bench(
             named = [c._replace(name=f"{c.name}, batch {batch:,}") for *_, c in field]
             timings = contest(named, rounds, progress=progress)
             for (name, system, _), timed in zip(field, timings, strict=True):
-                figures = *geometric_mean(timed.rates), timed.compile_seconds, timed.peak_bytes
-                rows.append(Row(measure, name, system, batch, *figures, timed.setup))
+                measured = *geometric_mean(timed.rates), timed.compile_seconds, timed.peak_bytes
+                rows.append(Row(measure, name, system, batch, *measured, timed.setup))
     settings = {
         name: {"network": vars(options.network), "search": vars(options.search)}
         for name, _, options in subjects
