@@ -101,6 +101,9 @@ class Tactics(Env[TacticsState]):
     def normalize_move(self, move: str) -> str:
         return "".join(unicodedata.normalize("NFKC", move).lower().split())
 
+    def ending(self, state: TacticsState) -> str:
+        return rules.ending(jax.device_get(state)) if state.terminated else super().ending(state)
+
     def render(self, state: TacticsState, player: int | None = None) -> svg.Svg:
         return render.render(state)
 

@@ -3,7 +3,7 @@
 from envs_jax import svg
 from envs_jax.tactics import notation, units
 from envs_jax.tactics.maps import Unit
-from envs_jax.tactics.state import TacticsState
+from envs_jax.tactics.state import SIDE_NAMES, TacticsState
 
 CELL, _MARGIN, _FOOTER = 44, 20, 26
 _TERRAIN_COLOURS = ("#3b3b40", "#dfe8bd", "#9cc7e8", "#8fbf83", "#c4a98a", "#e6e0d4", "#b9b4c7")
@@ -15,7 +15,7 @@ _TERRAIN_MARKS = {
     units.ROAD: "m6 22h8m4 0h8m4 0h8",
     units.FORTRESS: "m10 34v-22h5v5h5v-5h4v5h5v-5h5v22z",
 }
-_TEAMS = (("Red", "#c8372d"), ("Blue", "#2b5fb4"))
+_SIDE_COLOURS = ("#c8372d", "#2b5fb4")
 
 
 def render(state: TacticsState) -> svg.Svg:
@@ -53,7 +53,7 @@ def _terrain(code: int, x: int, y: int) -> list[str]:
 
 
 def _unit(unit: Unit, selected: bool) -> list[str]:
-    (x, y), colour = centre(unit.x, unit.y), _TEAMS[unit.team][1]
+    (x, y), colour = centre(unit.x, unit.y), _SIDE_COLOURS[unit.team]
     fill, ink = ("white", colour) if unit.acted else (colour, "white")
     rim = "#ffc400" if selected else colour
     return [
@@ -65,7 +65,7 @@ def _unit(unit: Unit, selected: bool) -> list[str]:
 
 def _status(state: TacticsState) -> str:
     if not state.terminated:
-        mover = _TEAMS[int(state.current_player)][0]
+        mover = SIDE_NAMES[int(state.current_player)]
         return f"Turn {int(state.turn) + 1} of {int(state.turn_limit)}: {mover} to move"
     red = float(state.rewards[0])
-    return "Game over" if red == 0 else f"{_TEAMS[red < 0][0]} wins"
+    return "Game over" if red == 0 else f"{SIDE_NAMES[red < 0]} wins"

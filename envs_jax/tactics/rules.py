@@ -15,7 +15,7 @@ from envs_jax.backend import barrier
 from envs_jax.lanes import batch_last
 from envs_jax.tactics import units
 from envs_jax.tactics.grid import DIRECTIONS, Grid
-from envs_jax.tactics.state import NO_UNIT, Army, TacticsState
+from envs_jax.tactics.state import NO_UNIT, SIDE_NAMES, Army, TacticsState
 from envs_jax.tactics.units import CANNON, look_up, pick
 
 
@@ -188,6 +188,19 @@ def _judge(state: TacticsState) -> TacticsState:
     decided = over & (wiped_out | (jnp.abs(lead) > state.hp_threshold))
     red = jnp.where(decided, jnp.sign(lead), 0)
     return state.replace(terminated=over, rewards=jnp.stack([red, -red]).astype(jnp.float32))
+
+
+def ending(state: TacticsState) -> str:
+    """Says why a finished game ended."""
+    lead, needed = int(hp_lead(state)), int(state.hp_threshold) + 1
+    leader, other = SIDE_NAMES[lead < 0], SIDE_NAMES[lead >= 0]
+    if not state.armies.hp.any(axis=1).all():
+        return f"{leader} wins: {other} has no units left"
+    if lead == 0:
+        return "A draw at the turn limit: the sides have equal HP"
+    if abs(lead) < needed:
+        return f"A draw at the turn limit: {leader} leads by {abs(lead)} HP and needed {needed}"
+    return f"{leader} wins at the turn limit with a lead of {abs(lead)} HP"
 
 
 def _end_turn_if_done(state: TacticsState) -> TacticsState:

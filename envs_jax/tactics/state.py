@@ -10,6 +10,7 @@ from envs_jax.core import State
 from envs_jax.tactics.grid import Grid, grid_of
 
 NO_UNIT = -1
+SIDE_NAMES = ("Red", "Blue")
 
 
 class Army(NamedTuple):

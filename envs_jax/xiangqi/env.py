@@ -120,6 +120,9 @@ class Xiangqi(Env[XiangqiState]):
         """Accepts `H2-E2` and the like for `h2e2`."""
         return re.sub(r"[\s-]", "", unicodedata.normalize("NFKC", move).lower())
 
+    def ending(self, state: XiangqiState) -> str:
+        return rules.ending(jax.device_get(state)) if state.terminated else super().ending(state)
+
     def render(self, state: XiangqiState, player: int | None = None) -> svg.Svg:
         viewer = int(state.current_player if player is None else player)
         return render.draw(positions.to_position(state), viewer, positions.last_move(state))

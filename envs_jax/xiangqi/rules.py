@@ -6,7 +6,7 @@ from jax import Array
 
 from envs_jax.core import absorb
 from envs_jax.xiangqi import history, movement, points, repetition, tables
-from envs_jax.xiangqi.board import HORSE
+from envs_jax.xiangqi.board import HORSE, SIDE_NAMES
 from envs_jax.xiangqi.points import NOWHERE
 from envs_jax.xiangqi.state import XiangqiState
 from envs_jax.xiangqi.tables import KINDS
@@ -52,9 +52,30 @@ def conclude(state: XiangqiState, adjudicate: bool) -> XiangqiState:
     """Applies the endings that need no history. Having no move loses, even at the move limit."""
     no_move = terminated = ~state.legal.any()
     if adjudicate:
-        no_attackers = jnp.all((state.pieces == NOWHERE) | (KINDS < HORSE))
-        terminated |= no_attackers | (state.counted_plies >= MOVE_LIMIT)
+        terminated |= _has_no_attackers(state) | (state.counted_plies >= MOVE_LIMIT)
     return state.replace(terminated=terminated, rewards=_by_player(state, -1 * no_move))
+
+
+def ending(state: XiangqiState) -> str:
+    """Says why a finished game ended. A repetition outranks the move limit, as in `step`."""
+    if not state.legal.any():
+        reason = "checkmate" if state.in_check else "stalemate"
+        return f"{SIDE_NAMES[int(state.current_player)]} loses by {reason}"
+    if state.rewards.any():
+        # A chase is judged only in a cycle without any check.
+        _, _, gave_check = history.unpack(state.history.moves[:2])
+        reason = "check" if gave_check.any() else "chase"
+        return f"{SIDE_NAMES[int(state.rewards.argmin())]} loses by perpetual {reason}"
+    if history.recurrences(state.history).sum() >= 2:
+        return "A draw by repetition"
+    if _has_no_attackers(state):
+        return "A draw: neither side has a piece that can cross the river"
+    return f"A draw after {MOVE_LIMIT // 2} moves each without a capture"
+
+
+def _has_no_attackers(state: XiangqiState) -> Array:
+    """Whether only kings, advisors and elephants are left."""
+    return ((state.points == NOWHERE) | (KINDS < HORSE)).all()
 
 
 def _by_player(state: XiangqiState, value_to_mover: Array) -> Array:

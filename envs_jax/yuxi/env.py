@@ -209,6 +209,11 @@ class Yuxi(Env[YuxiState]):
     def normalize_move(self, move: str) -> str:
         return notation.normalize_move(self.cards, move)
 
+    def ending(self, state: YuxiState) -> str:
+        if not state.terminated:
+            return super().ending(state)
+        return rules.ending(self.rules, self._tables(state), state)
+
     def render(self, state: YuxiState, player: int | None = None) -> Svg:
         viewer = int(state.current_player) if player is None else player
         if viewer not in (0, 1):

@@ -170,6 +170,26 @@ def ends_regardless(rules: Rules, state: YuxiState, passes: Array | bool) -> Arr
     return (state.turn >= 2 * rules.board.round_limit - 1) | (passes & state.last_turn_passed)
 
 
+def ending(rules: Rules, tables: Tables, state: YuxiState) -> str:
+    """Says why a finished game ended, and with what score."""
+    if state.cells.occupied.all():
+        cause = "The board is full"
+    elif ends_regardless(rules, state, passes=False):
+        cause = f"Round {rules.board.round_limit} was the last"
+    else:
+        cause = "Both players passed"
+    totals, die = scores(tables, state).tolist(), ""
+    if state.die_sign:
+        holder, roll = int(state.die_sign < 0), int(state.die_roll)
+        if not roll:
+            return f"{cause}: it stands {totals[0]} to {totals[1]} before player {holder}'s roll"
+        totals[holder] += roll
+        die = f", counting player {holder}'s roll of {roll}"
+    if totals[0] == totals[1]:
+        return f"{cause}: a draw at {totals[0]} each{die}"
+    return f"{cause}: player {np.argmax(totals)} wins {max(totals)} to {min(totals)}{die}"
+
+
 def scores(tables: Tables, state: YuxiState) -> Array:
     """Returns int32[2], by player, without the die."""
     cells = state.cells

@@ -122,3 +122,22 @@ def test_a_game_in_progress_dumps_and_loads(tmp_path):
     assert "Turn 2 of 9: Blue to move" in "".join(ET.fromstring(env.render(later)).itertext())
     with pytest.raises(ValueError, match="larger map"):
         env.load(boards.plains(9, 9, [Unit(1, 1, 5, 0, 9, False), Unit(9, 9, 5, 1, 9, False)]))
+
+
+@pytest.mark.parametrize(
+    ("red", "blue", "reward", "ending"),
+    [
+        (3, 0, 1, "Red wins: Blue has no units left"),
+        (0, 1, -1, "Blue wins: Red has no units left"),
+        (4, 4, 0, "A draw at the turn limit: the sides have equal HP"),
+        (9, 4, 0, "A draw at the turn limit: Red leads by 5 HP and needed 6"),
+        (4, 10, -1, "Blue wins at the turn limit with a lead of 6 HP"),
+    ],
+)
+def test_each_ending_is_named(tmp_path, red, blue, reward, ending):
+    env = boards.game_on(tmp_path, boards.DUEL)
+    assert env.ending(env.tables) == "The game is not over"
+    army = Unit(1, 1, units.PANZER, 0, red, False), Unit(4, 2, units.INFANTRY, 1, blue, False)
+    board = Map(maps.parse_map(boards.DUEL).terrain, tuple(u for u in army if u.hp), 9, 5, turn=9)
+    state = env.load(maps.format_map(board))
+    assert (state.rewards[0], env.ending(state)) == (reward, ending)

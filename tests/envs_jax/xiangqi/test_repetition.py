@@ -104,3 +104,27 @@ def test_verdicts_match_pikafish(reference, source, stride):
 
 def test_the_two_rule_sets_do_not_share_compiled_code():
     assert Xiangqi().compile_key() == ENV.compile_key() != REPLAY.compile_key()
+
+
+@pytest.mark.parametrize(
+    ("text", "moves", "ending"),
+    [
+        ("3k5/9/9/9/9/9/9/r8/1r7/4K4 b", "a2a0", "Red loses by checkmate"),
+        ("3k5/9/4P4/9/9/9/9/9/9/4K4 w", "e7e8", "Black loses by stalemate"),
+        (CHECK[0], f"{CHECK[1]} " * 2, "Red loses by perpetual check"),
+        ("R3k4/9/9/9/9/9/9/9/9/3K5 b", "e9e8 a9a8 e8e9 a8a9 " * 2, "Red loses by perpetual check"),
+        (CHASE[0], f"{CHASE[1]} " * 2, "Red loses by perpetual chase"),
+        (CYCLES["Black chases"][0], "b6a6 a3b3 a6b6 b3a3 " * 2, "Black loses by perpetual chase"),
+        (CYCLES["check and idle move"][0], "a7a9 e9e8 a9a7 e8e9 " * 2, "A draw by repetition"),
+        (CHASE[0].replace("0 1", "112 80"), f"{CHASE[1]} " * 2, "Red loses by perpetual chase"),
+        (CHASE[0].replace("0 1", "119 80"), "b3b2", "A draw after 60 moves each without a capture"),
+        (
+            "3k5/4a4/9/9/9/9/9/9/4p4/2B1K4 w",
+            "e0e1",
+            "A draw: neither side has a piece that can cross the river",
+        ),
+        (CHASE[0], CHASE[1], "The game is not over"),
+    ],
+)
+def test_each_ending_is_named(text, moves, ending):
+    assert ENV.ending(play(ENV, text, moves)) == ending

@@ -158,3 +158,19 @@ def test_with_a_key_the_die_is_rolled():
     ends = [game().play(state, "end", jax.random.key(seed)) for seed in range(40)]
     outcomes = {(int(end.die_roll), float(end.rewards[0])) for end in ends}
     assert outcomes == {(1, -1), (2, -1), (3, 0), (4, 1), (5, 1), (6, 1)}
+    assert {game().ending(end) for end in ends if 2 <= end.die_roll <= 4} == {
+        "Both players passed: player 1 wins 3 to 2, counting player 0's roll of 2",
+        "Both players passed: a draw at 3 each, counting player 0's roll of 3",
+        "Both players passed: player 0 wins 4 to 3, counting player 0's roll of 4",
+    }
+
+
+def test_each_ending_is_named():
+    env, full = game(), {column + row: unit("Plump Cap", 0) for column in "abc" for row in "123"}
+    assert env.ending(position(units=full)) == "The game is not over"
+    filled = env.play(position(units=full), "end")
+    assert env.ending(filled) == "The board is full: it stands 27 to 0 before player 0's roll"
+    no_die = filled.replace(die_sign=0 * filled.die_sign)
+    assert env.ending(no_die) == "The board is full: player 0 wins 27 to 0"
+    last = env.play(position(round=8, starter=1, current_player=0), "end")
+    assert env.ending(last) == "Round 8 was the last: it stands 0 to 0 before player 1's roll"
