@@ -159,13 +159,13 @@ def switched_off(site: str | None) -> Iterator[list[str]]:
         asked.append(_site(frame.f_code, frame.f_lasti))
         return "gpu" if asked[-1] == site else "cpu"
 
-    jax.clear_caches()
     with mock.patch.object(jax, "default_backend", default_backend):
         yield asked
 
 
 def compile_without(site: str | None, work: Workload) -> tuple[Callable[[], object], list[str]]:
     """Returns a function that runs the workload once, and the sites that the workload reaches."""
+    jax.clear_caches()
     with switched_off(site) as asked:
         lowered = jax.jit(work.function).lower(*work.arguments)
     program, arguments = lowered.compile(), jax.device_put(work.arguments)

@@ -3,10 +3,12 @@ import re
 import sys
 from pathlib import Path
 
+import jax
 import pytest
 
 from envs_jax import InputError
-from experiments.speed import inputs, parts, run, tables
+from envs_jax.backend import BARRIER_NAME, barrier
+from experiments.speed import barriers, inputs, parts, run, side_by_side, tables
 from plyzero import runtime
 from plyzero.benchmarks.contest import Timing
 
@@ -99,3 +101,33 @@ def test_a_reader_takes_both_sizes_and_refuses_a_file_past_its_limit(name, measu
     monkeypatch.setattr(inputs, "KINDS", {name: (kind := inputs.KINDS[name])})
     page, _ = measured("readers", rounds=2)
     assert f"| {kind.counted} | {kind.usual:,} to {10 * kind.usual:,} |" in page
+
+
+def test_a_site_that_is_switched_off_loses_its_barrier_and_no_other_does():
+    def twice(x):
+        return barrier(x + 1) * barrier(x + 2)
+
+    def traced(site):
+        with barriers.switched_off(site) as asked:
+            return str(jax.make_jaxpr(lambda x: twice(x))(1.0)).count(f"name={BARRIER_NAME}"), asked
+
+    count, (first, second) = traced(None)
+    assert count == 2 and second.endswith("twice: barrier(x + 2)")
+    assert traced(first) == (1, [first, second])
+
+
+def test_two_checkouts_train_in_turn_and_their_rates_are_compared(tmp_path, monkeypatch):
+    for name, seconds in ("ours", 1), ("theirs", 4):
+        (package := tmp_path / name / "src/plyzero").mkdir(parents=True)
+        (package / "__init__.py").write_text(
+            "def prepare(): ...\n"
+            "def train(game, on_metrics, **_):\n"
+            "    for n in range(9):\n"
+            "        work = dict(positions=8 * n, updates=n)\n"
+            f"        on_metrics(dict(work, selfplay_seconds={seconds}, learner_seconds=2))\n"
+        )
+    monkeypatch.setattr(side_by_side, "ROOT", tmp_path / "ours")
+    found = side_by_side.speedups(tmp_path / "theirs", "xiangqi", rounds=3)
+    assert found == {"selfplay": [4, 4, 4], "learner": [1, 1, 1]}
+    with pytest.raises(ChildProcessError, match="ours failed"):
+        side_by_side.speedups(tmp_path / "theirs", "xiangqi", rounds=9)
