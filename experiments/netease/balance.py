@@ -18,7 +18,7 @@ from experiments import study as studies
 from experiments.netease import CARDS, PAPER, card_files, small
 from plyzero.yuxi.designer import flags
 from plyzero.yuxi.designer.faults import faults
-from plyzero.yuxi.designer.games import Table
+from plyzero.yuxi.designer.games import Simulator
 
 PLANTED = Path(__file__).with_name("planted.toml")
 _MORE_GAMES_SEED = 2
@@ -86,10 +86,15 @@ def look_again(
         if finding.startswith(fault.finding.partition("{}")[0])
     ]
     assert len(accused) == len(raised)
-    table = Table(env, plyzero.load_agent("pretrained", env, sims=0))
-    flags.look(table, accused, games, [seed])
+    simulator = Simulator(env, plyzero.load_agent("pretrained", env, sims=0))
+    flags.look(simulator, accused, games, [seed])
     again = [
-        [names[s.card], s.fault.kind, *np.round(s.figure(0.025), 4), bool(all(s.past_limit(0.025)))]
+        [
+            names[s.card],
+            s.fault.kind,
+            *np.round(s.estimate(0.025), 4),
+            bool(all(s.past_limit(0.025))),
+        ]
         for s in accused
     ]
     return {"seed": seed, "games": games, "flags": again}

@@ -12,7 +12,7 @@ from envs_jax.yuxi import Yuxi, piles, rules
 from plyzero.agents.batching import in_batches, take
 from plyzero.agents.searching import NetworkAgent
 from plyzero.yuxi.designer import deals
-from plyzero.yuxi.designer.games import Table
+from plyzero.yuxi.designer.games import Simulator
 from plyzero.yuxi.players.belief import BelievingYuxi, Clues, count_cards
 
 _A_GAME = 4
@@ -37,7 +37,7 @@ def examples(
     Where those are the same decks, the enemy's own is hidden from the clues with the chance `hide`.
     """
     dealt = deals.at_random(env, games, [seed])
-    outcomes, rng = Table(env, agent).play(dealt), np.random.default_rng([seed, 1])
+    outcomes, rng = Simulator(env, agent).play(dealt), np.random.default_rng([seed, 1])
     game = np.repeat(np.arange(games), _A_GAME)
     moment, hidden = rng.integers(outcomes.length[game]), rng.random(len(game)) < hide
     given = take(dealt, game), outcomes.actions[game], moment, hidden

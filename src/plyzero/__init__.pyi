@@ -1,3 +1,5 @@
+import types
+
 from .agents import Agent as Agent
 from .agents import AgentError as AgentError
 from .agents import load_agent as load_agent
@@ -28,3 +30,5 @@ from .training import TrainConfig as TrainConfig
 from .training import connect as connect
 from .training import preset as preset
 from .training.api import train as train
+
+def __getattr__(name: str) -> types.ModuleType: ...  # A game's kit.

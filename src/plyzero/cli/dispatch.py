@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib.metadata
+import io
 import os
 import signal
 import sys
@@ -32,6 +33,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:  # A Python caller may have changed our code in memory.
         traces.keep_in(runtime.cache_folder() / "traces")
         atexit.register(gc.freeze)  # Or leaving would search JAX's objects for garbage.
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A console may lack a name's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = _run(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()

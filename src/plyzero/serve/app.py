@@ -8,7 +8,7 @@ import logging
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import fastapi
 from fastapi import APIRouter, Cookie, Depends, FastAPI, Query, Request, Response
@@ -19,7 +19,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from envs_jax import InputError
 from plyzero.serve import views
 from plyzero.serve.database import StoredGame
-from plyzero.serve.messages import Act, Move, NewGame, Question, RequestError
+from plyzero.serve.messages import Act, Json, Move, NewGame, Question, RequestError
 from plyzero.serve.referee import MAX_UNFINISHED, Referee
 
 MAX_REQUEST_BYTES = 4096
@@ -59,50 +59,52 @@ _api = APIRouter(prefix="/api")
 
 
 @_api.get("/menu")
-async def _menu(referee: TheReferee, response: Response, token: Token = None) -> Any:
+async def _menu(referee: TheReferee, response: Response, token: Token = None) -> list[Json]:
     token, year = token or secrets.token_urlsafe(32), 365 * 86_400
     response.set_cookie(_COOKIE, token, max_age=year, httponly=True, samesite="strict")
     return referee.catalog.menu()
 
 
 @_api.get("/results")
-def _results(referee: TheReferee) -> Any:
+def _results(referee: TheReferee) -> list[Json]:
     return views.results(referee.database, referee.catalog.pages)
 
 
 @_api.get("/games")
-def _games(referee: TheReferee, player: Player) -> Any:
+def _games(referee: TheReferee, player: Player) -> list[Json]:
     games = referee.database.games_of(player, 2 * MAX_UNFINISHED)
     return [views.summary(game) for game in games if game.game in referee.catalog.pages]
 
 
 @_api.put("/games/{id}", status_code=201)
-async def _begin(referee: TheReferee, player: Player, id: Id, choice: NewGame) -> Any:
+async def _begin(referee: TheReferee, player: Player, id: Id, choice: NewGame) -> Json:
     return await referee.view(await referee.begin(player, id, choice))
 
 
 @_api.get("/games/{id}")
-async def _view(referee: TheReferee, game: OwnGame, at: Number = None, after: Number = None) -> Any:
+async def _view(
+    referee: TheReferee, game: OwnGame, at: Number = None, after: Number = None
+) -> Json:
     return await referee.view(game, at, after)
 
 
 @_api.post("/games/{id}/move")
-async def _move(referee: TheReferee, game: OwnGame, sent: Move) -> Any:
+async def _move(referee: TheReferee, game: OwnGame, sent: Move) -> Json:
     return await referee.view(await referee.move(game, sent.revision, sent.move))
 
 
 @_api.post("/games/{id}/undo")
-async def _undo(referee: TheReferee, game: OwnGame, sent: Act) -> Any:
+async def _undo(referee: TheReferee, game: OwnGame, sent: Act) -> Json:
     return await referee.view(await referee.undo(game, sent.revision))
 
 
 @_api.post("/games/{id}/resign")
-async def _resign(referee: TheReferee, game: OwnGame, sent: Act) -> Any:
+async def _resign(referee: TheReferee, game: OwnGame, sent: Act) -> Json:
     return await referee.view(await referee.resign(game, sent.revision))
 
 
 @_api.post("/games/{id}/analysis")
-async def _analysis(referee: TheReferee, game: OwnGame, sent: Question) -> Any:
+async def _analysis(referee: TheReferee, game: OwnGame, sent: Question) -> Json:
     return await referee.analyse(game, sent.at)
 
 

@@ -15,7 +15,7 @@ from plyzero import kits
 from plyzero.agents import pretrained
 from plyzero.agents.specs import make_agent, player_names, split
 from plyzero.search import SearchConfig
-from plyzero.serve.messages import NewGame, RequestError
+from plyzero.serve.messages import Json, NewGame, RequestError
 from plyzero.serve.pages import Page, Setting, UserFiles
 from plyzero.store.agents import read_agent
 
@@ -46,7 +46,7 @@ class Catalog:
             for name in *shipped, *page.players:
                 self.opponents[family].setdefault(name, Opponent(name, name))
 
-    def menu(self) -> list[dict[str, object]]:
+    def menu(self) -> list[Json]:
         return [
             {
                 "game": family,
@@ -114,7 +114,7 @@ class Catalog:
         return Path(shutil.copy(read_agent(source).path, folder))
 
 
-def _board(name: str, settings: Mapping[str, Setting]) -> dict[str, object]:
+def _board(name: str, settings: Mapping[str, Setting]) -> Json:
     """The choices are pairs, since a browser would reorder keys that look like numbers."""
     listed = [
         {"name": key, "label": setting.label, "choices": list(setting.choices.items())}

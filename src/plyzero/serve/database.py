@@ -157,4 +157,5 @@ def _row(game: StoredGame) -> dict[str, object]:
 def _game(row: sqlite3.Row) -> StoredGame:
     fields = dict(zip(_FIELDS, row, strict=True))
     fields |= {name: bool(row[name]) for name in ("assisted", "resigned")}
-    return StoredGame(**fields | {"moves": tuple(json.loads(row["moves"]))})
+    fields["moves"] = tuple(json.loads(row["moves"]))
+    return StoredGame(**fields)

@@ -1,9 +1,11 @@
 """What the page may send. It chooses from the menu by name, and so can name no path or command."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+#: An object on its way to the page.
+Json = dict[str, Any]
 Name = Annotated[str, Field(max_length=300)]
 Count = Annotated[int, Field(ge=0, le=10**6)]
 

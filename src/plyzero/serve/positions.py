@@ -35,8 +35,7 @@ class Position:
         # Not `cached_property`, which in Python 3.11 has one lock for all positions.
         if "_legal" not in vars(self):
             vars(self)["_legal"] = self.env.whole_moves(self.state)
-        legal: dict[str, tuple[int, ...]] = vars(self)["_legal"]
-        return legal
+        return vars(self)["_legal"]
 
     def advanced(self, decisions: Sequence[int], seed: int = 0) -> State:
         """The state after some decisions. Only the last of a game rolls a die."""

@@ -8,7 +8,6 @@ import logging
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from plyzero.agents import AgentError
 from plyzero.serve import views
 from plyzero.serve.catalog import Catalog
 from plyzero.serve.database import Database, StoredGame
-from plyzero.serve.messages import NewGame, RequestError
+from plyzero.serve.messages import Json, NewGame, RequestError
 from plyzero.serve.players import Players
 from plyzero.serve.positions import Positions
 
@@ -85,15 +84,14 @@ class Referee:
         _check_open(game, revision)
         return await self._act(game, lambda now: replace(now, resigned=True, score=0.0))
 
-    async def analyse(self, game: StoredGame, at: int | None) -> dict[str, Any]:
+    async def analyse(self, game: StoredGame, at: int | None) -> Json:
         line = await asyncio.to_thread(self._positions.line, game)
         position = views.position_at(self.catalog.pages[game.game], game, line, at)
         if not views.may_analyse(game, position):
             raise RequestError(409, "that position has no move that you may see")
-        await asyncio.to_thread(getattr, position, "legal")
-        mark = self.database.change
+        await asyncio.to_thread(lambda: position.legal)  # This may compile.
         await asyncio.to_thread(
-            mark, game, lambda now: now if now.over else replace(now, assisted=True)
+            self.database.change, game, lambda now: now if now.over else replace(now, assisted=True)
         )
         return await self._players.analyse(game, position) | {"mover": position.mover}
 
@@ -101,16 +99,14 @@ class Referee:
         page = self.catalog.pages[game.game]
         return await asyncio.to_thread(lambda: views.record(page, game, self._positions.line(game)))
 
-    async def view(
-        self, game: StoredGame, at: int | None = None, after: int | None = None
-    ) -> dict[str, Any]:
+    async def view(self, game: StoredGame, at: int | None = None, after: int | None = None) -> Json:
         """Shows a game, and sets its agent going if it is to move, as after a restart.
 
         Given the number of moves that the page has seen, it waits a while for another.
         """
         page, key = self.catalog.pages[game.game], (game.player, game.id)
 
-        def show() -> dict[str, Any]:
+        def show() -> Json:
             return views.view(page, game, self._positions.line(game), at) | {"trouble": None}
 
         shown = await asyncio.to_thread(show)

@@ -3,20 +3,19 @@
 import dataclasses
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from plyzero.arena import statistics
 from plyzero.serve.database import Database, StoredGame
-from plyzero.serve.messages import RequestError
+from plyzero.serve.messages import Json, RequestError
 from plyzero.serve.pages import Page
 from plyzero.serve.positions import Position
 
 _PUBLIC = "id began name game board opponent seat revision assisted resigned score"
 
 
-def summary(game: StoredGame) -> dict[str, Any]:
+def summary(game: StoredGame) -> Json:
     return {name: getattr(game, name) for name in _PUBLIC.split()}
 
 
@@ -46,7 +45,7 @@ def may_analyse(game: StoredGame, position: Position) -> bool:
     return not (hides or position.state.terminated)
 
 
-def view(page: Page, game: StoredGame, line: Sequence[Position], at: int | None) -> dict[str, Any]:
+def view(page: Page, game: StoredGame, line: Sequence[Position], at: int | None) -> Json:
     """The game as its player sees it, now or earlier."""
     places, position = seen(page, game, line), position_at(page, game, line, at)
     turn = None if game.over else line[-1].mover
@@ -71,7 +70,7 @@ def record(page: Page, game: StoredGame, line: Sequence[Position]) -> tuple[str,
     return page.record(line[0].env, dataclasses.replace(game, moves=moves), names)
 
 
-def results(database: Database, pages: Mapping[str, Page]) -> list[dict[str, Any]]:
+def results(database: Database, pages: Mapping[str, Page]) -> list[Json]:
     """Each agent's win rate, with Clopper and Pearson's 95% interval."""
 
     def variant(family: str, rules: str) -> str:

@@ -1,9 +1,9 @@
 """One agent at work for many games, whose positions it takes in batches."""
 
 import asyncio
-import collections
-import concurrent.futures
 import secrets
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Literal
 
 import jax
@@ -26,28 +26,28 @@ class AgentWorker:
     def __init__(self, spec: PathLike, env: Env) -> None:
         self._spec, self._env = spec, env
         self._agent: Agent | None = None
-        self._thread = concurrent.futures.ThreadPoolExecutor(1)
-        self._waiting: dict[Task, collections.deque[Any]] = {
-            "act": collections.deque(),
-            "analyse": collections.deque(),
+        self._thread = ThreadPoolExecutor(1)
+        self._waiting: dict[Task, deque[tuple[State, Future]]] = {
+            "act": deque(),
+            "analyse": deque(),
         }
 
     async def ask(self, task: Task, state: State) -> Any:
         """What the agent's method of that name returns, for one game."""
-        answer: concurrent.futures.Future[Any] = concurrent.futures.Future()
+        answer: Future[Any] = Future()
         self._waiting[task].append((state, answer))
         self._thread.submit(self._answer, task)
         return await asyncio.wrap_future(answer)
 
     async def agent(self) -> Agent:
-        return await asyncio.wrap_future(self._thread.submit(self._made))
+        return await asyncio.wrap_future(self._thread.submit(self._make_once))
 
     def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)
         if self._agent is not None:
             self._agent.close()
 
-    def _made(self) -> Agent:
+    def _make_once(self) -> Agent:
         self._agent = self._agent or make_agent(self._spec, self._env)
         return self._agent
 
@@ -58,7 +58,7 @@ class AgentWorker:
             return
         states, answers = zip(*batch, strict=True)
         try:
-            if isinstance(agent := self._made(), SearchingAgent):
+            if isinstance(agent := self._make_once(), SearchingAgent):
                 states += states[-1:] * (_BATCH - len(states))
             stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *states)
             found = getattr(agent, task)(self._env, stacked, jax.random.key(secrets.randbits(31)))

@@ -1,8 +1,6 @@
 """The `plyzero tactics` commands."""
 
-import io
 import json as json_module
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -32,7 +30,7 @@ def problems(
         json: Print the totals, and each map's bounds and counts, as JSON.
     """
     result = tactics.problems(agent, maps=maps, games=games, seed=seed, nodes=nodes, progress=True)
-    _show(json_module.dumps(result.to_dict()) if json else result)
+    print(json_module.dumps(result.to_dict()) if json else result)
 
 
 def solve(
@@ -45,13 +43,7 @@ def solve(
         maps: .tbsmap files, or folders of them.
         nodes: The most positions to look at for one map.
     """
-    _show(*tactics.solve(maps, nodes=nodes, progress=True))
-
-
-def _show(*lines: object) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A console may lack a name's letters.
-        sys.stdout.reconfigure(errors="backslashreplace")
-    print(*lines, sep="\n")
+    print(*tactics.solve(maps, nodes=nodes, progress=True), sep="\n")
 
 
 COMMANDS = {"problems": problems, "solve": solve}

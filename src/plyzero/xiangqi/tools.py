@@ -9,9 +9,8 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, TextIO
 
-import envs_jax
 from envs_jax.inputs import InputError, PathLike
-from envs_jax.xiangqi import perft, records
+from envs_jax.xiangqi import Xiangqi, perft, records
 from envs_jax.xiangqi.records import duplicates
 from envs_jax.xiangqi.records.reader import UnreadableError
 from plyzero.common.terminal import progress_bar
@@ -129,15 +128,15 @@ def engine(
         replies: Where the answers go. Standard output by default.
     """
     from plyzero.agents import make_agent
-    from plyzero.xiangqi.players.server import Server
-    from plyzero.xiangqi.players.thinker import Thinker
+    from plyzero.xiangqi.gui.server import Server
+    from plyzero.xiangqi.gui.thinker import Thinker
 
     if commands is None and isinstance(sys.stdin, io.TextIOWrapper):
         # GUIs send paths in the local code page, in options that mean nothing to us.
         sys.stdin.reconfigure(errors="replace")
     replies = replies or sys.stdout
     with contextlib.redirect_stdout(sys.stderr):  # an agent's prints would break the protocol
-        env = envs_jax.make("xiangqi")
+        env = Xiangqi()
         player = make_agent(agent, env)
         with contextlib.closing(Thinker(env, player, seed)) as thinker:
             Server(thinker, replies).serve(sys.stdin if commands is None else commands)

@@ -1,10 +1,9 @@
 """The `plyzero yuxi` commands."""
 
-import io
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from tyro.conf import Positional, arg
 
@@ -25,8 +24,6 @@ def check(cards: Positional[File] = None, decks: File = None, text: bool = False
         text: Print the text that is generated for each card.
     """
     result = yuxi.check(cards, decks)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A console may lack a name's letters.
-        sys.stdout.reconfigure(errors="backslashreplace")
     if not result.ok:
         print(*result.mistakes, sep="\n", file=sys.stderr)
         sys.stdout.writelines(f"{note}\n" for note in result.notes)
@@ -64,8 +61,18 @@ def balance(
         seed: Fixes the deals.
         out: A new folder for the report. Without it, one under runs/.
     """
-    game: dict[str, Any] = {"before": before, "decks": decks, "board": board, "die": die}
-    result = yuxi.balance(cards, **game, agent=agent, sims=sims, scale=scale, seed=seed, out=out)
+    result = yuxi.balance(
+        cards,
+        before=before,
+        decks=decks,
+        board=board,
+        die=die,
+        agent=agent,
+        sims=sims,
+        scale=scale,
+        seed=seed,
+        out=out,
+    )
     for name, summary in result.summaries.items():
         print(f"{name}: {summary}")
     print(f"Saved in {result.page}")
@@ -97,9 +104,18 @@ def adapt(
         seed: Fixes the run. Without it, 0.
         out: A new folder for the run. Without it, one under runs/.
     """
-    options: dict[str, Any] = {"minutes": minutes, "steps": steps, "seed": seed, "out": out}
-    changes = [config, parse_pairs(set)]
-    run = yuxi.adapt(agent, cards, decks=decks, board=board, config=changes, **options)
+    changes = [config or {}, parse_pairs(set)]
+    run = yuxi.adapt(
+        agent,
+        cards,
+        decks=decks,
+        board=board,
+        config=changes,
+        minutes=minutes,
+        steps=steps,
+        seed=seed,
+        out=out,
+    )
     game = (f"--env={name}={run.path / 'game' / name}.toml" for name in ("cards", "decks"))
     print(f"Saved in {run}\nTo play its cards, give plyzero match {shlex.join(game)}")
 

@@ -2,7 +2,7 @@ import pytest
 
 from envs_jax.xiangqi.notation import iccs
 from experiments.cuhk.strength.trials import mating_moves
-from plyzero.xiangqi.players.mates import plies_to_mate
+from plyzero.xiangqi.gui.mates import plies_to_mate
 from tests.envs_jax.xiangqi.host_games import board_of
 
 TWO_ROOKS = "4k4/9/9/p8/9/9/9/9/9/3K3RR w"

@@ -15,8 +15,8 @@ from plyzero.agents import Agent, make_agent
 from plyzero.agents.batching import take
 from plyzero.agents.searching import SearchingAgent
 from plyzero.search import SearchConfig
-from plyzero.xiangqi.players import thinker
-from plyzero.xiangqi.players.commands import parse_position
+from plyzero.xiangqi.gui import thinker
+from plyzero.xiangqi.gui.parsing import parse_position
 
 ROOK_TAKES_ROOK = "fen 3k5/4a4/9/9/r8/9/9/9/9/R3K4 w"
 TWO_ROOKS = "4k4/7R1/9/p8/9/9/9/9/9/3K4R"

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from plyzero.xiangqi.players.commands import parse_position
-from plyzero.xiangqi.players.turn import Turn
+from plyzero.xiangqi.gui.parsing import parse_position
+from plyzero.xiangqi.gui.turn import Turn
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,8 @@ _FILES = [Path(units.__file__), *(Path(__file__).with_name(f"{name}.py") for nam
 #: checksum, among the function's arguments, makes it notice.
 SOURCE_CHECKSUM = zlib.crc32(b"".join(file.read_bytes() for file in _FILES))
 
+#: 64 bits of a set of cells, or of a hash.
+Word = np.uint64
 # numba turns a mix of signed and unsigned words into floats, so these constants are typed.
 ZERO, ONE = np.uint64(0), np.uint64(1)
 
@@ -60,7 +62,7 @@ def copy_record(_: Any, target: Any, source: Any) -> Any:
 
 
 @inlined
-def nth_bit(word: Any, n: int) -> int:
+def nth_bit(word: Word, n: int) -> int:
     """The place of the set bit that has `n` set bits below it."""
     word, place = np.uint64(word), 0
     for level in range(6):
@@ -73,15 +75,15 @@ def nth_bit(word: Any, n: int) -> int:
 
 
 @inlined
-def scramble(word: Any) -> Any:
-    """The finaliser of SplitMix64: a one-to-one map under which every bit affects every bit."""
+def scramble(word: Word) -> Word:
+    """The finaliser of SplitMix64 (Steele, Lea and Flood, 2014). Every bit affects every bit."""
     word = (word ^ (word >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ (word >> 27)) * np.uint64(0x94D049BB133111EB)
     return word ^ (word >> 31)
 
 
 @inlined
-def random_below(seed: np.ndarray, count: int) -> Any:
+def random_below(seed: np.ndarray, count: int) -> np.int64:
     """A uniform draw from `range(count)`, which advances the uint64[1] `seed`."""
     seed[0] += np.uint64(0x9E3779B97F4A7C15)
     return np.int64(((scramble(seed[0]) >> 32) * np.uint64(count)) >> 32)

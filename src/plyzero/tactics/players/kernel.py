@@ -3,13 +3,11 @@
 A move is one integer that holds the unit's slot, its destination and its target's slot.
 """
 
-from typing import Any
-
 import numpy as np
 
 from envs_jax.tactics.state import NO_UNIT
 from envs_jax.tactics.units import AIR, CANNON, GAIT, MOVE_POINTS, POWER
-from plyzero.tactics.players.jit import ONE, ZERO, compiled, count_bits, inlined, lowest_bit
+from plyzero.tactics.players.jit import ONE, ZERO, Word, compiled, count_bits, inlined, lowest_bit
 from plyzero.tactics.players.position import Record, Setup
 
 MOVE_BITS = 21
@@ -28,13 +26,13 @@ def unpack_move(move: int) -> tuple[int, int, int]:
 
 
 @inlined
-def cell_in_word(cell: Any, word: int) -> Any:
+def cell_in_word(cell: int, word: int) -> Word:
     """One word of the set that holds only this cell."""
     return ONE << (cell & 63) if cell >> 6 == word else ZERO
 
 
 @inlined
-def shifted(board: Record, before: Any, cells: Any, after: Any, word: int) -> Any:
+def shifted(board: Record, before: Word, cells: Word, after: Word, word: int) -> tuple[Word, ...]:
     """One word of a set, moved a step in each of the four directions, given the words around it."""
     return (
         (cells << 1 | before >> 63) & board.not_west_edge[word],
@@ -71,7 +69,7 @@ def find_paths(board: Record, position: Record, unit: int) -> None:
 
 
 @inlined
-def destinations(position: Record, unit: int, word: int) -> Any:
+def destinations(position: Record, unit: int, word: int) -> Word:
     """One word of the cells where a unit, whose paths are known, can end its move."""
     side = position.turn & 1
     here = cell_in_word(position.cell[side, unit], word)
@@ -79,7 +77,7 @@ def destinations(position: Record, unit: int, word: int) -> Any:
 
 
 @inlined
-def firing_cells(board: Record, position: Record, unit: int, foe: int, word: int) -> Any:
+def firing_cells(board: Record, position: Record, unit: int, foe: int, word: int) -> Word:
     """One word of the cells from which a unit, whose paths are known, can attack a foe."""
     side = position.turn & 1
     target = position.cell[1 - side, foe]
@@ -89,19 +87,19 @@ def firing_cells(board: Record, position: Record, unit: int, foe: int, word: int
 
 
 @inlined
-def cover(board: Record, position: Record, side: int, unit: int) -> Any:
+def cover(board: Record, position: Record, side: int, unit: int) -> int:
     """The defence of a unit where it stands. Planes have none."""
     return board.defence[position.cell[side, unit]] * (GAIT[board.kind[side, unit]] != AIR)
 
 
 @inlined
-def blow(power: Any, hp: Any, defence: Any, target_hp: Any) -> Any:
+def blow(power: int, hp: int, defence: int, target_hp: int) -> int | np.int64:
     """The damage formula, before it is capped at the target's HP."""
     return np.int64(np.uint32(power * hp + 70) // np.uint32(100 + defence * target_hp))
 
 
 @inlined
-def hit(board: Record, position: Record, side: int, unit: int, foe: int) -> Any:
+def hit(board: Record, position: Record, side: int, unit: int, foe: int) -> int | np.int64:
     """The HP that one blow of a side's unit takes from a foe."""
     power = POWER[board.kind[side, unit], board.kind[1 - side, foe]]
     foe_hp = np.int64(position.hp[1 - side, foe])
@@ -126,7 +124,7 @@ def _strike(board: Record, position: Record, side: int, unit: int, foe: int) -> 
 
 
 @inlined
-def wiped_out(position: Record) -> Any:
+def wiped_out(position: Record) -> bool:
     """Whether a side has no units."""
     return position.alive[0] == 0 or position.alive[1] == 0
 
@@ -154,7 +152,7 @@ def play(board: Record, position: Record, move: int) -> None:
 
 
 @inlined
-def is_over(board: Record, position: Record) -> Any:
+def is_over(board: Record, position: Record) -> bool:
     """Whether the game has ended."""
     return wiped_out(position) or position.turn >= board.turn_limit
 
@@ -196,7 +194,7 @@ def list_moves(
 
 
 @inlined
-def _list_cells(unit: int, cells: Any, word: int, foe: int, moves: np.ndarray, end: int) -> int:
+def _list_cells(unit: int, cells: Word, word: int, foe: int, moves: np.ndarray, end: int) -> int:
     for _ in range(count_bits(cells)):
         moves[end] = pack_move(unit, 64 * word + lowest_bit(cells), foe)
         cells &= cells - ONE

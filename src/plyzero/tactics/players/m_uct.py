@@ -6,7 +6,7 @@ scores it, and the tree stops where the game does.
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
@@ -26,8 +26,8 @@ _VISITS_AS_A_LEAF = 10
 _MOST_NODES = 2**23
 _NODE = np.dtype(
     [(name, "i4") for name in ("move", "parent", "mover", "first_child", "children", "visits")]
-    # `half_points` are those of the side that made the move. `doubt` is 1 / sqrt(visits).
-    + [("half_points", "i8"), ("mean", "f4"), ("doubt", "f4")],
+    # `half_points` are those of the side that made the move. `bonus` is 1 / sqrt(visits).
+    + [("half_points", "i8"), ("mean", "f4"), ("bonus", "f4")],
     align=True,
 )
 
@@ -81,14 +81,14 @@ def _search(
     size = _expand(tree, 0, 1, root_moves, len(root_moves), root.turn & 1)
     for done in range(sims):
         copy_record(position, root)
-        # The bonus grows with the simulations of the whole search, not with the parent's visits.
+        # Exploration grows with the simulations of the whole search, not with the parent's visits.
         exploration = np.float32(_EXPLORATION * math.sqrt(math.log(max(done, 1))))
         node = 0
         while tree[node].children:
             node = _select(tree, tree[node], exploration)
             kernel.play(board, position, np.int64(tree[node].move))
-            ripe = tree[node].children == 0 and tree[node].visits > _VISITS_AS_A_LEAF
-            if ripe and size + len(moves) <= len(tree) and not kernel.is_over(board, position):
+            expands = tree[node].children == 0 and tree[node].visits > _VISITS_AS_A_LEAF
+            if expands and size + len(moves) <= len(tree) and not kernel.is_over(board, position):
                 side = position.turn & 1
                 count = kernel.list_moves(board, position, position.ready[side], False, moves, 0)
                 size = _expand(tree, node, size, moves, count, side)
@@ -100,7 +100,7 @@ def _search(
 def _reset(node: Record, move: int, parent: int, mover: int) -> None:
     node.move, node.parent, node.mover = move, parent, mover
     node.first_child = node.children = node.visits = node.half_points = 0
-    node.mean = node.doubt = 0
+    node.mean = node.bonus = 0
 
 
 @inlined
@@ -114,24 +114,24 @@ def _expand(
 
 
 @inlined
-def _select(tree: np.ndarray, parent: Record, exploration: Any) -> Any:
-    """The first unvisited child, or else the one with the highest upper bound."""
+def _select(tree: np.ndarray, parent: Record, exploration: np.float32) -> int:
+    """The first unvisited child, or else the one with the highest UCB1 (Auer et al., 2002)."""
     best, highest = 0, np.float32(-1)
     for index in range(parent.first_child, parent.first_child + parent.children):
         child = tree[index]
         if child.visits == 0:
             return index
-        bound = child.mean + exploration * child.doubt
+        bound = child.mean + exploration * child.bonus
         if bound > highest:
             best, highest = index, bound
     return best
 
 
 @inlined
-def _back_up(tree: np.ndarray, index: Any, red_result: int) -> None:
+def _back_up(tree: np.ndarray, index: int, red_result: int) -> None:
     while index >= 0:
         node = tree[index]
         node.visits += 1
         node.half_points += 1 - red_result if node.mover else 1 + red_result
-        node.mean, node.doubt = node.half_points / (2 * node.visits), 1 / math.sqrt(node.visits)
+        node.mean, node.bonus = node.half_points / (2 * node.visits), 1 / math.sqrt(node.visits)
         index = node.parent

@@ -1,13 +1,11 @@
 """MaxActEval, the rule-based sample player of TUBSTAP, and the tactics game's `greedy`."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from envs_jax import Env
+from envs_jax import Env, State
 from envs_jax.core import random_action
 from envs_jax.tactics import rules, units
 from envs_jax.tactics.state import NO_UNIT, Army, TacticsState
@@ -23,10 +21,9 @@ class MaxActEval(Agent):
 
     name = "greedy"
 
-    def act(self, env: Env, states: Any, key: Array) -> np.ndarray:
+    def act(self, env: Env, states: State, key: Array) -> np.ndarray:
         keys = split_keys(key, size_of(states))
-        actions: np.ndarray = in_batches(_decide_all, batch_size(128), states, keys)
-        return actions
+        return np.asarray(in_batches(_decide_all, batch_size(128), states, keys))
 
 
 def _decide(state: TacticsState, key: Array) -> Array:

@@ -5,7 +5,6 @@ generous: nothing but terrain blocks a path, and no counter-attack weakens a uni
 """
 
 import functools
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csgraph, csr_array
@@ -46,7 +45,7 @@ def _approaches(terrain: bytes, height: int, width: int) -> np.ndarray:
 @inlined
 def most_harm(
     board: Record, approach: np.ndarray, position: Record, side: int, deadline: int
-) -> tuple[Any, bool, bool]:
+) -> tuple[int, bool, bool]:
     """Bounds what a side does before the turn `deadline`.
 
     Returns the most HP that it takes, whether it might wipe the enemy out by then, and whether it

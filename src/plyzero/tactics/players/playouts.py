@@ -1,7 +1,5 @@
 """Random games to the end. Moves are counted and drawn on bitboards, and never listed."""
 
-from typing import Any
-
 import numpy as np
 
 from envs_jax.tactics.state import NO_UNIT
@@ -99,7 +97,7 @@ def _any_move_of_any_unit(board: Record, position: Record, seed: np.ndarray) -> 
 
 
 @inlined
-def _count_attacks(board: Record, position: Record, unit: int) -> Any:
+def _count_attacks(board: Record, position: Record, unit: int) -> int:
     side, words, count = position.turn & 1, len(position.within), 0
     for word in range(words):
         foes = position.occupied[1 - side, word]
@@ -116,7 +114,7 @@ def _count_attacks(board: Record, position: Record, unit: int) -> Any:
 
 
 @inlined
-def _count_plain_moves(position: Record, unit: int) -> Any:
+def _count_plain_moves(position: Record, unit: int) -> int:
     count = 0
     for word in range(len(position.within)):
         count += count_bits(kernel.destinations(position, unit, word))

@@ -15,6 +15,7 @@ from envs_jax.tactics.maps import MAX_UNITS
 from envs_jax.tactics.state import TacticsState
 from plyzero.tactics.players.jit import SOURCE_CHECKSUM
 
+#: A NumPy record, whose fields compiled code reads as attributes.
 Record = Any
 # The cells within the nine move points of a fighter.
 _LARGEST_REACH = 181

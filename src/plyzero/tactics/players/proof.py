@@ -7,14 +7,14 @@ More time never spoils a forced wipe-out, so one table entry serves every deadli
 spoil a win on HP, so while one is possible an entry holds for its exact number of turns left.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from envs_jax.tactics.state import NO_UNIT
 from envs_jax.tactics.units import POWER
 from plyzero.tactics.players import kernel, passive, table
-from plyzero.tactics.players.jit import compiled, copy_record, inlined, lowest_bit
+from plyzero.tactics.players.jit import Word, compiled, copy_record, inlined, lowest_bit
 from plyzero.tactics.players.kernel import MOVE_BITS
 from plyzero.tactics.players.position import Record, Setup
 from plyzero.tactics.players.table import NEVER
@@ -97,22 +97,22 @@ def prove(
         if nodes >= budget:
             return UNKNOWN, 0, nodes
 
-        # Every move gets a glance before any is searched, as one may settle the matter at once.
-        glancing = unseen > 0
-        frame.move = moves[listed] if glancing else _take_best(frame, moves)
-        if glancing:
+        # Every move gets its static bound before any is searched, as one may decide at once.
+        first_pass = unseen > 0
+        frame.move = moves[listed] if first_pass else _take_best(frame, moves)
+        if first_pass:
             listed, unseen = listed + 1, unseen - 1
         nodes += 1
         copy_record(child, position)
         kernel.play(board, child, frame.move)
-        when, least, place, check = _glance(board, space, child, question)
+        when, least, place, check = _static_bound(board, space, child, question)
         if when != UNKNOWN:
             _back_up(frame, attacking, when)
-        elif glancing:
-            promise = _promise(board, space.approach, position, child, frame.move, attacking)
+        elif first_pass:
+            priority = _move_order(board, space.approach, position, child, frame.move, attacking)
             if not attacking:
-                promise += least << 20  # The defence that held for longest so far goes first.
-            moves[frame.end] = promise << MOVE_BITS | frame.move
+                priority += least << 20  # The defence that held for longest so far goes first.
+            moves[frame.end] = priority << MOVE_BITS | frame.move
             frame.end += 1
         elif depth + 1 == len(frames) or frame.end > _MOST_MOVES:
             return UNKNOWN, 0, nodes
@@ -136,7 +136,7 @@ def _back_up(frame: Record, attacking: bool, when: int) -> None:
 
 
 @inlined
-def _take_best(frame: Record, moves: np.ndarray) -> Any:
+def _take_best(frame: Record, moves: np.ndarray) -> int:
     best = frame.next
     if frame.next - frame.first < _SORTED_MOVES:
         for index in range(frame.next + 1, frame.end):
@@ -148,7 +148,9 @@ def _take_best(frame: Record, moves: np.ndarray) -> Any:
 
 
 @inlined
-def _glance(board: Record, space: Workspace, position: Record, question: Question) -> Any:
+def _static_bound(
+    board: Record, space: Workspace, position: Record, question: Question
+) -> tuple[int, int, Word, Word]:
     """`when` if it needs no search, or UNKNOWN; then a lower bound on it, and the table's key."""
     attacker, deadline, on_hp = question
     turn, no_key = position.turn, np.uint64(0)
@@ -178,9 +180,9 @@ def _glance(board: Record, space: Workspace, position: Record, question: Questio
 
 
 @inlined
-def _promise(
+def _move_order(
     board: Record, approach: np.ndarray, position: Record, child: Record, move: int, attacking: bool
-) -> Any:
+) -> int:
     """Orders moves: good trades first, then the attacker closes in and the defender flees."""
     unit, destination, target = kernel.unpack_move(move)
     side = position.turn & 1
@@ -196,10 +198,10 @@ def _promise(
         elif not attacking and POWER[foe_kind, kind]:
             before = min(before, int(approach[foe_kind, cell, origin].points))
             after = min(after, int(approach[foe_kind, cell, destination].points))
-    promise = before - after if attacking else after - before
+    priority = before - after if attacking else after - before
     if target != NO_UNIT:
         damage = position.total_hp[1 - side] - child.total_hp[1 - side]
         counter = position.total_hp[side] - child.total_hp[side]
         kills = child.hp[1 - side, target] == 0
-        promise += 16 * (damage - counter) + 8 * (damage > 0) + 128 * kills
-    return promise
+        priority += 16 * (damage - counter) + 8 * (damage > 0) + 128 * kills
+    return priority

@@ -1,7 +1,7 @@
 """An exact solver for small tactics positions."""
 
 import dataclasses
-from typing import Annotated
+from typing import Annotated, cast
 
 import jax
 import numpy as np
@@ -24,7 +24,7 @@ def prove_bounds(state: State, nodes: int) -> Solution:
     nodes = checked(nodes, Nodes, "nodes")
     if not isinstance(state, TacticsState) or state.terrain.ndim != 2:
         raise InputError("the solver takes one position of the tactics game")
-    state = jax.device_get(state)
+    state = cast(TacticsState, jax.device_get(state))
     if state.terminated:
         # The rewards are paid once, so a later step may have cleared them.
         red, blue = state.armies.hp.sum(axis=1).tolist()

@@ -5,11 +5,11 @@ other are stored, so a look-up confuses two positions with a chance of at most 2
 """
 
 import hashlib
-from typing import Any
 
 import numpy as np
+from jax import Array
 
-from plyzero.tactics.players.jit import ONE, inlined, lowest_bit, scramble
+from plyzero.tactics.players.jit import ONE, Word, inlined, lowest_bit, scramble
 from plyzero.tactics.players.position import Record
 
 #: More turns than any game has.
@@ -27,14 +27,14 @@ def new_table(entries: int) -> np.ndarray:
     return table[-table.ctypes.data % 64 // _ENTRY.itemsize :][:size]
 
 
-def map_salt(terrain: Any, hp_threshold: int) -> np.ndarray:
+def map_salt(terrain: np.ndarray | Array, hp_threshold: int) -> np.ndarray:
     """uint64[2] that keeps the keys of different maps apart."""
     digest = hashlib.blake2b(repr((terrain.tolist(), hp_threshold)).encode(), digest_size=16)
     return np.frombuffer(digest.digest(), "<u8").copy()
 
 
 @inlined
-def key_of(board: Record, position: Record, salt: np.ndarray, question: int) -> tuple[Any, Any]:
+def key_of(board: Record, position: Record, salt: np.ndarray, question: int) -> tuple[Word, Word]:
     """The key of a question about a position. Like units may swap slots without changing it."""
     code = np.uint64((2 * question + (position.turn & 1)) << 32)
     place, check = scramble(code ^ salt[0]), scramble(code ^ salt[1])
@@ -51,7 +51,9 @@ def key_of(board: Record, position: Record, salt: np.ndarray, question: int) -> 
 
 
 @inlined
-def look_up(table: np.ndarray, place: Any, check: Any) -> tuple[Any, Any, Any]:
+def look_up(
+    table: np.ndarray, place: Word, check: Word
+) -> tuple[int | np.int64, int | np.int64, int | np.int64]:
     """The `least`, `most` and `work` of a key."""
     first = np.int64(place) & (len(table) - _BUCKET)
     for index in range(first, first + _BUCKET):
@@ -62,7 +64,7 @@ def look_up(table: np.ndarray, place: Any, check: Any) -> tuple[Any, Any, Any]:
 
 
 @inlined
-def store(table: np.ndarray, place: Any, check: Any, turns: int, won: bool, work: int) -> None:
+def store(table: np.ndarray, place: Word, check: Word, turns: int, won: bool, work: int) -> None:
     """Records one bound. A full bucket forgets the entry that took the least work."""
     first = np.int64(place) & (len(table) - _BUCKET)
     entry = table[first]

@@ -4,13 +4,13 @@ import abc
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import cast
 
 import jax
 import numpy as np
 from jax import Array
 
-from envs_jax import Env
+from envs_jax import Env, State
 from envs_jax.tactics.state import NO_UNIT, TacticsState
 from envs_jax.tactics.units import CANNON
 from plyzero.agents.base import Agent
@@ -31,8 +31,8 @@ class WholeMoveAgent(Agent):
     def choose(self, games: Sequence[TacticsState], seeds: Sequence[int]) -> list[int]:
         """A kernel move for each game: of the selected unit, where there is one."""
 
-    def act(self, env: Env, states: Any, key: Array) -> np.ndarray:
-        states = jax.device_get(states)
+    def act(self, env: Env, states: State, key: Array) -> np.ndarray:
+        states = cast(TacticsState, jax.device_get(states))
         games = [take(states, n) for n in range(size_of(states))]
         seeds = [high << 32 | low for high, low, *_ in split_keys(key, len(games)).tolist()]
         actions = np.array([self._recall(game) for game in games], np.int32)
@@ -76,7 +76,7 @@ def decisions(state: TacticsState, move: int) -> tuple[int, int]:
     return unit, state.slots + state.grid.cells + 4 * foe + firing_side
 
 
-def on_every_core(search: Callable[..., int], *arguments: Sequence[Any]) -> list[int]:
+def on_every_core(search: Callable[..., int], *arguments: Sequence[object]) -> list[int]:
     """Maps a search that releases the GIL over games."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     pool = ThreadPoolExecutor(cores)

@@ -2,15 +2,16 @@
 
 import re
 import time
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal, cast
 
 import jax
 import numpy as np
 from jax import Array
 
-from envs_jax import Env
+from envs_jax import Env, State
 from envs_jax.inputs import InputError
 from envs_jax.xiangqi import Xiangqi
+from envs_jax.xiangqi.state import XiangqiState
 from plyzero.agents.base import Agent, AgentError
 from plyzero.agents.batching import size_of, take
 from plyzero.common.options import Range, checked
@@ -73,13 +74,13 @@ class EngineAgent(Agent):
         #: The longest wait for a move so far, in seconds.
         self.slowest_move = 0.0
 
-    def act(self, env: Env, states: Any, key: Array) -> np.ndarray:
+    def act(self, env: Env, states: State, key: Array) -> np.ndarray:
         if not isinstance(env, Xiangqi):
             raise InputError(f"an engine plays xiangqi, not {env.family}")
-        states = jax.device_get(states)
+        games = cast(XiangqiState, jax.device_get(states))
         try:
             process = self._process or self._start()
-            actions = [self._action(process, env, take(states, n)) for n in range(size_of(states))]
+            actions = [self._action(process, env, take(games, n)) for n in range(size_of(games))]
         except BaseException as error:
             self.close()  # a late answer must not be taken for the next one
             if isinstance(error, ProcessError):
@@ -154,7 +155,7 @@ class EngineAgent(Agent):
         process.send("isready")
         self._await_ready(process)
 
-    def _action(self, process: Process, env: Xiangqi, state: Any) -> int:
+    def _action(self, process: Process, env: Xiangqi, state: XiangqiState) -> int:
         self._forget(process)
         start, moves = env.history(state)
         played = ["moves", *(_shift_ranks(m, self._first_rank) for m in moves)] if moves else []

@@ -17,7 +17,7 @@ from plyzero.common.terminal import progress_bar
 from plyzero.store import runs
 from plyzero.store.atomic import write_atomically
 from plyzero.yuxi.designer import flags, page, tables
-from plyzero.yuxi.designer.games import Table
+from plyzero.yuxi.designer.games import Simulator
 from plyzero.yuxi.designer.survey import Plan, survey
 from plyzero.yuxi.designer.tables import Findings, Row
 
@@ -123,12 +123,12 @@ def _study(
     bar: Progress, agent: NetworkAgent, plan: Plan, seed: int, env: Yuxi, name: str
 ) -> Findings:
     task = bar.add_task(name, total=plan.games(env) + _LIKELY_LOOKS * plan.second_look)
-    table = Table(env, agent, functools.partial(bar.advance, task))
-    played = survey(table, plan, seed)
-    suspects, left_out = flags.suspects(played, plan.suspects)
+    simulator = Simulator(env, agent, functools.partial(bar.advance, task))
+    played = survey(simulator, plan, seed)
+    suspects, left_out = flags.find_suspects(played, plan.suspects)
     bar.update(task, total=plan.games(env) + 2 * len(suspects) * plan.second_look)
-    raised = flags.broken_invariants(table, played)
-    raised += flags.judge(table, suspects, plan, seed)
+    raised = flags.broken_invariants(simulator, played)
+    raised += flags.judge(simulator, suspects, plan, seed)
     bar.update(task, total=1, completed=1)
     return Findings(played, raised, left_out, f"snapshots/{name}")
 

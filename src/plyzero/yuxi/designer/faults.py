@@ -15,12 +15,12 @@ RUNAWAY = 2
 
 @dataclasses.dataclass(frozen=True)
 class Fault:
-    """A figure of a card's games that should not pass a limit."""
+    """A statistic of a card's games that should not pass a limit."""
 
     kind: str
-    #: Words the figure, which is a share or, where there is a control, a difference of two.
+    #: The sentence for the statistic: a share or, where there is a control, a difference of two.
     finding: str
-    #: The figure of each game, and NaN for one that does not count.
+    #: The statistic of each game, and NaN for one that does not count.
     measure: Callable[[Outcomes], np.ndarray]
     limit: float
     #: 1 if the fault lies above the limit, and -1 if below.
@@ -31,7 +31,7 @@ class Fault:
     effects: int = 0
     #: The snapshot stands just before this.
     since: Mark = Mark.PLAYED
-    #: Its highest value picks the game to show. The default is the figure's worst.
+    #: Its highest value picks the game to show. The default is the statistic's worst.
     example: Callable[[Outcomes], np.ndarray] | None = None
 
     def suspicion(self, survey: Survey) -> np.ndarray:
@@ -49,8 +49,7 @@ class Fault:
         likely = [x.mean(axis=1) - x.std(axis=1) / np.sqrt(x.shape[1]) for x in excess]
         # Decks differ in strength, so a card's score at home says little about the card.
         best = likely[0] if self.measure is _score else np.maximum(*likely)
-        suspicion: np.ndarray = best - max(self.limit / 2, 0.02)
-        return suspicion
+        return best - max(self.limit / 2, 0.02)
 
 
 def _score(outcomes: Outcomes) -> np.ndarray:

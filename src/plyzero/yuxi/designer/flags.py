@@ -16,7 +16,7 @@ from plyzero.arena.statistics import Estimate
 from plyzero.yuxi.designer import deals
 from plyzero.yuxi.designer.deals import Deals
 from plyzero.yuxi.designer.faults import Fault, faults
-from plyzero.yuxi.designer.games import Mark, Table
+from plyzero.yuxi.designer.games import Mark, Simulator
 from plyzero.yuxi.designer.survey import SECOND_LOOK, Plan, Played, Survey
 
 RISK = 0.05
@@ -29,7 +29,7 @@ class Flag:
     kind: str
     card: str  # empty if no card is to blame
     finding: str
-    figure: Estimate
+    estimate: Estimate
     games: int
     snapshot: str
     moves: tuple[str, ...]
@@ -45,7 +45,7 @@ class Suspect:
     played: list[Played] = dataclasses.field(default_factory=list)
     values: np.ndarray = dataclasses.field(default_factory=lambda: np.zeros(0))
 
-    def figure(self, risk: float) -> Estimate:
+    def estimate(self, risk: float) -> Estimate:
         counted = self.values[~np.isnan(self.values)]
         if self.fault.control:
             return statistics.bounded_mean(counted, risk)
@@ -53,10 +53,10 @@ class Suspect:
 
     def past_limit(self, risk: float) -> np.ndarray:
         """Whether the mean, and each end of its interval, lies on the faulty side."""
-        return self.fault.side * (np.array(self.figure(risk)) - self.fault.limit) > 0
+        return self.fault.side * (np.array(self.estimate(risk)) - self.fault.limit) > 0
 
 
-def suspects(survey: Survey, most: int) -> tuple[list[Suspect], int]:
+def find_suspects(survey: Survey, most: int) -> tuple[list[Suspect], int]:
     """Returns the suspects, and how many more there were past the most for a test."""
     found, left_out = [], 0
     effects = np.array([len(card.effects) for card in survey.env.cards])
@@ -68,51 +68,53 @@ def suspects(survey: Survey, most: int) -> tuple[list[Suspect], int]:
     return found, left_out
 
 
-def judge(table: Table, accused: Sequence[Suspect], plan: Plan, seed: int) -> list[Flag]:
+def judge(simulator: Simulator, suspects: Sequence[Suspect], plan: Plan, seed: int) -> list[Flag]:
     """Plays on with each suspect until its interval is past the limit, or its mean is not."""
-    risk, in_doubt = RISK / max(len(accused), 1) / plan.looks, list(accused)
+    risk, in_doubt = RISK / max(len(suspects), 1) / plan.looks, list(suspects)
     for number in range(plan.looks):
         games = plan.second_look * 2 ** max(number - 1, 0)  # Each look doubles the games.
-        look(table, in_doubt, games, (seed, SECOND_LOOK + number))
+        look(simulator, in_doubt, games, (seed, SECOND_LOOK + number))
         verdicts = [(suspect, suspect.past_limit(risk)) for suspect in in_doubt]
         in_doubt = [suspect for suspect, past in verdicts if past[0] and not past.all()]
     flags: dict[tuple[str, int, int], Flag] = {}
-    for suspect in accused:
+    for suspect in suspects:
         same = suspect.fault.kind, suspect.card, suspect.fault.effects
         if suspect.past_limit(risk).all() and same not in flags:
-            flags[same] = _flag(table, suspect)
+            flags[same] = _flag(simulator, suspect)
     return list(flags.values())
 
 
-def look(table: Table, accused: Sequence[Suspect], games: int, seed: Sequence[int]) -> None:
+def look(
+    simulator: Simulator, suspects: Sequence[Suspect], games: int, seed: Sequence[int]
+) -> None:
     """Adds that many new games to each suspect's."""
-    if not accused:
+    if not suspects:
         return
-    arms = [_deals(table, suspect, games, seed) for suspect in accused]
-    outcomes = table.play(join([dealt for pair in arms for dealt in pair]))
+    arms = [_deals(simulator, suspect, games, seed) for suspect in suspects]
+    outcomes = simulator.play(join([dealt for pair in arms for dealt in pair]))
     blocks = (take(outcomes, slice(n, n + games)) for n in range(0, len(outcomes.score), games))
-    for suspect, pair in zip(accused, arms, strict=True):
+    for suspect, pair in zip(suspects, arms, strict=True):
         found, *control = (next(blocks) for _ in pair)
         values = suspect.fault.measure(found) - sum(map(suspect.fault.measure, control))
         suspect.values = np.append(suspect.values, values)
         suspect.played.append(Played(pair[0], found))
 
 
-def broken_invariants(table: Table, survey: Survey) -> list[Flag]:
+def broken_invariants(simulator: Simulator, survey: Survey) -> list[Flag]:
     """One flag if any game broke an invariant, which needs no second look."""
     played = join([*survey.seats.values(), survey.field, survey.anywhere, survey.home])
     if not (broken := played.outcomes.have(Mark.BROKEN)).any():
         return []
-    shown = _example(table, played, int(broken.argmax()), Mark.BROKEN)
+    shown = _example(simulator, played, int(broken.argmax()), Mark.BROKEN)
     finding = "the rules' code breaks an invariant in {} of the games"
     return [
         Flag("broken invariant", "", finding, statistics.exact_share(broken), len(broken), *shown)
     ]
 
 
-def _deals(table: Table, suspect: Suspect, games: int, seed: Sequence[int]) -> list[Deals]:
+def _deals(simulator: Simulator, suspect: Suspect, games: int, seed: Sequence[int]) -> list[Deals]:
     """The deals with the card and, where the fault has a control, the same without it."""
-    env, control = table.env, suspect.fault.control
+    env, control = simulator.env, suspect.fault.control
     if control == "average":
         dealt = deals.at_random(env, games, seed)
         others = np.random.default_rng([*seed, 1]).integers(len(env.cards), size=games)
@@ -121,17 +123,19 @@ def _deals(table: Table, suspect: Suspect, games: int, seed: Sequence[int]) -> l
     return [dealt, dealt.without_watched()] if control else [dealt]
 
 
-def _flag(table: Table, suspect: Suspect) -> Flag:
+def _flag(simulator: Simulator, suspect: Suspect) -> Flag:
     fault, played = suspect.fault, join(suspect.played)
-    telling = fault.example(played.outcomes) if fault.example else fault.side * suspect.values
-    shown = _example(table, played, int(np.nan_to_num(telling, nan=-1e9).argmax()), fault.since)
-    name, figure = table.env.cards[suspect.card].name, suspect.figure(0.025)
-    return Flag(fault.kind, name, fault.finding, figure, len(suspect.values), *shown)
+    severity = fault.example(played.outcomes) if fault.example else fault.side * suspect.values
+    shown = _example(
+        simulator, played, int(np.nan_to_num(severity, nan=-1e9).argmax()), fault.since
+    )
+    name, estimate = simulator.env.cards[suspect.card].name, suspect.estimate(0.025)
+    return Flag(fault.kind, name, fault.finding, estimate, len(suspect.values), *shown)
 
 
 def _example(
-    table: Table, played: Played, game: int, since: Mark
+    simulator: Simulator, played: Played, game: int, since: Mark
 ) -> tuple[str, tuple[str, ...], str]:
-    first, moves, last = table.replay(*played, game, since)
-    picture = table.env.render(first if since is Mark.BROKEN else last, 0)
-    return table.env.dump(first), tuple(moves), picture
+    first, moves, last = simulator.replay(*played, game, since)
+    picture = simulator.env.render(first if since is Mark.BROKEN else last, 0)
+    return simulator.env.dump(first), tuple(moves), picture

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -17,6 +18,7 @@ from envs_jax.yuxi.state import YuxiState
 from envs_jax.yuxi.tables import NO_CARD
 from plyzero.agents.batching import batch_size, join, take
 from plyzero.agents.searching import NetworkAgent
+from plyzero.networks.interface import Variables
 from plyzero.search import SearchConfig
 from plyzero.search.core import search
 from plyzero.search.dynamics import choose
@@ -44,16 +46,15 @@ class Mark(enum.IntFlag):
 class Outcomes(NamedTuple):
     """How N games went."""
 
-    score: Any  # float32[N]: player 0's, from 0 to 1, averaged over the die's faces
-    points: Any  # int32[N, 2]: the final scores, without the die
-    stalled: Any  # bool[N]: the round limit came with cells still empty
-    marks: Any  # int32[N]
-    length: Any  # int32[N]: decisions
-    actions: Any  # int8[N, most decisions]
+    score: np.ndarray  # float32[N]: player 0's, from 0 to 1, averaged over the die's faces
+    points: np.ndarray  # int32[N, 2]: the final scores, without the die
+    stalled: np.ndarray  # bool[N]: the round limit came with cells still empty
+    marks: np.ndarray  # int32[N]
+    length: np.ndarray  # int32[N]: decisions
+    actions: np.ndarray  # int8[N, most decisions]
 
     def have(self, mark: Mark) -> np.ndarray:
-        found: np.ndarray = self.marks & mark.value != 0
-        return found
+        return np.not_equal(self.marks & mark.value, 0)
 
 
 class _Lane(NamedTuple):
@@ -67,7 +68,7 @@ class _Lane(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Table:
+class Simulator:
     """An agent that plays both sides. `on_games` hears how many more games are over."""
 
     env: Yuxi
@@ -121,11 +122,12 @@ class Table:
 
 
 @jax.jit
-def _start(env: Yuxi, sign: Array, deal: Any) -> _Lane:
-    state = rules.start(env.rules, deal.piles, deal.decks, deal.starter)
+def _start(env: Yuxi, sign: Array, deal: Deals) -> _Lane:
+    piles, decks, starter, watched = map(jnp.asarray, deal)
+    state = rules.start(env.rules, piles, decks, starter)
     zero, actions = jnp.int32(0), jnp.zeros(_DECISIONS_A_ROUND * env.board.round_limit, jnp.int8)
-    state = state.replace(die_sign=sign * rules.die_sign("first", deal.starter))
-    return _Lane(state, deal.watched, zero, zero, actions)
+    state = state.replace(die_sign=sign * rules.die_sign("first", starter))
+    return _Lane(state, watched, zero, zero, actions)
 
 
 @jax.jit
@@ -156,25 +158,23 @@ def _advance(env: Yuxi, lane: _Lane, action: Array) -> _Lane:
     def take_one(number: Array, lane: _Lane) -> _Lane:
         mask, chosen = env.legal_action_mask(lane.state), number == 0
         after = _decide(env, lane, jnp.where(chosen, action, jnp.argmax(mask)))
-        result: _Lane = choose(~_over(lane) & (chosen | (mask.sum() == 1)), after, lane)
-        return result
+        return choose(~_over(lane) & (chosen | (mask.sum() == 1)), after, lane)
 
-    result: _Lane = jax.lax.fori_loop(0, 2, take_one, lane)
-    return result
+    return jax.lax.fori_loop(0, 2, take_one, lane)
 
 
 def _outcome(env: Yuxi, lane: _Lane) -> Outcomes:
     end = lane.state
     stalled = (end.turn == 2 * env.board.round_limit - 1) & jnp.any(end.units == NO_CARD)
     score = (1 + end.rewards[0]) / 2
-    return Outcomes(score, env.scores(end), stalled, lane.marks, lane.length, lane.actions)
+    return Outcomes._make([score, env.scores(end), stalled, lane.marks, lane.length, lane.actions])
 
 
 @functools.cache
-def _program(network: Any, config: SearchConfig, lanes: int) -> Any:
+def _program(network: nn.Module, config: SearchConfig, lanes: int) -> Callable[..., Outcomes]:
     """Compiles the playing of a queue of deals. A lane whose game ends takes the next."""
 
-    def play(shared: tuple[Yuxi, Any, Array], queue: tuple[Deals, Array]) -> Outcomes:
+    def play(shared: tuple[Yuxi, Variables, Array], queue: tuple[Deals, Array]) -> Outcomes:
         (env, variables, sign), (deals, wanted) = shared, queue
         evaluate, count = network_evaluator(env, network, variables), wanted.sum()
         starts = jax.vmap(functools.partial(_start, env, sign))(deals)
@@ -196,8 +196,7 @@ def _program(network: Any, config: SearchConfig, lanes: int) -> Any:
             return numbers, choose(ended, take(starts, numbers), games), outcomes
 
         first = jnp.arange(lanes), take(starts, slice(lanes)), outcome(starts)
-        outcomes: Outcomes = jax.lax.while_loop(lambda c: c[0].min() < count, move, first)[2]
-        return outcomes
+        return jax.lax.while_loop(lambda carry: carry[0].min() < count, move, first)[2]
 
     specs: dict[str, Any] = {
         "in_specs": (PartitionSpec(), PartitionSpec(AXIS)),

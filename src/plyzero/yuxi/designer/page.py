@@ -70,8 +70,8 @@ def _seats(verdict: Verdict, rows: list[Row]) -> Iterator[_Markup]:
         (
             [
                 _tag("td", HOLDERS[row["die"]], " (in force)" * row["in_force"]),
-                _figure(row["first_player_score"], _SHARE, 0.5),
-                _figure(row["first_player_lead"], _LEAD, 0),
+                _estimate_cell(row["first_player_score"], _SHARE, 0.5),
+                _estimate_cell(row["first_player_lead"], _LEAD, 0),
                 _tag("td", f"{row['games']:,}"),
             ]
             for row in rows
@@ -91,7 +91,7 @@ def _flags(found: Findings, rows: list[Row]) -> Iterator[_Markup]:
         f" {found.left_out} lesser suspects got no second look." if found.left_out else "",
     )
     for flag, row in zip(found.flags, rows, strict=True):
-        figure = "{:.1%} ({:.1%} to {:.1%})".format(*flag.figure)
+        figure = "{:.1%} ({:.1%} to {:.1%})".format(*flag.estimate)
         title = _tag("b", f"{flag.card}, {flag.kind}" if flag.card else flag.kind)
         yield _tag(
             "details",
@@ -113,7 +113,7 @@ def _decks(rows: list[Row], matchups: list[Row]) -> Iterator[_Markup]:
     yield _Markup(heat_map.draw([row["deck"] for row in rows], matchups))
     scores = _table(
         ["Deck", f"Score against the others, in {rows[0]['games']:,} games"],
-        ([_tag("td", row["deck"]), _figure(row["score"], _SHARE, 0.5)] for row in rows),
+        ([_tag("td", row["deck"]), _estimate_cell(row["score"], _SHARE, 0.5)] for row in rows),
     )
     yield _tag("details", _tag("summary", "Each deck's score"), scores, open="")
 
@@ -132,9 +132,9 @@ def _cards(rows: list[Row]) -> Iterator[_Markup]:
             [
                 _tag("td", row["card"], _Markup("<br>"), _tag("small", row["text"])),
                 _tag("td", row["decks"]),
-                _figure(row["play_rate"], ".0f%"),
-                _figure(row["effect_on_score"], _POINTS, 0),
-                _figure(row["effect_on_lead"], _LEAD, 0),
+                _estimate_cell(row["play_rate"], ".0f%"),
+                _estimate_cell(row["effect_on_score"], _POINTS, 0),
+                _estimate_cell(row["effect_on_lead"], _LEAD, 0),
             ]
             for row in rows
         ),
@@ -158,10 +158,10 @@ def _changes(rows: list[Row]) -> Iterator[_Markup]:
                 _tag("td", row["what"]),
                 _tag("td", row["name"]),
                 *(
-                    _figure(row.get(when), _POINTS if "card" in row["what"] else _SHARE)
+                    _estimate_cell(row.get(when), _POINTS if "card" in row["what"] else _SHARE)
                     for when in ("before", "after")
                 ),
-                _figure(row.get("change"), _POINTS, 0),
+                _estimate_cell(row.get("change"), _POINTS, 0),
             ]
             for row in shown
         ),
@@ -173,14 +173,16 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[_Markup]]) -> _Markup:
     return _tag("div", _tag("table", *(_tag("tr", *cells) for cells in lines)), class_="wide")
 
 
-def _figure(figure: Estimate | None, form: str, even: float | None = None) -> _Markup:
-    """A cell. A form that ends in `%` shows shares, and `even` is the value that says nothing."""
-    if figure is None:
+def _estimate_cell(estimate: Estimate | None, form: str, even: float | None = None) -> _Markup:
+    """A form that ends in `%` shows shares, and `even` is the value that says nothing."""
+    if estimate is None:
         return _tag("td")
     unit = "%" * form.endswith("%")
-    mean, low, high = (format(x * (100 if unit else 1), form.rstrip("%")) for x in figure)
+    mean, low, high = (format(x * (100 if unit else 1), form.rstrip("%")) for x in estimate)
     shade = ""
     if even is not None:
-        shade = ("above" if figure.mean > even else "below") if figure.excludes(even) else "open"
+        shade = (
+            ("above" if estimate.mean > even else "below") if estimate.excludes(even) else "open"
+        )
     interval = _tag("small", f"({low} to {high})")
     return _tag("td", f"{mean}{unit} ", interval, class_=f"figure {shade}".strip())

@@ -11,7 +11,7 @@ from envs_jax.yuxi.rules import DIE_RULES
 from plyzero.agents.batching import join
 from plyzero.yuxi.designer import deals
 from plyzero.yuxi.designer.deals import Deals
-from plyzero.yuxi.designer.games import Outcomes, Table
+from plyzero.yuxi.designer.games import Outcomes, Simulator
 from plyzero.yuxi.designer.seats import Verdict, judge
 
 # The streams of random numbers under a report's seed. Those from SECOND_LOOK on are for flags.
@@ -72,14 +72,13 @@ class Survey:
     home: Played
 
     def by_card(self, values: np.ndarray) -> np.ndarray:
-        """Lays a figure of `anywhere` or `home` out as [cards, deals]."""
+        """Lays a statistic of `anywhere` or `home` out as [cards, deals]."""
         return values.reshape(len(self.env.cards), -1)
 
     def against_average(self, values: np.ndarray) -> np.ndarray:
-        """[cards, deals]: a figure of `anywhere`, less its mean over all cards on that deal."""
+        """[cards, deals]: a statistic of `anywhere`, less its mean over all cards on that deal."""
         by_card = self.by_card(values.astype(float))
-        excess: np.ndarray = by_card - by_card.mean(axis=0)
-        return excess
+        return by_card - by_card.mean(axis=0)
 
     def first_player(self, die: str) -> tuple[np.ndarray, np.ndarray]:
         """The starter's score, and lead in points before the die, in each game under a rule."""
@@ -112,16 +111,15 @@ class Survey:
 
 def lead(outcomes: Outcomes) -> np.ndarray:
     """Player 0's final lead in points, before the die."""
-    points: np.ndarray = outcomes.points[:, 0] - outcomes.points[:, 1]
-    return points
+    return outcomes.points[:, 0] - outcomes.points[:, 1]
 
 
-def survey(table: Table, plan: Plan, seed: int) -> Survey:
+def survey(simulator: Simulator, plan: Plan, seed: int) -> Survey:
     """Plays all the games that are known beforehand."""
-    env, cards = table.env, range(len(table.env.cards))
+    env, cards = simulator.env, range(len(simulator.env.cards))
 
     def play(dealt: Deals, die: str | None = None) -> Played:
-        return Played(dealt, table.play(dealt, die))
+        return Played(dealt, simulator.play(dealt, die))
 
     seats = deals.at_random(env, plan.seats, (seed, SEATS))
     anywhere = deals.at_random(env, plan.anywhere, (seed, ANYWHERE))

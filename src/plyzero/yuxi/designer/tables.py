@@ -128,8 +128,8 @@ def _flag(found: Findings, flag: Flag) -> Row:
     return {
         "kind": flag.kind,
         "card": flag.card,
-        "finding": flag.finding.format(f"{flag.figure.mean:.1%}"),
-        "figure": flag.figure,
+        "finding": flag.finding.format(f"{flag.estimate.mean:.1%}"),
+        "figure": flag.estimate,
         "games": flag.games,
         "snapshot": found.snapshot_file(flag),
         "moves": "\n".join(flag.moves),
@@ -140,13 +140,13 @@ def _changes(old: Survey, new: Survey) -> Iterator[Row]:
     """Both surveys played the same deals, so each difference is taken deal by deal."""
 
     def row(what: str, name: str, was: np.ndarray | None, now: np.ndarray | None) -> Row:
-        figures = {"before": was, "after": now}
-        figures["change"] = None if was is None or now is None else now - was
+        samples = {"before": was, "after": now}
+        samples["change"] = None if was is None or now is None else now - was
         known = {
             key: _bounded(
                 statistics.bounded_mean(x), -1 if key == "change" or "card" in what else 0
             )
-            for key, x in figures.items()
+            for key, x in samples.items()
             if x is not None
         }
         return {"what": what, "name": name, **known}

@@ -6,19 +6,22 @@ so it carries over to any card file, deck file and board.
 """
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import chex
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from envs_jax.inputs import PathLike
 from envs_jax.yuxi import Yuxi, belief, piles
 from envs_jax.yuxi.cards import COPY_LIMITS, Card, Operation, Title, Trait, Trigger, Weather
 from envs_jax.yuxi.state import HAND_LIMIT, NO_DECK, YuxiState, card_limit
 from envs_jax.yuxi.tables import NO_CARD, Tables
+from plyzero.networks.interface import Variables
 from plyzero.store import tensors
 
 FORMAT_VERSION = 1
@@ -32,9 +35,9 @@ _SOFT_FILTERS = ((0.02, 1.0), (0.1, 0.5), (0.3, 0.3))
 class Knowledge(NamedTuple):
     """What the belief reads besides the game's own tables."""
 
-    limits: Any  # int32[cards]: the most copies in a deck; 0 in the padding
-    tags: Any  # for each kind of tag, float32[cards, tags]
-    variables: Any = None
+    limits: np.ndarray  # int32[cards]: the most copies in a deck; 0 in the padding
+    tags: list[np.ndarray]  # for each kind of tag, float32[cards, tags]
+    variables: Variables | None = None
 
 
 class Rater(nn.Module):
@@ -61,7 +64,7 @@ class BelievingYuxi(Yuxi):
     compile_key = Yuxi.compile_key
 
     @classmethod
-    def of(cls, env: Yuxi, variables: Any = None) -> "BelievingYuxi":
+    def of(cls, env: Yuxi, variables: Variables | None = None) -> "BelievingYuxi":
         """The same game. Its decks are the ones that the belief knows."""
         other = object.__new__(cls)
         vars(other).update(vars(env))
@@ -92,7 +95,7 @@ class BelievingYuxi(Yuxi):
             for slack, power in _SOFT_FILTERS
         ]
         lacking = jnp.min(jnp.maximum(seen[:, None] - copies, 0).sum(0), where=known, initial=99)
-        situation = [
+        situation: list[ArrayLike] = [
             jnp.log1p(seen.sum()),
             jnp.log1p(lacking),
             lacking == 0,
@@ -102,7 +105,7 @@ class BelievingYuxi(Yuxi):
             jnp.mean(state.units == NO_CARD),
             self.board.deck_size / 25,
         ]
-        features: list[Any] = [
+        features: list[ArrayLike] = [
             *(jnp.log(expected + 0.01) / 2 + 1 for expected in (counted, filtered, *softened)),
             *_likeness(tables, seen),
             *(seen == number for number in range(3)),
@@ -122,7 +125,10 @@ class BelievingYuxi(Yuxi):
         return log_chances(self.tables.belief.variables, clues.features, clues.room)
 
     def resample_hidden(self, state: YuxiState, key: Array) -> YuxiState:
-        """Draws the hand and then the deck, without replacement and within the copy limits."""
+        """Draws the hand and then the deck, without replacement and within the copy limits.
+
+        The draw is by Gumbel-top-k (Kool, van Hoof and Welling, 2019, arXiv:1903.06059).
+        """
         own_key, draw_key, shuffle_key = jax.random.split(key, 3)
         clues = self.clues(state)
         chances = log_chances(self.tables.belief.variables, clues.features, clues.room)
@@ -145,9 +151,10 @@ class BelievingYuxi(Yuxi):
         return belief.redeal(self.rules, state, cards, jnp.int32(NO_DECK), own_key)
 
 
-def log_chances(variables: Any, features: Array, room: Array) -> Array:
+def log_chances(variables: Variables, features: Array, room: Array) -> Array:
     """From the clues of any number of positions to log chances [..., cards, 2]."""
-    logits: Any = Rater().apply(variables, features.astype(jnp.float32))
+    chex.assert_equal_shape_prefix([features, room], room.ndim)
+    logits = jnp.asarray(Rater().apply(variables, features.astype(jnp.float32)))
     return jax.nn.log_softmax(jnp.where(room[..., None] > 0, logits, _IMPOSSIBLE), axis=-2)
 
 
@@ -156,12 +163,13 @@ def count_cards(pile: Array, capacity: int) -> Array:
     return jnp.sum(pile[:, None] == np.arange(capacity), axis=0, dtype=jnp.float32)
 
 
-def fresh_variables(env: BelievingYuxi, key: Array) -> Any:
+def fresh_variables(env: BelievingYuxi, key: Array) -> Variables:
     """Untrained weights."""
-    return Rater().lazy_init(key, jax.eval_shape(lambda: env.clues(env.init(key)).features))
+    features = jax.eval_shape(lambda: env.clues(env.init(key)).features)
+    return dict(Rater().lazy_init(key, features))
 
 
-def save(path: PathLike, variables: Any) -> None:
+def save(path: PathLike, variables: Variables) -> None:
     tensors.save(path, "belief", FORMAT_VERSION, variables, {})
 
 

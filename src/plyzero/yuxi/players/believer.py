@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from jax import Array
 
-from envs_jax import Env
+from envs_jax import Env, State
 from envs_jax.inputs import PathLike
 from envs_jax.yuxi import Yuxi
 from plyzero.agents import pretrained
@@ -31,7 +31,7 @@ class Believer(Agent):
         self._source, self._options = str(agent), options
         self._ready: tuple[Env, Env, Agent] | None = None
 
-    def act(self, env: Env, states: Any, key: Array) -> np.ndarray:
+    def act(self, env: Env, states: State, key: Array) -> np.ndarray:
         assert isinstance(env, Yuxi)
         if self._ready is None or self._ready[0] is not env:
             self._ready = env, belief.believing(env), load_agent(self._source, env, **self._options)

@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from typing import Any
+from typing import cast
 
 import flax.linen as nn
 import jax
@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from envs_jax import Env
+from envs_jax import Env, State
 from envs_jax.inputs import PathLike
 from envs_jax.yuxi import Yuxi
 from envs_jax.yuxi.state import FIRST_CELL, FIRST_SWAP, YuxiState
@@ -43,17 +43,17 @@ class Online(Agent):
         self._source, self._exchange = str(agent), checked(exchange, bool, "online: exchange")
         self._policies: dict[str, NetworkAgent] = {}
 
-    def act(self, env: Env, states: Any, key: Array) -> np.ndarray:
+    def act(self, env: Env, states: State, key: Array) -> np.ndarray:
         assert isinstance(env, Yuxi)
-        plain, states = _without_exchange(env), jax.device_get(states)
+        plain, states = _without_exchange(env), cast(YuxiState, jax.device_get(states))
         if env.board.name not in self._policies:
             self._policies[env.board.name] = load_agent(self._source, plain, sims=0)
         policy = self._policies[env.board.name]
         actions = np.full(size_of(states), _NO_SWAP, np.int32)
-        if (open_ := states.may_swap & self._exchange).any():
+        if (may_swap := states.may_swap & self._exchange).any():
             best = functools.partial(_best_swaps, policy.network, env, policy.variables)
             size = 1 if len(actions) == 1 else batch_size(8)
-            actions[open_] = in_batches(best, size, take(states, open_))
+            actions[may_swap] = in_batches(best, size, take(states, may_swap))
         if (rest := actions == _NO_SWAP).any():
             declined = states.replace(may_swap=np.zeros_like(states.may_swap))
             actions[rest] = policy.act(plain, take(declined, rest), key)

@@ -14,7 +14,7 @@ from plyzero.agents.batching import take
 from plyzero.arena import statistics
 from plyzero.cli import main
 from plyzero.yuxi.designer import deals, flags, survey, tables
-from plyzero.yuxi.designer.games import Mark, Table
+from plyzero.yuxi.designer.games import Mark, Simulator
 
 ODD = '=1+1 <script>"&'
 PLAIN = [{"name": f"Pawn {n}", "points": 3 + n % 2} for n in range(8)]
@@ -58,8 +58,8 @@ def rows(report, table, **wanted):
     return [row for row in report.tables[table] if wanted.items() <= row.items()]
 
 
-def table(env):
-    return Table(env, plyzero.load_agent("pretrained", env, sims=0))
+def simulator(env):
+    return Simulator(env, plyzero.load_agent("pretrained", env, sims=0))
 
 
 @pytest.mark.slow
@@ -162,11 +162,11 @@ def test_reordered_cards_get_the_same_deals(files):
 def test_games_match_the_host_and_do_not_depend_on_their_lane():
     env = Yuxi("3x3")
     dealt = deals.at_home(env, 3, 150, [0])
-    played = table(env).play(dealt)
-    turned = table(env).play(take(dealt, slice(None, None, -1)))
+    played = simulator(env).play(dealt)
+    turned = simulator(env).play(take(dealt, slice(None, None, -1)))
     assert (played.actions == turned.actions[::-1]).all()
     for game in 0, 77, 149:
-        *_, end = table(env).replay(dealt, played, game, Mark.PLAYED)
+        *_, end = simulator(env).replay(dealt, played, game, Mark.PLAYED)
         assert end.terminated and (1 + end.rewards[0]) / 2 == played.score[game]
         assert (env.scores(end) == played.points[game]).all()
 
@@ -177,7 +177,7 @@ def test_a_broken_invariant_is_flagged_with_the_move_that_broke_it(files):
         def invariants(self, before, after):
             return invariants.hold(self.rules, self.tables, before, after) | {"x": after.turn < 3}
 
-    played = table(Faulty("3x3", files["before"], files["decks"]))
+    played = simulator(Faulty("3x3", files["before"], files["decks"]))
     [flag] = flags.broken_invariants(played, survey.survey(played, survey.Plan(*[4] * 5), 0))
     assert flag.moves == ("end",) and played.env.load(flag.snapshot).turn == 2
 

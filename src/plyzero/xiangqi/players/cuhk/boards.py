@@ -1,16 +1,18 @@
 """Positions without their past, which is all that the paper's players know, and their inputs."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from envs_jax import State
 from envs_jax.backend import barrier
 from envs_jax.xiangqi import movement, points, tables
 from envs_jax.xiangqi.board import ADVISOR, CANNON, ELEPHANT, HORSE, KING, ROOK, SOLDIER
 from envs_jax.xiangqi.points import FILES, NOWHERE, RANKS
+from envs_jax.xiangqi.state import XiangqiState
 from envs_jax.xiangqi.tables import KINDS, NUM_ACTIONS, SLOTS
 
 CELLS = RANKS * FILES
@@ -25,12 +27,13 @@ _POINTS = (16 * np.arange(RANKS)[:, None] + np.arange(FILES)).ravel()
 class Board(NamedTuple):
     """One position or a batch. The fields are those of a state."""
 
-    pieces: Any
-    legal: Any
-    current_player: Any
+    pieces: Array
+    legal: Array
+    current_player: Array
 
     @classmethod
-    def of(cls, state: Any) -> "Board":
+    def of(cls, state: State) -> "Board":
+        assert isinstance(state, XiangqiState)
         return cls(state.pieces, state.legal, state.current_player)
 
 

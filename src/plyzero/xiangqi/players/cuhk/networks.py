@@ -1,8 +1,9 @@
 """The selectors and the evaluation network, and the files that hold them."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import chex
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -10,6 +11,7 @@ import numpy as np
 from jax import Array
 
 from envs_jax.inputs import InputError, PathLike
+from plyzero.networks.interface import Variables
 from plyzero.networks.kernels import convolve
 from plyzero.store import tensors
 from plyzero.xiangqi.players.cuhk.boards import CELLS
@@ -31,11 +33,11 @@ class Selector(nn.Module):
         hidden = nn.relu(nn.Dense(self.sizes[2])(planes.reshape(len(planes), -1)))
         return nn.Dense(CELLS)(hidden)
 
-    def fresh(self, key: Array) -> list[Any]:
+    def fresh(self, key: Array) -> list[Variables]:
         """New weights for all eight."""
         shapes = [(1, 10, 9, 8 + (number != PIECE_SELECTOR)) for number in range(SELECTORS)]
         keys = jax.random.split(key, SELECTORS)
-        return [self.init(key, jnp.zeros(shape)) for key, shape in zip(keys, shapes, strict=True)]
+        return [dict(self.init(k, jnp.zeros(shape))) for k, shape in zip(keys, shapes, strict=True)]
 
 
 class Evaluator(nn.Module):
@@ -49,16 +51,16 @@ class Evaluator(nn.Module):
             features = nn.relu(nn.Dense(size)(features))
         return 100 * nn.Dense(1)(features)[:, 0]
 
-    def fresh(self, key: Array) -> Any:
+    def fresh(self, key: Array) -> Variables:
         """New weights."""
-        return self.init(key, jnp.zeros((1, 213)))
+        return dict(self.init(key, jnp.zeros((1, 213))))
 
 
 class Trained(NamedTuple):
     """A network with its weights."""
 
-    network: Any
-    weights: Any
+    network: Selector | Evaluator
+    weights: chex.ArrayTree
 
 
 def save(path: PathLike, trained: Trained) -> None:

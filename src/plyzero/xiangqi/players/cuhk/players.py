@@ -2,16 +2,16 @@
 
 import functools
 from pathlib import Path
-from typing import Any
 
 import jax
 import numpy as np
 from jax import Array
 
-from envs_jax import Env
+from envs_jax import Env, State
 from envs_jax.inputs import PathLike
 from plyzero.agents.base import Agent
 from plyzero.agents.batching import batch_size, size_of, take
+from plyzero.networks.interface import Variables
 from plyzero.xiangqi.players.cuhk import boards as inputs
 from plyzero.xiangqi.players.cuhk import networks
 from plyzero.xiangqi.players.cuhk.boards import Board
@@ -36,14 +36,12 @@ _MATE = 1000.0
 def likeliest_moves(selectors: Trained, boards: Board) -> np.ndarray:
     """The candidate of each board with the largest product of the two selectors' odds."""
     found = candidates(selectors, boards, FOUR_PIECES)
-    chosen: np.ndarray = found.action[best_of(found, found.odds)]
-    return chosen
+    return found.action[best_of(found, found.odds)]
 
 
 def evaluate(evaluator: Trained, boards: Board) -> np.ndarray:
     """Red's scores."""
-    scores: np.ndarray = run_on_boards(functools.partial(_evaluate, *evaluator), boards)
-    return scores
+    return np.asarray(run_on_boards(functools.partial(_evaluate, *evaluator), boards))
 
 
 class Supervised(Agent):
@@ -55,7 +53,7 @@ class Supervised(Agent):
         self._folder = Path(str(weights)).expanduser()
         self.selectors = networks.load(self._folder / self._file, Selector)
 
-    def act(self, env: Env, states: Any, key: Array) -> np.ndarray:
+    def act(self, env: Env, states: State, key: Array) -> np.ndarray:
         return likeliest_moves(self.selectors, jax.device_get(Board.of(states)))
 
 
@@ -75,20 +73,19 @@ class Evaluating(Reinforced):
         super().__init__(weights)
         self.evaluator = networks.load(self._folder / EVALUATOR, Evaluator)
 
-    def act(self, env: Env, states: Any, key: Array) -> np.ndarray:
+    def act(self, env: Env, states: State, key: Array) -> np.ndarray:
         states, size = jax.device_get(states), batch_size(256)  # Bounds the leaves in memory.
         parts = (take(states, slice(n, n + size)) for n in range(0, size_of(states), size))
         return np.concatenate([self._choose(env, part) for part in parts])
 
-    def _choose(self, env: Env, states: Any) -> np.ndarray:
+    def _choose(self, env: Env, states: State) -> np.ndarray:
         found = candidates(self.selectors, Board.of(states), self.widths[0])
         # The paper has no repetition rule. Its first ply sees ours, or it would lose by them.
         moves = take(states, found.board), found.action
         after, ended, reward = run_on_boards(functools.partial(_by_the_rules, env), *moves)
         scores = np.where(ended, _MATE * reward, 0.0)
         self._score(found, after, scores, ~ended)
-        chosen: np.ndarray = found.action[best_of(found, scores)]
-        return chosen
+        return found.action[best_of(found, scores)]
 
     def _score(self, found: Candidates, after: Board, scores: np.ndarray, rows: np.ndarray) -> None:
         """Fills in those rows of the root moves' scores."""
@@ -128,9 +125,9 @@ class Minimax(Evaluating):
             values = self._value(step(take(after, move[tried]), replies.action[tried]), 2)
             np.minimum.at(scores, move[tried], values)
             waiting &= ~tried
-            unsettled = np.isin(np.arange(len(scores)), move[waiting])
+            undecided = np.isin(np.arange(len(scores)), move[waiting])
             floor = np.full(found.board[-1] + 1, -np.inf)
-            np.maximum.at(floor, found.board[~unsettled], scores[~unsettled])
+            np.maximum.at(floor, found.board[~undecided], scores[~undecided])
             alive = waiting & (scores >= floor[found.board])[move]
             # Every reply to each board's most promising move, and the next one to the others.
             next_rank = rank[alive].min(initial=len(rank))
@@ -139,19 +136,18 @@ class Minimax(Evaluating):
 
 def step(boards: Board, actions: np.ndarray) -> Board:
     """Makes a move on each board."""
-    after: Board = run_on_boards(_step, boards, actions.astype(np.int32))
-    return after
+    return run_on_boards(_step, boards, actions.astype(np.int32))
 
 
 _step = jax.jit(jax.vmap(inputs.step))
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _evaluate(network: Evaluator, weights: Any, boards: Board) -> Any:
-    return network.apply(weights, jax.vmap(inputs.features)(boards))
+def _evaluate(network: Evaluator, weights: Variables, boards: Board) -> Array:
+    return jax.numpy.asarray(network.apply(weights, jax.vmap(inputs.features)(boards)))
 
 
 @jax.jit
-def _by_the_rules(env: Env, states: Any, actions: Array) -> tuple[Board, Array, Array]:
+def _by_the_rules(env: Env, states: State, actions: Array) -> tuple[Board, Array, Array]:
     after = jax.vmap(env.step)(states, actions)
     return Board.of(after), after.terminated, after.rewards[:, 0] * (1 - 2 * states.current_player)

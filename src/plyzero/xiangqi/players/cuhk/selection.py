@@ -2,18 +2,21 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from envs_jax.xiangqi.tables import KINDS
 from plyzero.agents.batching import batch_size, in_batches, size_of, take
+from plyzero.networks.interface import Variables
 from plyzero.xiangqi.players.cuhk import boards as inputs
 from plyzero.xiangqi.players.cuhk.boards import OWNS, Board
 from plyzero.xiangqi.players.cuhk.networks import PIECE_SELECTOR, Selector, Trained
 
+T = TypeVar("T")
 #: The odds given to what is not legal.
 NONE = -1.0
 # int[16, 17]: each piece's actions, and then others as padding.
@@ -77,8 +80,7 @@ def candidates(selectors: Trained, boards: Board, width: Width) -> Candidates:
     odds = by_piece[board, piece][row] * by_move[row, column]
     found = Candidates(board[row], actions[row, column], odds)
     place = np.arange(len(row)) - np.searchsorted(found.board, found.board)
-    narrowed: Candidates = take(found, place < width.moves)
-    return narrowed
+    return take(found, place < width.moves)
 
 
 def best_of(found: Candidates, scores: np.ndarray) -> np.ndarray:
@@ -87,21 +89,21 @@ def best_of(found: Candidates, scores: np.ndarray) -> np.ndarray:
     return order[np.unique(found.board, return_index=True)[1]]
 
 
-def run_on_boards(function: Callable[..., Any], *arguments: Any) -> Any:
+def run_on_boards(function: Callable[..., T], *arguments: object) -> T:
     """Calls compiled code in one of two sizes of batch, so that a few boards cost little."""
     size = 16 if size_of(arguments) <= 32 else batch_size(128)
     return in_batches(function, size, *arguments)
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _pieces(network: Selector, weights: Any, boards: Board) -> Array:
-    logits: Any = network.apply(weights, jax.vmap(inputs.piece_planes)(boards))
-    return jax.numpy.take_along_axis(jax.nn.softmax(logits), jax.vmap(inputs.cells)(boards)[0], 1)
+def _pieces(network: Selector, weights: Variables, boards: Board) -> Array:
+    logits = jnp.asarray(network.apply(weights, jax.vmap(inputs.piece_planes)(boards)))
+    return jnp.take_along_axis(jax.nn.softmax(logits), jax.vmap(inputs.cells)(boards)[0], 1)
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _moves(network: Selector, weights: Any, boards: Board, pieces: Array) -> Array:
-    logits: Any = network.apply(weights, jax.vmap(inputs.move_planes)(boards, pieces))
-    pick = functools.partial(jax.numpy.take_along_axis, axis=1)
-    destinations = pick(jax.vmap(inputs.cells)(boards)[1], jax.numpy.asarray(_ACTIONS)[pieces])
+def _moves(network: Selector, weights: Variables, boards: Board, pieces: Array) -> Array:
+    logits = jnp.asarray(network.apply(weights, jax.vmap(inputs.move_planes)(boards, pieces)))
+    pick = functools.partial(jnp.take_along_axis, axis=1)
+    destinations = pick(jax.vmap(inputs.cells)(boards)[1], jnp.asarray(_ACTIONS)[pieces])
     return pick(jax.nn.softmax(logits), destinations)

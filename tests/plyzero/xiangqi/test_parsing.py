@@ -4,7 +4,7 @@ import pytest
 
 from envs_jax import InputError
 from envs_jax.xiangqi import fen
-from plyzero.xiangqi.players.commands import parse_go, parse_position
+from plyzero.xiangqi.gui.parsing import parse_go, parse_position
 
 
 def go(text, player=0, milliseconds=False):

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 
 from envs_jax.xiangqi.board import Board
 from envs_jax.xiangqi.notation import read_move
-from plyzero.xiangqi.players.commands import Game, Limits
-from plyzero.xiangqi.players.thinker import Choice, Thinker
+from plyzero.xiangqi.gui.parsing import GuiPosition, Limits
+from plyzero.xiangqi.gui.thinker import Choice, Thinker
 
 # Seconds that `stop` waits for a first search, which beats an unconsidered move.
 _STOP_GRACE = 0.2
@@ -22,7 +22,7 @@ class Turn:
     def __init__(
         self,
         thinker: Thinker,
-        game: Game,
+        game: GuiPosition,
         allowed: Sequence[str],
         limits: Limits,
         on_choice: Callable[[Choice, float], None],

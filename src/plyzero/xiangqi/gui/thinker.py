@@ -9,17 +9,18 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
-from envs_jax import Env
+from envs_jax.xiangqi import Xiangqi
 from envs_jax.xiangqi.rules import MOVE_LIMIT
+from envs_jax.xiangqi.state import XiangqiState
 from plyzero.agents.base import Agent, AgentError
 from plyzero.agents.searching import SearchingAgent
-from plyzero.xiangqi.players.commands import Game, Limits, parse_position
-from plyzero.xiangqi.players.mates import plies_to_mate
+from plyzero.xiangqi.gui.mates import plies_to_mate
+from plyzero.xiangqi.gui.parsing import GuiPosition, Limits, parse_position
 
 # Wide steps, because each rung costs a compilation before `readyok`.
 _RUNG_RATIO = 8
@@ -53,7 +54,7 @@ class _Rung:
 class Thinker:
     """Starts compiling at once, on a thread of its own."""
 
-    def __init__(self, env: Env, agent: Agent, seed: int = 0) -> None:
+    def __init__(self, env: Xiangqi, agent: Agent, seed: int = 0) -> None:
         self.name = agent.name
         self._env, self._agent = env, agent
         self._rng = np.random.default_rng(abs(seed))
@@ -78,7 +79,11 @@ class Thinker:
             self._agent.close()
 
     def choices(
-        self, game: Game, allowed: Sequence[str], limits: Limits, seconds_left: Callable[[], float]
+        self,
+        game: GuiPosition,
+        allowed: Sequence[str],
+        limits: Limits,
+        seconds_left: Callable[[], float],
     ) -> Iterator[Choice]:
         """Yields a quick choice among the allowed moves, then the best that there is time for."""
         self._first_rung_ready.wait()
@@ -120,7 +125,7 @@ class Thinker:
         finally:
             self._first_rung_ready.set()
 
-    def _compile(self, agent: Agent, state: Any) -> _Rung:
+    def _compile(self, agent: Agent, state: XiangqiState) -> _Rung:
         # The first run compiles. A second gives the time, unless that would take long.
         higher = self._rungs and _sims(agent) > _sims(self._rungs[-1].agent)
         for _ in range(1 if higher and self._rungs[-1].seconds > 0.5 else 2):
@@ -128,14 +133,14 @@ class Thinker:
             list(self._choose(agent, 1, state, self._env.moves(state)))
         return _Rung(agent, time.monotonic() - started)
 
-    def _state(self, game: Game) -> Any:
+    def _state(self, game: GuiPosition) -> XiangqiState:
         state = _played_on(self._env.load(game.fen))
         for move in game.moves:
             state = _played_on(self._env.play(state, move))
         return state
 
     def _choose(
-        self, agent: Agent, depth: int, state: Any, allowed: Sequence[str]
+        self, agent: Agent, depth: int, state: XiangqiState, allowed: Sequence[str]
     ) -> Iterator[Choice]:
         """Yields the agent's choice, unless it insists on a banned move."""
         env = self._env
@@ -163,7 +168,7 @@ class Thinker:
         return jax.random.key(int(self._rng.integers(2**31)))
 
 
-def _with_mate(choice: Choice, game: Game, seconds_left: float) -> Choice:
+def _with_mate(choice: Choice, game: GuiPosition, seconds_left: float) -> Choice:
     """A search only estimates, so a mate has to be proved apart."""
     if choice.score is None:
         return choice
@@ -189,7 +194,7 @@ def _ladder(agent: Agent) -> list[Agent]:
     return [*(_ladder(lower) if lower else []), agent]
 
 
-def _played_on(state: Any) -> Any:
+def _played_on(state: XiangqiState) -> XiangqiState:
     """Overrules a repetition or a draw, since the GUI is the referee. The history stays."""
     state = jax.device_get(state)
     return state.replace(

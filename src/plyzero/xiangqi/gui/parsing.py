@@ -23,8 +23,8 @@ _NUMERIC = ("time", "increment", "opptime", "oppincrement", "oppmovestogo", "mov
 # fmt: on
 
 
-class Game(NamedTuple):
-    """A game so far."""
+class GuiPosition(NamedTuple):
+    """The position that the GUI set, with the moves that count towards repetitions."""
 
     fen: str  # no earlier position can recur
     moves: tuple[str, ...]  # since then, in ICCS
@@ -43,7 +43,7 @@ class Limits(NamedTuple):
     moves: tuple[str, ...] = ()  # UCI's `searchmoves`
 
 
-def parse_position(words: Sequence[str]) -> Game:
+def parse_position(words: Sequence[str]) -> GuiPosition:
     """Reads what follows `position`. Repetitions that the GUI played through are accepted."""
     lower = [word.lower() for word in words]
     split = lower.index("moves") if "moves" in lower else len(words)
@@ -67,7 +67,7 @@ def parse_position(words: Sequence[str]) -> Game:
         now = fen.Position(
             tuple(board.points), board.player, 0 if captured else quiet_plies, move_number
         )
-    return Game(fen.write(start), tuple(moves), board)
+    return GuiPosition(fen.write(start), tuple(moves), board)
 
 
 def parse_go(words: Sequence[str], player: int, milliseconds: bool) -> Limits:

@@ -8,9 +8,9 @@ from typing import TextIO
 
 from envs_jax.inputs import InputError
 from envs_jax.xiangqi.notation import ICCS, iccs
-from plyzero.xiangqi.players.commands import Game, Limits, parse_go, parse_position
-from plyzero.xiangqi.players.thinker import Choice, Thinker
-from plyzero.xiangqi.players.turn import Turn
+from plyzero.xiangqi.gui.parsing import GuiPosition, Limits, parse_go, parse_position
+from plyzero.xiangqi.gui.thinker import Choice, Thinker
+from plyzero.xiangqi.gui.turn import Turn
 
 _PART_OF_POSITION = re.compile(
     rf"position\S*|fen|startpos|moves|(?:[^/]+/){{9}}.*|{ICCS}", re.IGNORECASE
@@ -26,7 +26,9 @@ class Server:
         self._thinker, self._replies = thinker, replies
         self._writing = threading.Lock()
         self._ucci, self._milliseconds = True, False
-        self._game: Game | None = parse_position(["startpos"])  # None after a refused position
+        self._game: GuiPosition | None = parse_position(
+            ["startpos"]
+        )  # None after a refused position
         self._banned: set[str] = set()
         self._turn: Turn | None = None
 
