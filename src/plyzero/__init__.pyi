@@ -4,8 +4,8 @@ from .agents import Agent as Agent
 from .agents import AgentError as AgentError
 from .agents import load_agent as load_agent
 from .agents import make_agent as make_agent
-from .analysis.comparing import Comparison as Comparison
 from .analysis.comparing import compare as compare
+from .analysis.comparison import Comparison as Comparison
 from .arena import MatchError as MatchError
 from .arena import MatchResult as MatchResult
 from .arena import match as match
