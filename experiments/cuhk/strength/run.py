@@ -102,7 +102,8 @@ def main(size: SizeName, /, records: Path | None = None, out: Path | None = None
         names += [f"engine:nodes={n}" for n in chosen.nodes]
         agents = [agent(name) for name in names]
         points = round_robin(Openings.of(env), agents, chosen.openings, MATCH_SEED).points
-        elo, totals = ratings(points, names.index(ENGINE)).round().tolist(), points.sum(0).tolist()
+        pooled = points.sum(axis=0, keepdims=True)
+        elo, totals = ratings(pooled, names.index(ENGINE)).round().tolist(), pooled[0].tolist()
         rows = zip(names, elo, totals, agents, strict=True)
         players = {name: {"elo": e, "points": p} | _nodes(a) for name, e, p, a in rows}
         return {"seed": MATCH_SEED, "games_a_meeting": 2 * chosen.openings, "players": players}

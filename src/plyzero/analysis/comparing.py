@@ -13,9 +13,10 @@ from plyzero.analysis.comparison import Comparison, Rating
 from plyzero.analysis.comparison_plot import plot
 from plyzero.analysis.entrants import entrants_of
 from plyzero.arena import ratings
-from plyzero.arena.matches import has_stakes
 from plyzero.arena.openings import Openings
+from plyzero.arena.returns import has_stakes
 from plyzero.arena.rules import game_options, rules_for, runs_among
+from plyzero.arena.statistics import Estimate
 from plyzero.common.options import Range, Seed, checked
 from plyzero.store import runs
 from plyzero.store.atomic import write_atomically
@@ -46,14 +47,14 @@ def compare(
         not, has the options that its runs trained on.
       map: A map file, for `tactics`.
       env: Other options of the game. They and `map` prevail over those of the runs.
-      games: Between each two players. It is rounded up to whole pairs.
+      games: Between each two players. It is rounded up to whole deals.
       points: The most agents to take from each run, at even shares of its time.
       seed: Fixes the starts and every random choice.
-      opening_moves: Random whole moves before each pair of games. The default is the game's.
+      opening_moves: Random whole moves before the games of each deal. The default is the game's.
       out: A new or empty folder. The default is a new one under `runs/`.
       progress: Whether to show a progress bar on standard error, if that is a terminal.
     """
-    starts = -(-checked(games, Annotated[int, Range(1)], "games") // 2)
+    games = checked(games, Annotated[int, Range(1)], "games")
     points = checked(points, Annotated[int, Range(1, MAX_PLAYERS)], "points")
     seed = checked(seed, Seed, "seed")
     folder = runs.fresh_path(out, "compare", "choose a new folder")
@@ -62,27 +63,35 @@ def compare(
     entrants = [e for a in dict.fromkeys(agents) for e in entrants_of(a, rules.env, points, notes)]
     if not 2 <= len(entrants) <= MAX_PLAYERS:
         raise InputError(f"a round robin takes 2 to {MAX_PLAYERS} players, not {len(entrants)}")
-    if (total := 2 * starts * math.comb(len(entrants), 2)) > MAX_GAMES:
+    per_deal = ratings.games_per_deal(rules.env.num_players)
+    deals = math.ceil(games / per_deal)
+    games = deals * per_deal
+    if (total := games * math.comb(len(entrants), 2)) > MAX_GAMES:
         raise InputError(
             f"{total:,} games are over the limit, {MAX_GAMES:,}; lower games or points"
         )
 
     players = [make_agent(entrant.agent, rules.env) for entrant in entrants]
     openings = Openings.of(rules.env, opening_moves, rules.split)
-    table = ratings.round_robin(openings, players, starts, seed, progress)
+    table = ratings.round_robin(openings, players, deals, seed, progress)
     if table.unfinished:
         notes.append(f"{table.unfinished} games never ended, and are rated as draws")
     anchor = next((n for n, entrant in enumerate(entrants) if entrant.step is None), 0)
-    elos = ratings.ratings(table.points, anchor).tolist()
+    elos, scores = ratings.ratings(table.points, anchor), table.scores.tolist()
     rated = tuple(
         Rating(
-            entrant.name, entrant.step, entrant.seconds, elo, low, high, *table.against_the_rest(n)
+            e.name,
+            e.step,
+            e.seconds,
+            *Estimate(*elos[n].tolist()),
+            scores[n],
+            *table.mean_return(n),
         )
-        for n, (entrant, (elo, low, high)) in enumerate(zip(entrants, elos, strict=True))
+        for n, e in enumerate(entrants)
     )
-    measure: Literal["elo", "reward"] = "reward" if has_stakes(table.rewards) else "elo"
+    measure: Literal["elo", "reward"] = "reward" if has_stakes(table.returns) else "elo"
     result = Comparison(
-        folder, rated, rated[anchor].name, 2 * starts, measure, openings.moves, tuple(notes)
+        folder, rated, rated[anchor].name, games, measure, openings.moves, tuple(notes)
     )
     folder.mkdir(parents=True, exist_ok=True)
     write_atomically(folder / "ratings.csv", csv_bytes(result.to_dict()["ratings"]))

@@ -4,6 +4,8 @@ import dataclasses
 from pathlib import Path
 from typing import Any, Literal
 
+from plyzero.arena.returns import format_return
+
 
 @dataclasses.dataclass(frozen=True)
 class Rating:
@@ -49,14 +51,15 @@ class Comparison:
         return dataclasses.asdict(self) | {"path": str(self.path)}
 
     def __str__(self) -> str:
-        title, form = ("Elo", "+.0f") if self.measure == "elo" else ("Return", "+.3g")
+        by_elo = self.measure == "elo"
+        title, written = ("Elo", "{:+.0f}".format) if by_elo else ("Return", format_return)
         width = max(len(rating.name) for rating in self.ratings)
         lines = [f"{'':{width}}  Minutes  Score  {title:>8}  95% interval"]
         for r in sorted(self.ratings, key=lambda r: r.estimate(self.measure), reverse=True):
             minutes = "" if r.seconds is None else f"{r.seconds / 60:.1f}"
             mean, low, high = r.estimate(self.measure)
-            interval = "the anchor" if low == high else f"{low:{form}} to {high:{form}}"
-            value = format(mean, form)
+            interval = "the anchor" if low == high else f"{written(low)} to {written(high)}"
+            value = written(mean)
             lines.append(f"{r.name:{width}}  {minutes:>7}  {r.score:5.0%}  {value:>8}  {interval}")
         opened = f", after {self.opening_moves} random opening moves" if self.opening_moves else ""
         played = "; ".join([f"Each two played {self.games} games{opened}", *self.notes])

@@ -2,17 +2,17 @@
 
 import dataclasses
 import functools
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import jax
 import numpy as np
 from jax import Array
 
-from envs_jax import Env
+from envs_jax import Env, State
 from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys, take
 from plyzero.agents.simple import legal_masks
 from plyzero.arena.decided import is_decided
-from plyzero.arena.games import put, step_games
+from plyzero.arena.games import put, random_keys, step_games
 from plyzero.common.options import Range, checked
 from plyzero.runtime import traces
 from plyzero.search.dynamics import belongs_to, fingerprint
@@ -43,16 +43,16 @@ class Openings:
 
     @classmethod
     def of(cls, env: Env, moves: int | None = None, split: Split = "test") -> "Openings":
-        """Surveys a game's openings. If nearly all decide the game, they are halved in length."""
+        """Surveys a game's openings. If nearly all decide the game, their length is halved."""
         moves = env.opening_moves if moves is None else moves
         moves = checked(moves, Annotated[int, Range(0, 1000)], "opening_moves")
         rng = np.random.default_rng(0)
         while moves:
             starts = cls(env).draw(_SURVEYED, jax.random.key(0))
             positions, whole = _random_moves(env, starts, moves, rng)
-            prints = _fingerprints(positions)
-            distinct = rng.permutation(np.unique(prints, return_index=True)[1])
-            own = distinct[(whole & belongs_to(split, prints))[distinct]][:_EXAMINED]
+            fingerprints = _fingerprints(positions)
+            distinct = rng.permutation(np.unique(fingerprints, return_index=True)[1])
+            own = distinct[(whole & belongs_to(split, fingerprints))[distinct]][:_EXAMINED]
             if np.sum(~is_decided(env, take(positions, own))) >= _FEWEST_HELD_OUT:
                 return cls(env, moves, split, held_out=True)
             some = np.flatnonzero(whole[:_EXAMINED])
@@ -66,14 +66,14 @@ class Openings:
         key = jax.random.key(seed)
         return key if self.split == "test" else jax.random.fold_in(key, _STREAMS[self.split])
 
-    def groups(self, starts: Any) -> list[int | None]:
-        """Tells apart held-out openings, which are a sample of the game's and may repeat."""
+    def groups(self, starts: State) -> list[int | None]:
+        """Each start's fingerprint if openings are held out, since those are few and repeat."""
         return _fingerprints(starts).tolist() if self.held_out else [None] * size_of(starts)
 
-    def draw(self, count: int, key: Array) -> Any:
+    def draw(self, count: int, key: Array) -> State:
         """Draws starts. Only the moves are drawn again, so that deals keep their odds."""
         keys = split_keys(key, count)
-        starts = jax.tree.map(
+        starts: State = jax.tree.map(
             np.array, in_batches(functools.partial(_init, self.env), batch_size(128), keys)
         )
         rng, waiting = np.random.default_rng(keys[0]), np.arange(count if self.moves else 0)
@@ -93,11 +93,11 @@ class Openings:
 
 
 def _random_moves(
-    env: Env, starts: Any, moves: int, rng: np.random.Generator
-) -> tuple[Any, np.ndarray]:
+    env: Env, starts: State, moves: int, rng: np.random.Generator
+) -> tuple[State, np.ndarray]:
     """Returns the positions after that many whole moves, and which games lasted through them."""
     count, states, masks = size_of(starts), jax.tree.map(np.array, starts), legal_masks(env, starts)
-    chance, made = rng.integers(2**32, size=(count, 2), dtype=np.uint32), np.zeros(count, int)
+    chance, made = random_keys(rng, count), np.zeros(count, int)
     for number in range(_LONGEST_MOVE * moves):
         if not (games := np.flatnonzero((made < moves) & ~states.terminated)).size:
             break
@@ -111,9 +111,9 @@ def _random_moves(
     return states, (made == moves) & ~states.terminated
 
 
-def _fingerprints(states: Any) -> np.ndarray:
-    prints: np.ndarray = in_batches(_fingerprint_each, batch_size(128), states)
-    return prints
+def _fingerprints(states: State) -> np.ndarray:
+    fingerprints: np.ndarray = in_batches(_fingerprint_each, batch_size(128), states)
+    return fingerprints
 
 
 _fingerprint_each = jax.jit(jax.vmap(fingerprint))
@@ -121,5 +121,5 @@ _fingerprint_each = jax.jit(jax.vmap(fingerprint))
 
 @jax.jit
 @traces.kept
-def _init(env: Env, keys: Array) -> Any:
+def _init(env: Env, keys: Array) -> State:
     return jax.vmap(lambda key: env.init(jax.random.split(key)[0]))(jax.random.wrap_key_data(keys))

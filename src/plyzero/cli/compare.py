@@ -33,7 +33,7 @@ def command(
       games: How many games each two players play.
       points: The most agents to take from each run, at even shares of its time.
       seed: Fixes the starts and every random choice.
-      opening_moves: Random whole moves before each pair. Without it, the game's number.
+      opening_moves: Random whole moves before each deal. Without it, the game's number.
       out: A new folder for elo.png and ratings.csv. Without it, one under runs/.
       json: Print the ratings as JSON.
     """

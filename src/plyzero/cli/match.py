@@ -23,17 +23,17 @@ def command(
     split: Split | None = None,
     json: bool = False,
 ) -> None:
-    """Plays games in pairs, with the same start and the seats swapped, and prints the score.
+    """Plays each deal with the first agent in every seat, and prints its score and return.
 
     Args:
       game: The game, as for `plyzero train`. It has the options that the runs trained on.
       agent: random, greedy, uct:sims=400, engine:command=..., or a run such as runs/a:sims=32.
-      opponent: Another agent.
+      opponent: The agent in all other seats. In a game for one, it plays the same deals alone.
       map: A .tbsmap file, for the game `tactics`.
       env: An option of the game, such as exchange=true, in place of a run's. May be repeated.
       games: How many games.
       seed: Fixes the starts and every random choice.
-      opening_moves: Random whole moves before each pair. Without it, the game's number.
+      opening_moves: Random whole moves before each deal. Without it, the game's number.
       split: Whose starts and chance to use. Without it, the held-out test.
       json: Print the first agent's result as JSON.
     """

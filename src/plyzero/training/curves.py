@@ -2,25 +2,36 @@
 
 import dataclasses
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from plyzero.common import figures
 from plyzero.training.loop import Metrics
 
-MOST_POINTS = 2000
-# Title: the names in the log, or their common start.
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MAX_POINTS = 2000
+_SCORE, _RETURN = "Score (95% interval)", "Mean return (95% interval)"
+_ENTROPY = "Policy entropy, and KL of search from it"
+# What the first two panels take from an evaluation: a mean, and the ends of its interval.
+_KEYS = {_SCORE: ("score", "low", "high"), _RETURN: ("reward", "reward_low", "reward_high")}
+# Each panel's title, and the pattern of its names in the log. Any other metric gets its own panel.
 _PANELS = {
-    "Score (95% interval)": ("score_",),
-    "Losses": ("loss_",),
-    "Policy entropy, and KL of search from it": ("policy_entropy", "search_kl"),
-    "Squared value error on fresh games": ("value_error",),
-    "Self-play results": ("draw_rate", "player_0_score"),
-    "On held-out records": ("validation_",),
-    "Mean age of a drawn position (steps)": ("replay_age",),
+    _RETURN: "score_.*",
+    _SCORE: "score_.*",
+    "Losses": "loss(_.*)?",
+    _ENTROPY: "policy_entropy|search_kl",
+    "Squared value error on fresh games": "value_error",
+    "Self-play return of each seat": r"return_\d+",
+    "Self-play results": "draw_rate|player_0_score",
+    "On held-out records": "validation_.*",
+    "Mean age of a drawn position (steps)": "replay_age",
 }
-_SCORE, _RETURN = ("score", "low", "high"), ("reward", "reward_low", "reward_high")
+_NOT_DRAWN = "step|games|positions|evaluations|updates|learning_rate|weight_norm|overflow|.*seconds"
+_COLUMNS, _MAX_PANELS = 3, 18
 
 
 def says_more_by_return(result: Mapping[str, float]) -> bool:
@@ -31,7 +42,7 @@ def says_more_by_return(result: Mapping[str, float]) -> bool:
 
 @dataclasses.dataclass
 class _Series:
-    """Every so-manyth point, and the latest."""
+    """One point in every `stride`, and the latest. The stride doubles when there are too many."""
 
     points: list[tuple[int, Any]] = dataclasses.field(default_factory=list)
     seen: int = 0
@@ -41,13 +52,13 @@ class _Series:
         if (self.seen - 1) % self.stride:
             self.points.pop()
         self.points.append((step, value))
-        if len(self.points) > MOST_POINTS and self.seen % self.stride == 0:
+        if len(self.points) > MAX_POINTS and self.seen % self.stride == 0:
             self.points, self.stride = self.points[::2], 2 * self.stride
         self.seen += 1
 
 
 class Curves:
-    """Takes the entries of a log one by one."""
+    """Takes the entries of a log one by one, and plots whichever metrics they hold."""
 
     def __init__(self, log: Iterable[Metrics] = ()) -> None:
         self.series: dict[str, _Series] = defaultdict(_Series)
@@ -61,34 +72,46 @@ class Curves:
             self._by_return |= isinstance(value, dict) and says_more_by_return(value)
 
     def png(self) -> bytes:
-        panels = {
-            title: names
-            for title, starts in _PANELS.items()
-            if (names := [name for name in self.series if name.startswith(starts)])
-        }
-        rows = max(-(-len(panels) // 3), 1)
+        """Draws the curves so far."""
+        panels = list(self._panels().items())[:_MAX_PANELS]
+        rows = max(math.ceil(len(panels) / _COLUMNS), 1)
         figure = figures.new(13, 3.5 * rows)
-        for number, (title, names) in enumerate(panels.items(), 1):
-            axes = figure.add_subplot(rows, 3, number, sharex=next(iter(figure.axes), None))
+        for number, (title, names) in enumerate(panels, 1):
+            axes = figure.add_subplot(rows, _COLUMNS, number, sharex=next(iter(figure.axes), None))
             for name in names:
-                self._draw(axes, name)
-            title = title.replace("Score", "Mean return") if self._by_return else title
-            axes.set(title=title, xlabel="step")
+                self._draw(axes, title, name)
+            axes.set(title=figures.plain(title), xlabel="step")
             axes.grid(alpha=0.3)
-            if len(axes.lines) > 1:
+            if len(names) > 1 or title in _KEYS:
                 axes.legend(fontsize="small")
         return figures.png(figure)
 
-    def _draw(self, axes: Any, name: str) -> None:
+    def _panels(self) -> dict[str, list[str]]:
+        """Each panel's title, and the names of its series."""
+        panels = {
+            title: [name for name in self.series if re.fullmatch(pattern, name)]
+            for title, pattern in _PANELS.items()
+        }
+        if not self._by_return:
+            del panels[_RETURN]
+        if "search_kl" not in self.series:
+            del panels[_ENTROPY]
+        placed = {name for names in panels.values() for name in names}
+        for name in self.series:
+            if name not in placed and not re.fullmatch(_NOT_DRAWN, name):
+                panels[name] = [name]
+        return {title: names for title, names in panels.items() if names}
+
+    def _draw(self, axes: "Axes", title: str, name: str) -> None:
         steps, values = zip(*self.series[name].points, strict=True)
-        label = figures.plain(name.removeprefix("score_").removeprefix("loss_"))
-        if not name.startswith("score_"):
+        label = name.removeprefix("score_").removeprefix("loss_").replace("return_", "player ")
+        label = "total" if name == "loss" else figures.plain(label)
+        if title not in _KEYS:
             marker = "." if len(steps) < 20 else ""
             axes.plot(steps, values, linewidth=1, marker=marker, label=label)
             return
-        keys = _RETURN if self._by_return else _SCORE
-        mean, low, high = ([value.get(key, math.nan) for value in values] for key in keys)
-        (line,) = axes.plot(steps, mean, marker=".", label=label)
+        mean, low, high = ([value.get(key, math.nan) for value in values] for key in _KEYS[title])
+        (line,) = axes.plot(steps, mean, marker=".", label=f"against {label}")
         axes.fill_between(steps, low, high, color=line.get_color(), alpha=0.15)
-        if not self._by_return:
+        if title == _SCORE:
             axes.set_ylim(0, 1.02)

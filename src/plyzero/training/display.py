@@ -9,6 +9,7 @@ from rich.live import Live
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 from rich.text import Text
 
+from plyzero.arena.returns import format_return
 from plyzero.training.curves import says_more_by_return
 from plyzero.training.loop import Budget, Metrics
 
@@ -18,18 +19,34 @@ _SECONDS_BETWEEN_LINES = 15
 def summary(metrics: Metrics, positions_per_step: int) -> str:
     """Two lines on how a run stands."""
     speed = positions_per_step / (metrics["selfplay_seconds"] + metrics["learner_seconds"])
-    accuracy = metrics.get("validation_accuracy")
-    held_out = "" if accuracy is None else f" | held-out accuracy {accuracy:.1%}"
-    results = {name[6:]: v for name, v in metrics.items() if name.startswith("score_")}
+    parts = [
+        f"step {metrics['step']:,}",
+        f"{metrics['games']:,} games",
+        f"{speed:,.0f} positions/s",
+    ]
+    if losses := [f"{name} {loss:.3f}" for name, loss in _named("loss_", metrics).items()]:
+        parts.append(f"loss: {', '.join(losses)}")
+    elif "loss" in metrics:
+        parts.append(f"loss {metrics['loss']:.3f}")
+    if "validation_accuracy" in metrics:
+        parts.append(f"held-out accuracy {metrics['validation_accuracy']:.1%}")
+    return f"{' | '.join(parts)}\n{_standing(_named('score_', metrics))}"
+
+
+def _named(prefix: str, metrics: Metrics) -> Metrics:
+    """The metrics whose names have this prefix, without it."""
+    return {name.removeprefix(prefix): v for name, v in metrics.items() if name.startswith(prefix)}
+
+
+def _standing(results: Metrics) -> str:
+    """The latest evaluation against each opponent."""
     if any(map(says_more_by_return, results.values())):
-        measure, scores = "return", [f"{k} {v['reward']:+.2f}" for k, v in results.items()]
-    else:
-        measure, scores = "score", [f"{k} {v['score']:.0%}" for k, v in results.items()]
-    return (
-        f"step {metrics['step']:,} | {metrics['games']:,} games | {speed:,.0f} positions/s | "
-        f"loss: policy {metrics['loss_policy']:.3f}, value {metrics['loss_value']:.3f}{held_out}\n"
-        f"{measure} against: {', '.join(scores) or 'not yet measured'}"
-    )
+        returns = (
+            f"{k} {format_return(v['reward'])} ({v['score']:.0%})" for k, v in results.items()
+        )
+        return f"return (and score) against: {', '.join(returns)}"
+    scores = (f"{name} {result['score']:.0%}" for name, result in results.items())
+    return f"score against: {', '.join(scores) or 'not yet measured'}"
 
 
 def preparing(shown: bool) -> contextlib.AbstractContextManager[object]:

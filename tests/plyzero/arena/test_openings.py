@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 import plyzero
-from plyzero.agents.batching import join
+from envs_jax import absorb
 from plyzero.arena.decided import is_decided
 from plyzero.arena.openings import Openings
 from plyzero.training.config import EvaluationConfig
 from plyzero.training.evaluation import Tracker
 from plyzero.training.selfplay import new_games
 from tests.plyzero.arena.toys import LINES, Noughts, Takes, stored_run
-from tests.toy import Pile
+from tests.toy import Pile, Solitaire, Trio
 
 KEY = jax.random.key(0)
 
@@ -60,10 +60,41 @@ def test_openings_that_would_all_decide_the_game_are_shortened():
 
 
 def test_only_a_sure_result_counts_as_decided():
-    env = Pile()
-    piles = join([jax.tree.map(np.atleast_1d, env.position(n)) for n in range(1, 7)])
-    piles = piles.replace(rewards=piles.rewards.reshape(-1, 2))
-    assert is_decided(env, piles).tolist() == [True] * 3 + [False] * 3
+    assert is_decided(Pile(), piles(range(1, 7))).tolist() == [True] * 3 + [False] * 3
+
+
+def piles(sizes):
+    return jax.device_get(jax.vmap(Pile().position)(np.array(sizes)))
+
+
+class Gamble(Pile):
+    """Whoever takes the last stone wins on every roll but one in eight."""
+
+    def step(self, state, action, key):
+        after = super().step(state, action)
+        return after.replace(
+            rewards=after.rewards * jax.random.choice(key, np.array([-1] + [1] * 7))
+        )
+
+
+class Costly(Pile):
+    """The last stone pays 1, but taking three at once costs 5."""
+
+    def step(self, state, action, key=None):
+        after = super().step(state, action)
+        cost = 5 * (action == 2) * jax.numpy.where(np.arange(2) == state.current_player, 1, -1)
+        return absorb(state, after.replace(rewards=after.rewards - cost))
+
+
+def test_a_likely_win_or_a_paid_last_move_is_no_sure_win():
+    assert is_decided(Gamble(), piles([1, 2, 3])).tolist() == [True, False, False]
+    assert is_decided(Costly(), piles([2, 3])).tolist() == [True, False]
+
+
+@pytest.mark.parametrize(("env", "moves", "kept"), [(Trio(), 4, 4), (Solitaire(), 4, 2)])
+def test_openings_suit_any_number_of_players_and_dice(env, moves, kept):
+    starts = Openings.of(env, moves).draw(64, KEY)
+    assert set(starts.turn.tolist()) == {kept} and not starts.terminated.any()
 
 
 def test_a_match_shares_neither_starts_nor_chance_with_the_evaluation(tmp_path):
@@ -105,6 +136,8 @@ def test_repeating_a_few_held_out_openings_does_not_narrow_the_interval():
     openings = {game.opening for game in result.games}
     assert 10 < len(openings) < 200
     lucky = set(sorted(openings)[::2])
-    swayed = [dataclasses.replace(g, score=float(g.opening in lucky)) for g in result.games]
+    swayed = [
+        dataclasses.replace(g, seat=0, returns=(g.opening in lucky, 0.5)) for g in result.games
+    ]
     result = plyzero.MatchResult.of(swayed)
     assert result.score_high - result.score_low > 0.15

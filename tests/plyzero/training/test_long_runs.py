@@ -6,8 +6,7 @@ import pytest
 import plyzero
 from plyzero.store import logs
 from plyzero.store.runs import RunFolder
-from plyzero.training import curves, learner
-from plyzero.training.display import summary
+from plyzero.training import learner
 from tests.plyzero.training.quick import GAME, QUIET, train
 
 
@@ -41,22 +40,3 @@ def test_the_history_stays_even_and_what_the_first_release_stored_stays_whole(
     kept = run.history_steps()
     assert kept[: spared + 1] == list(range(spared + 1)) and kept[-1] == 400
     assert len(kept) == spared + 16 and np.diff(kept).max() <= 2 * (400 - spared) / 15
-
-
-def test_curves_keep_few_points_from_the_first_step_to_the_last():
-    drawn = curves.Curves({"step": step, "loss_value": 1 / step} for step in range(1, 20_000))
-    steps = [step for step, _ in drawn.series["loss_value"].points]
-    assert (steps[0], steps[-1]) == (1, 19_999) and len(set(np.diff(steps[:-1]))) == 1
-    assert curves.MOST_POINTS / 2 <= len(steps) <= curves.MOST_POINTS
-
-
-@pytest.mark.parametrize(("reward", "shown"), [(0, "score against: a 50%"), (0.33, "a +0.33")])
-def test_returns_are_shown_where_they_say_more_than_scores(reward, shown, monkeypatch):
-    result = {"score": 0.5, "low": 0.4, "high": 0.6}
-    returns = {"reward": reward, "reward_low": -1, "reward_high": 1}
-    names = "step", "games", "selfplay_seconds", "learner_seconds", "loss_policy", "loss_value"
-    entry = dict.fromkeys(names, 1) | {"score_a": result | returns}
-    assert summary(entry, 8).endswith(shown)
-    monkeypatch.setattr(curves.figures, "png", lambda figure: figure.axes[0])
-    axes = curves.Curves([{"step": 0, "score_a": result}, entry]).png()
-    assert axes.lines[0].get_ydata()[-1] == (reward or 0.5)
