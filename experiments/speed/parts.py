@@ -14,7 +14,7 @@ from experiments.speed import inputs
 from plyzero.arena.statistics import geometric_mean
 from plyzero.benchmarks import contenders, searching, setups
 from plyzero.benchmarks.contest import Contender, Timing, contest
-from plyzero.benchmarks.setups import HERE, PREPARED, Setup
+from plyzero.benchmarks.setups import HERE, Setup
 from plyzero.benchmarks.suite import GAMES
 from plyzero.benchmarks.timing import Case
 from plyzero.search import SearchConfig
@@ -120,26 +120,7 @@ def readers(options: Options) -> Iterator[Entry]:
         yield Entry(name, functools.partial(inputs.measure, name, options.rounds or 7))
 
 
-def tuning(options: Options) -> Iterator[Entry]:
-    """Training from an empty cache after `prepare`, and without each of its changes in turn."""
-    flags = setups.prepared_flags()
-    devices = setups.plain_on_every_core().devices
-    ways = [
-        PREPARED,
-        *(Setup(f"`{n}`", True, without=(n,)) for n in (f.partition("=")[0] for f in flags)),
-        Setup("A device a core", True, devices=1),
-        Setup("The allocator", devices=devices, variables={"XLA_FLAGS": " ".join(flags)}),
-    ]
-    for game in () if options.compile_only else options.games or ["tactics-6x6"]:
-        training = contenders.training(game, _config(game), SEED)
-        field = {way.name: training._replace(setups=[_uncached(way)]) for way in ways}
-        yield _timed(game, field, options, 4)
-
-
-PARTS = {
-    part.__name__: part
-    for part in (steps, share, interpreter, start, recipe, tree, readers, tuning)
-}
+PARTS = {part.__name__: part for part in (steps, share, interpreter, start, recipe, tree, readers)}
 
 
 def _timed(name: str, field: dict[str, Contender], options: Options, rounds: int) -> Entry:
@@ -175,11 +156,6 @@ def _figures(timing: Timing) -> dict[str, Any]:
 def _config(game: str) -> TrainConfig:
     changes = {"network.blocks": 4, "network.channels": 32, "selfplay.chunk": 16}
     return configure(preset(envs_jax.make(game).family), changes)
-
-
-def _uncached(setup: Setup) -> Setup:
-    variables = {**setup.variables, "JAX_ENABLE_COMPILATION_CACHE": "false"}
-    return dataclasses.replace(setup, variables=variables)
 
 
 def _import_path(checkout: Path) -> str:

@@ -19,11 +19,10 @@ from plyzero import runtime
 
 RESULTS = Path(__file__).with_name("results.json")
 PAGES = ROOT / "docs/performance.md", ROOT / "README.md"
-USUAL_PARTS = tuple(part for part in PARTS if part != "tuning")
 
 
 def main(
-    parts: tuple[str, ...] = USUAL_PARTS,
+    parts: tuple[str, ...] = tuple(PARTS),
     /,
     games: tuple[str, ...] = (),
     python: Path | None = None,
@@ -37,8 +36,8 @@ def main(
     """Measures what has not yet been measured on this source code, and fills in the pages.
 
     Args:
-      parts: Any of steps, share, interpreter, start, recipe, tree, readers and tuning.
-      games: Other games for share, interpreter, start and tuning.
+      parts: Any of steps, share, interpreter, start, recipe, tree and readers.
+      games: Other games for share, interpreter and start.
       python: For interpreter: a Python that has this project's dependencies and another jax.
       baseline: For start: another checkout of this project.
       rounds: In place of each part's own number, at least 2.

@@ -79,11 +79,6 @@ def learner(game: Game, config: TrainConfig, seed: int = 0) -> Contender:
     return _playing("the learner", game, [PREPARED], _part, config, seed, Workload.learner)
 
 
-def training(game: Game, config: TrainConfig, seed: int = 0) -> Contender:
-    """Positions that are both played and learned from."""
-    return _playing("training", game, [PREPARED], _part, config, seed, Workload.training)
-
-
 def _playing(
     work: str, game: Game, setups: Sequence[Setup], case: Callable[..., Case], *arguments: Any
 ) -> Contender:

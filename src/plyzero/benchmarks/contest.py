@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from envs_jax.backend import choose
 from plyzero import runtime
 from plyzero.arena.statistics import geometric_mean
 from plyzero.benchmarks.runners import Remote, Runner
@@ -84,7 +85,9 @@ def contest(
         say(f"Compiling {entry}")
         entry.cost = entry.runner.load(entry.contender.make)
 
-    with ThreadPoolExecutor(_compiling_at_once()) as pool, contextlib.ExitStack() as stack:
+    # A GPU's compiler times kernels to choose among them, so it must be alone.
+    compilers = choose(cpu=min(runtime.cores(), _MOST_COMPILING), accelerator=1)
+    with ThreadPoolExecutor(compilers) as pool, contextlib.ExitStack() as stack:
         say(f"Starting {'; '.join(contender.name for contender in contenders)}")
         fields = [_enter(contender, stack) for contender in contenders]
         entries = [entry for field in fields for entry in field]
@@ -118,17 +121,14 @@ def _enter(contender: Contender, stack: contextlib.ExitStack) -> list[_Entry]:
 
 def _heat(field: list[_Entry], seconds: float, say: Callable[[str], None]) -> dict[str, float]:
     """Leaves in `field` the entries that may be the quickest."""
+    if len(field) == 1:
+        return {}
     rates = {}
-    for entry in field if len(field) > 1 else ():
+    for entry in field:
         say(f"Trying {entry}")
         rates[entry.setup.name] = entry.runner.rate(seconds)
-    for entry in list(field) if rates else ():
+    for entry in list(field):
         if rates[entry.setup.name] < _QUALIFYING * max(rates.values()):
             entry.runner.close()
             field.remove(entry)
     return rates
-
-
-def _compiling_at_once() -> int:
-    """A GPU's compiler times kernels to choose among them, so it must be alone."""
-    return min(runtime.cores(), _MOST_COMPILING) if jax.default_backend() == "cpu" else 1

@@ -1,6 +1,5 @@
 """Self-play, the network alone and the learner, on all the devices that training would use."""
 
-import time
 from typing import Any, Literal
 
 import jax
@@ -38,17 +37,6 @@ class Workload:
             return self._config.positions_per_step if count == "positions" else evaluations
 
         return Case(run, seconds, peak)
-
-    def training(self) -> Case:
-        """Counts positions of whole steps. Its seconds to compile include the first step."""
-
-        def run() -> float:
-            self._state, _ = self._trainer.step(self._state)
-            return self._config.positions_per_step
-
-        began = time.perf_counter()
-        run()
-        return Case(run, time.perf_counter() - began)
 
     def learner(self) -> Case:
         """Counts samples, with their drawing, augmenting and observing."""

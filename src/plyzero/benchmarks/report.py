@@ -2,12 +2,15 @@
 
 import dataclasses
 import io
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _TITLES = {
     "steps": "Steps a second, with the mask and the observation",
@@ -78,7 +81,7 @@ class BenchResult:
             )
         return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
-    def plot(self) -> Any:
+    def plot(self) -> "Figure":
         """A matplotlib figure with a column for each measure: speed, memory and compile time."""
         from matplotlib.figure import Figure  # Slow to import, and needed only here.
         from matplotlib.ticker import LogLocator, NullFormatter

@@ -15,9 +15,8 @@ class Setup:
     """How a contender's process starts."""
 
     name: str
-    #: Whether it calls `plyzero.prepare`, and the XLA options that it then takes away again.
+    #: Whether it calls `plyzero.prepare`.
     prepared: bool = False
-    without: tuple[str, ...] = ()
     #: CPU devices. None leaves them to `prepare`, or to JAX.
     devices: int | None = None
     #: Like processes that work at once, and whose rates add up.
@@ -28,7 +27,7 @@ class Setup:
 
     def command(self) -> list[str]:
         """Starts the process."""
-        options = ["--prepare", *self.without] if self.prepared else []
+        options = ["--prepare"] if self.prepared else []
         return [self.python, "-P", "-m", "plyzero.benchmarks.worker", *options]
 
     def environment(self) -> dict[str, str]:
@@ -64,13 +63,8 @@ def every_setup() -> tuple[Setup, ...]:
     return PLAIN, plain_on_every_core(), alone, PREPARED
 
 
-def prepared_flags() -> list[str]:
-    """The XLA options in force here that `prepare` sets, each as `--name=value`."""
-    ours = {f"--{name}={value}" for name, value in runtime.CPU_FLAGS.items()}
-    return [flag for flag in os.environ.get("XLA_FLAGS", "").split() if flag in ours]
-
-
 def unprepared_environment() -> dict[str, str]:
     """This process's environment, with the user's XLA options but none of `prepare`'s."""
-    flags = [f for f in os.environ.get("XLA_FLAGS", "").split() if f not in prepared_flags()]
+    ours = {f"--{name}={value}" for name, value in runtime.CPU_FLAGS.items()}
+    flags = [flag for flag in os.environ.get("XLA_FLAGS", "").split() if flag not in ours]
     return os.environ | {"XLA_FLAGS": " ".join(flags)}

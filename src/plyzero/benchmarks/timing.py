@@ -11,6 +11,8 @@ import numpy as np
 from jax import Array
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
+from envs_jax import Env
+from envs_jax.backend import choose
 from plyzero.training.sharding import on_each_device
 
 
@@ -45,10 +47,12 @@ def compiled(jitted: Any, *arguments: Any) -> tuple[Any, float, int | None]:
     return program, seconds, devices * (held + used.temp_size_in_bytes)
 
 
-def repeating(function: Callable[..., Any], env: Any, states: Any, keys: Array, work: int) -> Case:
+def repeating(
+    function: Callable[..., Any], env: Env | None, states: object, keys: Array, work: int
+) -> Case:
     """A case of `(env, states, keys) -> results by game`, on one accelerator or all CPU devices."""
     devices = jax.local_devices()
-    count = math.gcd(len(devices), len(keys)) if jax.default_backend() == "cpu" else 1
+    count = choose(cpu=math.gcd(len(devices), len(keys)), accelerator=1)
     mesh = Mesh(np.array(devices[:count]), ("games",), axis_types=(AxisType.Auto,))
     shared, by_game = PartitionSpec(), PartitionSpec("games")
     if count > 1:

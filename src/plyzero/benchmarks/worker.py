@@ -10,15 +10,12 @@ from plyzero import runtime
 from plyzero.benchmarks.runners import Runner
 
 
-def main(arguments: list[str]) -> None:
-    """With `--prepare`, any further arguments name XLA options to leave out."""
+def main(prepared: bool) -> None:
+    """Answers each request with its result, or with the error that a user should see."""
     answers = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)  # What a game prints must not get among the answers.
-    if arguments:
+    if prepared:
         runtime.prepare()
-        flags = os.environ.get("XLA_FLAGS", "").split()
-        kept = [flag for flag in flags if flag.partition("=")[0] not in arguments[1:]]
-        os.environ["XLA_FLAGS"] = " ".join(kept)
     runner = Runner()
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         method, given = pickle.load(sys.stdin.buffer)
@@ -35,4 +32,4 @@ def main(arguments: list[str]) -> None:
 
 if __name__ == "__main__":
     with contextlib.suppress(BrokenPipeError):  # The benchmark was killed.
-        main(sys.argv[1:])
+        main(prepared="--prepare" in sys.argv)

@@ -150,12 +150,6 @@ def test_the_plain_recipe_knows_who_moves_again(rule):
 
 
 @pytest.mark.slow
-def test_training_counts_the_positions_of_a_step():
-    config = configure(plyzero.TrainConfig(), TINY)
-    assert contenders.training(GAME, config).make().run() == 8 * 4
-
-
-@pytest.mark.slow
 def test_the_network_alone_is_not_lifted_out_of_its_loop(monkeypatch):
     programs = []
 
