@@ -13,17 +13,18 @@ import flax.linen as nn
 import jax
 import numpy as np
 from jax import Array
+from jax.tree_util import Partial
 
 from envs_jax import Env, State, make
+from envs_jax.breaches import ContractError
 from envs_jax.inputs import InputError, PathLike
-from envs_jax.lookahead import check_look_ahead
 from plyzero.agents import pretrained
 from plyzero.agents.base import Agent
 from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys
 from plyzero.common.options import override, spelling
 from plyzero.networks.interface import Variables
 from plyzero.runtime import traces
-from plyzero.search import SearchConfig, SearchResult, Selection
+from plyzero.search import SearchConfig, SearchResult, Selection, can_look_ahead, suits_tree_search
 from plyzero.search.core import search
 from plyzero.search.evaluators import Evaluate, network_evaluator, playout_evaluator
 from plyzero.search.selection import Ucb1
@@ -31,6 +32,8 @@ from plyzero.store.agents import StoredAgent, read_agent
 
 # Bounds the memory of the trees searched at once: about 4 GB of Xiangqi's.
 _MOST_NODES = 2**20
+# A stored agent's simulations, unless it or its user says otherwise.
+_SIMS = 32
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,6 +44,24 @@ class _Plan:
     setting: Hashable
     config: SearchConfig
     selection: Selection | None
+
+    def search(
+        self,
+        weights: tuple[Variables, ...],
+        env: Env,
+        states: State,
+        keys: Array,
+        allowed: Array | None = None,
+    ) -> SearchResult:
+        evaluate = self.evaluator(env, self.setting, *weights)
+        return search(
+            env, evaluate, states, keys, self.config, selection=self.selection, allowed=allowed
+        )
+
+    def __call__(
+        self, weights: tuple[Variables, ...], env: Env, states: State, keys: Array
+    ) -> Array:
+        return self.search(weights, env, states, keys).action
 
 
 class SearchingAgent(Agent):
@@ -63,8 +84,7 @@ class SearchingAgent(Agent):
 
     def check(self, env: Env) -> None:
         """Raises InputError if this player's search would go wrong in the game."""
-        if self.sims > 0:
-            check_look_ahead(env, privileged=self.config.privileged)
+        self.config.check_game(env, self._plan(env)[0].selection)
 
     def analyse(
         self, env: Env, states: State, key: Array, allowed: np.ndarray | None = None
@@ -84,6 +104,10 @@ class SearchingAgent(Agent):
 
     def act(self, env: Env, states: State, key: Array) -> np.ndarray:
         return np.asarray(self.analyse(env, states, key).action)
+
+    def compiled(self, env: Env) -> Partial:
+        self.check(env)
+        return Partial(*self._plan(env))
 
     @abc.abstractmethod
     def _plan(self, env: Env) -> tuple[_Plan, tuple[Variables, ...]]:
@@ -115,12 +139,14 @@ class NetworkAgent(SearchingAgent):
                 "as selection=, name it as AGENT:selection=file.py:Class, or choose a built-in "
                 f"one with rule={self.config.rule}"
             )
-        super().check(env)
+        try:
+            super().check(env)
+        except ContractError as error:
+            raise ContractError(f"{error}; or play the policy alone, with sims=0") from None
 
     def _plan(self, env: Env) -> tuple[_Plan, tuple[Variables, ...]]:
-        return _Plan(network_evaluator, self.network, self.config, self.selection), (
-            self.variables,
-        )
+        plan = _Plan(network_evaluator, self.network, self.config, self.selection)
+        return plan, (self.variables,)
 
 
 class UctAgent(SearchingAgent):
@@ -154,15 +180,18 @@ def load_agent(
       network: Your own module, if the agent was trained with one.
       selection: A selection rule of your own. An agent that trained with one needs it to search,
         unless `rule` chooses a built-in one.
-      **options: Fields of `SearchConfig`. The default is 32 simulations of the rule trained with.
+      **options: Fields of `SearchConfig`. The defaults are those stored with the agent, and
+        otherwise 32 simulations. Where looking ahead would see a secret, the policy plays alone.
     """
     env = make(env) if isinstance(env, str) else env
     stored = read_agent(pretrained.locate(path, env))
-    config = override(SearchConfig(sims=32), stored.header.get("search", {}), stored.path)
-    config = override(config, options, path)
+    given = {spelling(name) for name in options} | ({"rule"} if selection else set())
+    config = override(_defaults(stored, env, given), options, path)
+    if config.rule == "rollout" and "sample" not in given | stored.header.get("search", {}).keys():
+        config = dataclasses.replace(config, sample=env.has_hidden_state)
     config.check_given(options, path, selection)
     agent = NetworkAgent(*stored.fit(env, network), config, selection, name=str(path))
-    if selection is None and "rule" not in map(spelling, options):
+    if "rule" not in given:
         agent.missing_rule = stored.header.get("selection")
         if config.sims > 0 and _may_have_own_rule(stored):
             warnings.warn(
@@ -172,6 +201,15 @@ def load_agent(
             )
     agent.check(env)
     return agent
+
+
+def _defaults(stored: StoredAgent, env: Env, given: set[str]) -> SearchConfig:
+    """How a stored agent plays a game, before the options that a user has `given`."""
+    config = SearchConfig(sims=_SIMS, rule="gumbel" if suits_tree_search(env) else "rollout")
+    config = override(config, stored.header.get("search", {}), stored.path)
+    if given - {"sample", "slots"}:  # The user asks for a search, or says how many simulations.
+        return dataclasses.replace(config, sims=config.sims or _SIMS)
+    return config if can_look_ahead(env) else dataclasses.replace(config, sims=0, sample=True)
 
 
 def _may_have_own_rule(stored: StoredAgent) -> bool:
@@ -196,8 +234,4 @@ def _search(
     keys: Array,
     allowed: Array,
 ) -> SearchResult:
-    evaluate = plan.evaluator(env, plan.setting, *weights)
-    keys = jax.random.wrap_key_data(keys)
-    return search(
-        env, evaluate, states, keys, plan.config, selection=plan.selection, allowed=allowed
-    )
+    return plan.search(weights, env, states, jax.random.wrap_key_data(keys), allowed)

@@ -8,7 +8,7 @@ from jax import Array
 from envs_jax import Env, State
 from plyzero.benchmarks import plain
 from plyzero.benchmarks.timing import Case, repeating
-from plyzero.search import SearchConfig
+from plyzero.search import SearchConfig, Selection
 from plyzero.search.core import search
 from plyzero.search.dynamics import opening
 from plyzero.search.start import start_search
@@ -47,7 +47,9 @@ def tree_bytes(env: Env, config: SearchConfig) -> tuple[int, int]:
     def trees(state: State) -> tuple[mctx.Tree, mctx.Tree]:
         dense = plain.search(env, no_network, state, key, config.rule, config.sims).search_tree
         start = start_search(env, no_network, state, key[None], config)
-        return grow(env, no_network, config.selection(env), config, start, explore=False), dense
+        rule = config.selection(env)
+        assert isinstance(rule, Selection)
+        return grow(env, no_network, rule, config, start, explore=False)[0], dense
 
     shapes = jax.eval_shape(trees, jax.eval_shape(jax.vmap(env.init), key[None]))
     compact, dense = (sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(t)) for t in shapes)

@@ -7,8 +7,9 @@ from jax import Array
 
 from envs_jax import Env, State, backend
 from plyzero.search.evaluators import Evaluate
-from plyzero.search.options import SearchConfig
+from plyzero.search.options import Rollout, SearchConfig
 from plyzero.search.result import Improvement, SearchResult
+from plyzero.search.rollout import search_rollouts
 from plyzero.search.selection import Selection
 from plyzero.search.start import Start, start_search
 from plyzero.search.tree import search_trees
@@ -27,7 +28,7 @@ def search(
 ) -> SearchResult:
     """Searches B unfinished games, each with its own key. Call it inside jit.
 
-    The caller first passes the game through `envs_jax.lookahead.check_look_ahead`, outside jit.
+    The caller first passes the game through `config.check_game`, outside jit.
 
     Args:
       env: The game.
@@ -41,14 +42,22 @@ def search(
     """
     chex.assert_rank(keys, 1)
     chex.assert_tree_shape_prefix(states, keys.shape)
+    config = config.beside(selection)
     rule = selection or config.selection(env)
 
     def search_block(block: tuple[State, Array, Array | None]) -> SearchResult:
         states, keys, allowed = block
         start = start_search(env, evaluate, states, keys, config, allowed)
         if config.sims == 0:
-            return _result(start, _policy_alone(start, explore))
-        return _result(start, search_trees(env, evaluate, rule, config, start, explore))
+            found = _policy_alone(start, explore)
+        elif isinstance(rule, Rollout):
+            found = search_rollouts(env, evaluate, rule, start, explore)
+        else:
+            found = search_trees(env, evaluate, rule, config, start, explore)
+        if config.sample:
+            slot = jax.vmap(jax.random.categorical)(start.choice_keys, jnp.log(found.weights))
+            found = found._replace(slot=slot)
+        return _result(start, found)
 
     games, whole = len(keys), (states, keys, allowed)
     if (size := backend.block_size(games, backend.SEARCH_BLOCK)) == games:

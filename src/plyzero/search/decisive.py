@@ -8,6 +8,7 @@ import mctx
 from jax import Array
 
 from envs_jax import Env
+from plyzero.search.dynamics import sure_result
 from plyzero.search.selection import Puct, Root
 from plyzero.search.slots import ILLEGAL
 
@@ -90,7 +91,7 @@ def _stretched_values(tree: mctx.Tree, node: Array) -> Array:
 
 def _final_results(tree: mctx.Tree) -> Array:
     """[nodes, K]: 1 where an action is seen to win the game, -1 to lose it, and otherwise 0."""
-    return jnp.where(tree.children_discounts == 0, jnp.trunc(tree.children_rewards), 0)
+    return jnp.where(tree.children_discounts == 0, sure_result(tree.children_rewards), 0)
 
 
 def _lower_bound(q: Array, visit_counts: Array) -> Array:

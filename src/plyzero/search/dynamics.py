@@ -9,6 +9,7 @@ from jax import Array
 
 from envs_jax import Env, State
 from envs_jax.core import random_action
+from envs_jax.traits import needs_key, traits
 
 T = TypeVar("T")
 
@@ -44,9 +45,36 @@ def advance(env: Env, state: State, action: Array, key: Array | None = None) -> 
     return jax.lax.fori_loop(0, 1 + env.forced_steps, take, state)
 
 
+def rolls(env: Env, keys: Array) -> Array | None:
+    """The keys to look ahead with. Where it can, a game pays the mean of a roll in their place."""
+    return keys if needs_key(env) else None
+
+
+def reward_scale(env: Env) -> float:
+    """The reward that counts as a whole win. Search divides rewards and values by it."""
+    return traits(env).reward_scale
+
+
+def sure_result(reward: Array) -> Array:
+    """1 for a scaled final reward that is a whole win, -1 for a whole loss, and otherwise 0."""
+    return jnp.sign(reward) * (jnp.abs(reward) >= 1 - 1e-6)  # Scaling may round down.
+
+
+def reward_of(player: Array, state: State) -> Array:
+    """What the step that led to each state paid to a player."""
+    rewards = state.rewards
+    if rewards.shape[-1] == 2:  # A select is quicker than a gather.
+        return jnp.where(player == 0, rewards[..., 0], rewards[..., 1])
+    return jnp.take_along_axis(rewards, player[..., None], axis=-1)[..., 0]
+
+
 def reward_and_discount(before: State, after: State) -> tuple[Array, Array]:
-    """For the mover of `before`: +1 if they move again, -1 if the other does, and 0 at the end."""
-    reward = jnp.where(before.current_player == 0, after.rewards[..., 0], after.rewards[..., 1])
+    """The reward of the mover of `before`, and the factor that makes the next mover's value theirs.
+
+    The factor is 1 if they move again, -1 if another player does, and 0 at the end. The -1 holds
+    only between two players whose rewards sum to zero.
+    """
+    reward = reward_of(before.current_player, after)
     sign = jnp.where(after.current_player == before.current_player, 1.0, -1.0)
     return reward, jnp.where(after.terminated, 0.0, sign)
 

@@ -40,9 +40,9 @@ def search(
         leaf, edge = number + 1, (games, parent, slot)
         tree = write_node(tree, leaf, step.prior_logits, step.value, embedding)
         tree = tree.replace(
-            children_index=_set(tree.children_index, edge, leaf),
-            children_rewards=_set(tree.children_rewards, edge, step.reward),
-            children_discounts=_set(tree.children_discounts, edge, step.discount),
+            children_index=set_entry(tree.children_index, edge, leaf),
+            children_rewards=set_entry(tree.children_rewards, edge, step.reward),
+            children_discounts=set_entry(tree.children_discounts, edge, step.discount),
             parents=set_node(tree.parents, leaf, parent),
             action_from_parent=set_node(tree.action_from_parent, leaf, slot),
         )
@@ -54,6 +54,7 @@ def search(
 def empty_tree(
     root: mctx.RootFnOutput, sims: int, invalid: Array, extra: chex.ArrayTree
 ) -> mctx.Tree:
+    """Trees that hold only their roots, with room for `sims` more nodes."""
     nodes = (root.value.shape[0], sims + 1)
     edges = (*nodes, root.prior_logits.shape[1])
     tree = mctx.Tree(
@@ -80,7 +81,7 @@ def set_node(field: Array, node: Array, values: Array) -> Array:
     return jax.lax.dynamic_update_index_in_dim(field, values, node, axis=1)
 
 
-def _set(field: Array, index: tuple[Array, ...], values: Array) -> Array:
+def set_entry(field: Array, index: tuple[Array, ...], values: Array) -> Array:
     """Writes one entry of each game's tree, or none where the index is past its end."""
     if field[0].size > _MOST_TO_SELECT:
         return field.at[index].set(values, mode="drop")
@@ -93,6 +94,7 @@ def _set(field: Array, index: tuple[Array, ...], values: Array) -> Array:
 def write_node(
     tree: mctx.Tree, node: Array, logits: Array, value: Array, embedding: chex.ArrayTree
 ) -> mctx.Tree:
+    """Fills in a new node of each game's tree."""
     return tree.replace(
         node_visits=set_node(tree.node_visits, node, jnp.ones(value.shape, jnp.int32)),
         raw_values=set_node(tree.raw_values, node, value),
@@ -137,10 +139,10 @@ def _back_up(tree: mctx.Tree, leaf: Array, leaf_value: Array) -> mctx.Tree:
             jnp.where(node == 0, 0, parent),
             value,
             mean,
-            _set(values, at, mean),
-            _set(visits, at, count + 1),
-            _set(edge_values, edge, node_mean),
-            _set(edge_visits, edge, edge_count + 1),
+            set_entry(values, at, mean),
+            set_entry(visits, at, count + 1),
+            set_entry(edge_values, edge, node_mean),
+            set_entry(edge_visits, edge, edge_count + 1),
         )
 
     fields = "node_values", "node_visits", "children_values", "children_visits"

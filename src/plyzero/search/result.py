@@ -6,7 +6,7 @@ from jax import Array
 
 
 class SearchResult(NamedTuple):
-    """What a search concludes about B positions with K slots each."""
+    """What a search concludes about B positions with K slots each, in the game's units."""
 
     action: Array  # int32[B]: the action to play
     actions: Array  # int32[B, K]: the action in each slot

@@ -22,9 +22,13 @@ class Start(NamedTuple):
     world_keys: Array  # [B * W]
     slots: Slots  # [B, K]
     prior_logits: Array  # [B, K]: ILLEGAL where illegal
-    value: Array  # [B]
+    value: Array  # [B], in the game's units
     noise_keys: Array  # [B]
     choice_keys: Array  # [B]
+
+    def roll_keys(self) -> Array:
+        """[B * W] keys for the dice in each world, apart from those that drew its cards."""
+        return jax.vmap(jax.random.fold_in, (0, None))(self.world_keys, 2**31 - 1)
 
 
 def start_search(

@@ -4,10 +4,11 @@ import dataclasses
 from typing import Any
 
 from plyzero.search.decisive import Decisive
+from plyzero.search.options import Rollout
 from plyzero.search.selection import Gumbel, Puct, Selection
 
 
-def rule_header(rule: Selection) -> dict[str, Any]:
+def rule_header(rule: Selection | Rollout) -> dict[str, Any]:
     """`search` holds the options of the nearest built-in rule. `selection` names a user's own."""
     search: dict[str, Any] = {}
     if isinstance(rule, Puct):
@@ -15,5 +16,8 @@ def rule_header(rule: Selection) -> dict[str, Any]:
         search = {"rule": name, "exploration": rule.exploration}
     elif isinstance(rule, Gumbel):
         search = {"value_scale": rule.value_scale, "rescale_values": rule.rescale_values}
+    elif isinstance(rule, Rollout):
+        search = {"rule": "rollout", "step_size": rule.step_size, "depth": rule.depth}
     own = repr(rule) if dataclasses.is_dataclass(rule) else type(rule).__name__
-    return {"search": search, "selection": None if type(rule) in (Gumbel, Puct, Decisive) else own}
+    built_in = type(rule) in (Gumbel, Puct, Decisive, Rollout)
+    return {"search": search, "selection": None if built_in else own}

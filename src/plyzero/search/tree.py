@@ -1,5 +1,9 @@
-"""Tree search: one `mctx.Tree` for each sampled world, pooled at the root."""
+"""Tree search: one `mctx.Tree` for each sampled world, pooled at the root.
 
+Inside a tree, rewards and values are divided by the game's `reward_scale`.
+"""
+
+import functools
 from typing import NamedTuple
 
 import chex
@@ -9,8 +13,9 @@ import mctx
 from jax import Array
 
 from envs_jax import Env, State
-from plyzero.search import lean
-from plyzero.search.dynamics import advance, reward_and_discount
+from envs_jax.traits import needs_key
+from plyzero.search import chance, lean
+from plyzero.search.dynamics import advance, reward_and_discount, reward_scale
 from plyzero.search.evaluators import Evaluate
 from plyzero.search.options import SearchConfig
 from plyzero.search.result import Improvement
@@ -34,14 +39,17 @@ def search_trees(
 ) -> Improvement:
     """Grows the trees, and lets the rule decide from their pooled roots."""
     games = len(start.value)
-    tree = grow(env, evaluate, rule, config, start, explore)
-    root = _pool_worlds(tree, rule, start)
+    tree, squared_returns = grow(env, evaluate, rule, config, start, explore)
+    root = _pool_worlds(tree, rule, start.prior_logits, start.value / reward_scale(env))
+    if squared_returns is not None:
+        squares = squared_returns.reshape(games, -1).sum(axis=1)
+        root = root._replace(standard_error=jax.vmap(_standard_error)(root, squares))
     slot, weights = jax.vmap(lambda r, key: rule.decide(r, key, explore))(root, start.choice_keys)
     return Improvement(
         slot=slot,
         weights=weights,
         visit_counts=root.visit_counts,
-        q=jax.vmap(Root.completed_q)(root),
+        q=reward_scale(env) * jax.vmap(Root.completed_q)(root),
         evaluations=tree.embeddings.has_choice[:, 1:].reshape(games, -1).sum(axis=1),
         overflow=tree.embeddings.overflow.reshape(games, -1).any(axis=1),
     )
@@ -49,8 +57,9 @@ def search_trees(
 
 def grow(
     env: Env, evaluate: Evaluate, rule: Selection, config: SearchConfig, start: Start, explore: bool
-) -> mctx.Tree:
-    """Returns B * W searched trees."""
+) -> tuple[mctx.Tree, Array | None]:
+    """Returns B * W searched trees, and where steps roll dice, their sums of squared returns."""
+    chex.assert_scalar_in(env.num_players, 1, 2)
     worlds = config.num_worlds(env)
     # All worlds share the root's noise, so that they try the same actions.
     noisy = jax.vmap(lambda x, key: rule.start(x, key, explore))(
@@ -58,13 +67,19 @@ def grow(
     )
     (logits, extra), value, slots = repeat((noisy, start.value, start.slots), worlds)
     embedding = _node(start.worlds, slots, start.world_keys)
-    root = mctx.RootFnOutput(prior_logits=logits, value=value, embedding=embedding)
+    root = mctx.RootFnOutput(
+        prior_logits=logits, value=value / reward_scale(env), embedding=embedding
+    )
+
+    evaluate_leaf = functools.partial(_evaluate_leaf, env, evaluate)
+
+    def step(parent: Node, slot: Array, keys: Array | None) -> State:
+        action = jnp.take_along_axis(parent.actions, slot[:, None], axis=1)[:, 0]
+        return jax.vmap(functools.partial(advance, env))(parent.state, action, keys)
 
     def expand(slot: Array, parent: Node) -> tuple[mctx.RecurrentFnOutput, Node]:
-        action = jnp.take_along_axis(parent.actions, slot[:, None], axis=1)[:, 0]
-        # No key: a draw made here would freeze in the tree, so chance pays its expectation.
-        states = jax.vmap(lambda state, a: advance(env, state, a))(parent.state, action)
-        return _evaluate_leaf(env, evaluate, parent, slot, states)
+        # No key: a draw made here would freeze in the tree, so an ending by chance pays its mean.
+        return evaluate_leaf(parent, step(parent, slot, None), _child_keys(parent.key, slot))
 
     def select_at_root(tree: mctx.Tree, node: Array) -> Array:
         return rule.select_at_root(env, tree, node)
@@ -73,9 +88,12 @@ def grow(
         return rule.select(env, tree, node)
 
     sims = config.sims // worlds
+    common = select_at_root, select, sims, ~slots.legal, extra
+    if needs_key(env):
+        return chance.search(root, step, evaluate_leaf, *common, start.roll_keys())
     if config.loop_for(env) == "lean":
-        return lean.search(root, expand, select_at_root, select, sims, ~slots.legal, extra)
-    return mctx.search(
+        return lean.search(root, expand, *common), None
+    tree = mctx.search(
         None,
         jax.random.key(0),  # Unused: all chance comes from the games' own keys.
         root=root,
@@ -86,13 +104,13 @@ def grow(
         invalid_actions=~slots.legal,
         extra_data=extra,
     )
+    return tree, None
 
 
 def _evaluate_leaf(
-    env: Env, evaluate: Evaluate, parent: Node, slot: Array, states: State
+    env: Env, evaluate: Evaluate, parent: Node, states: State, keys: Array
 ) -> tuple[mctx.RecurrentFnOutput, Node]:
     slots = legal_slots(env, states, parent.actions.shape[1])
-    keys = _child_keys(parent.key, slot)
     logits, value = evaluate(states, slots.actions, keys)
     reward, discount = reward_and_discount(parent.state, states)
     # Simulations go on below a finished game, where they change nothing. With every slot open
@@ -100,10 +118,10 @@ def _evaluate_leaf(
     open_slots = slots.legal | states.terminated[:, None]
     logits = jnp.where(states.terminated[:, None], 0.0, logits)
     step = mctx.RecurrentFnOutput(
-        reward=reward,
+        reward=reward / reward_scale(env),
         discount=discount,
         prior_logits=masked(logits, open_slots),  # mctx masks only the root.
-        value=jnp.where(states.terminated, 0.0, value),
+        value=jnp.where(states.terminated, 0.0, value / reward_scale(env)),
     )
     return step, _node(states, slots, keys)
 
@@ -118,9 +136,9 @@ def _child_keys(parent: Array, slot: Array) -> Array:
     return jax.random.wrap_key_data(parent * 0x2C9277B5 + 1 + slot.astype(jnp.uint32)[:, None])
 
 
-def _pool_worlds(tree: mctx.Tree, rule: Selection, start: Start) -> Root:
+def _pool_worlds(tree: mctx.Tree, rule: Selection, prior_logits: Array, value: Array) -> Root:
     """Pools the roots of each game's worlds. The mover's slots are the same in all of them."""
-    trees, games = len(tree.node_visits), len(start.value)
+    trees, games = len(tree.node_visits), len(value)
 
     def by_world(arrays: chex.ArrayTree) -> chex.ArrayTree:
         return jax.tree.map(lambda x: x.reshape(games, trees // games, *x.shape[1:]), arrays)
@@ -129,11 +147,19 @@ def _pool_worlds(tree: mctx.Tree, rule: Selection, start: Start) -> Root:
     q = by_world(tree.qvalues(jnp.zeros(trees, jnp.int32)))
     total = visit_counts.sum(axis=1)
     return Root(
-        prior_logits=start.prior_logits,
-        raw_value=start.value,
+        prior_logits=prior_logits,
+        raw_value=value,
         visit_counts=total,
         q=jnp.sum(q * visit_counts, axis=1) / jnp.maximum(total, 1),
         finalist=jnp.any(visit_counts == visit_counts.max(axis=2, keepdims=True), axis=1),
         extra=jax.tree.map(lambda x: x[:: trees // games], tree.extra_data),
         findings=by_world(jax.vmap(rule.findings)(tree)),
     )
+
+
+def _standard_error(root: Root, squared_returns: Array) -> Array:
+    """That of the difference between two much visited slots, from the variance pooled over all."""
+    counts = root.visit_counts
+    deviations = jnp.maximum(squared_returns - jnp.sum(counts * root.q**2), 0)
+    variance = deviations / jnp.maximum(counts.sum() - jnp.sum(counts > 0), 1)
+    return jnp.sqrt(2 * variance / counts.max())

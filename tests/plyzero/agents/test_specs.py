@@ -10,16 +10,17 @@ import numpy as np
 import pytest
 
 import plyzero
-from envs_jax import InputError
+from envs_jax import InputError, absorb
 from plyzero import Gumbel, NetworkConfig, Puct, ResNet, load_agent, make_agent
 from plyzero.agents import batching, searching
 from plyzero.agents.simple import GreedyAgent
 from plyzero.agents.specs import split
 from plyzero.networks.interface import initialize
+from plyzero.search import SearchConfig, can_look_ahead
 from plyzero.search.stored import rule_header
 from plyzero.store.agents import save_agent
-from tests.envs_jax.chancy import Gamble, Guess, Pig
-from tests.toy import TINY, Pile
+from tests.envs_jax.chancy import FairGuess, Gamble, Guess, pay
+from tests.toy import TINY, Pile, PileState, Trio
 
 ENV, KEY = Pile(), jax.random.key(0)
 
@@ -47,21 +48,83 @@ def gumbel(tmp_path_factory):
     return save(tmp_path_factory.mktemp("agents") / "gumbel", **rule_header(Gumbel()))
 
 
-@pytest.mark.parametrize(("game", "message"), [(Guess, "resample_hidden"), (Pig, "mid-game")])
-def test_whatever_looks_ahead_refuses_a_game_that_it_would_get_wrong(game, message, tmp_path):
-    env = game()
+def test_nothing_looks_ahead_in_a_game_that_would_show_it_a_secret(tmp_path):
+    env, message = Guess(), "resample_hidden"
     run, states = save(tmp_path / "run", env), starts(env, 1)
-    for spec in "greedy", "uct", str(run):
+    assert not can_look_ahead(env) and can_look_ahead(FairGuess())
+    for spec in "greedy", "uct":
         with pytest.raises(InputError, match=message):
             make_agent(spec, env)
-    with pytest.raises(InputError, match=message):
-        plyzero.train(env, config=TINY, steps=1, out=tmp_path / "new")
-    assert not (tmp_path / "new").exists()
-    policy = make_agent(f"{run}:sims=0", env)
+    for options in "sims=4", "rule=rollout":
+        with pytest.raises(InputError, match=f"{message}.*the policy alone, with sims=0$"):
+            make_agent(f"{run}:{options}", env)
+    policy = load_agent(run, env)
+    assert policy.sims == 0 and policy.config.sample
+    assert load_agent(run, env, privileged=True).sims == 32
     for agent in GreedyAgent(), make_agent("uct", ENV), policy.with_sims(4):
         with pytest.raises(InputError, match=message):
             agent.act(env, states, KEY)
-    assert len(plyzero.match(env, "random", "random", games=4, opening_moves=0).games) == 4
+        with pytest.raises(InputError, match=message):
+            agent.compiled(env)
+
+
+class Sharing(Pile):
+    def step(self, state, action, key=None):
+        after = super().step(state, action, key)
+        return after.replace(rewards=abs(after.rewards))
+
+
+@pytest.mark.parametrize(("game", "fault"), [(Trio, "3 players"), (Sharing, "not sum to zero")])
+def test_the_tree_search_says_what_to_use_in_a_game_that_it_does_not_take(game, fault):
+    with pytest.raises(InputError, match=f"{fault}.*rule=rollout"):
+        make_agent("uct", game())
+
+
+def test_a_stored_agent_plays_by_its_own_defaults(tmp_path):
+    def config(env, header, **options):
+        run = save(tmp_path / str(len(list(tmp_path.iterdir()))), env, search=header)
+        return load_agent(run, env, **options).config
+
+    hidden, policy = FairGuess(), {"sims": 0, "sample": True}
+    assert config(hidden, {}) == SearchConfig(sims=32)
+    assert config(hidden, {}, sims=0) == SearchConfig(sims=0)
+    assert config(hidden, policy) == SearchConfig(**policy)
+    assert config(hidden, policy, rule="puct") == SearchConfig(32, "puct", sample=True)
+    assert config(hidden, {}, rule="rollout") == SearchConfig(32, "rollout", sample=True)
+    assert config(Sharing(), {}) == SearchConfig(32, "rollout")
+
+
+@pytest.mark.parametrize("spec", ["random", "greedy", "uct:sims=8"])
+def test_a_compiled_agent_plays_as_it_does_on_the_host(spec):
+    env, states = ENV, batching.join([batching.take(ENV.position(2), None)] * 32)
+    agent = make_agent(spec, env)
+    keys = jax.random.split(KEY, 32)
+    actions = jax.jit(lambda act, *given: act(*given))(agent.compiled(env), env, states, keys)
+    assert set(actions.tolist()) == ({0, 1} if spec == "random" else {1})
+
+
+class Combination(Pile):
+    """A whole move is three digits. The second pays its number, and 1, 0, 2 pays 5 more."""
+
+    def step(self, state, action, key=None):
+        code = 10 * state.stones + action
+        paid = (code // 100 == 1) * action + 5.0 * (code == 1102)
+        return absorb(state, PileState(state.current_player, code >= 1000, pay(paid), code))
+
+    def init(self, key):
+        return self.position(1)
+
+    def legal_action_mask(self, state):
+        return np.ones(3, bool) | state.terminated
+
+    def mid_move(self, state):
+        return state.stones > 1
+
+
+def test_greedy_counts_every_reward_of_a_whole_move():
+    env = Combination()
+    states = batching.join([batching.take(env.position(n), None) for n in (1, 11, 110, 12)])
+    assert GreedyAgent().act(env, states, KEY).tolist() == [1, 0, 2, 2]
 
 
 @pytest.mark.parametrize("spec", ["greedy", "uct:sims=8"])

@@ -1,0 +1,23 @@
+"""Which ways of looking ahead a game allows."""
+
+from envs_jax import Env
+from envs_jax.breaches import ContractError
+from envs_jax.lookahead import check_look_ahead
+from envs_jax.traits import traits
+
+
+def can_look_ahead(env: Env) -> bool:
+    """Whether a player can look ahead without seeing a secret, as `greedy` and all searches do.
+
+    Ask outside `jit`.
+    """
+    try:
+        check_look_ahead(env)
+    except ContractError:
+        return False
+    return True
+
+
+def suits_tree_search(env: Env) -> bool:
+    """Whether one value serves every player: there is one, or two whose rewards sum to zero."""
+    return env.num_players == 1 or (env.num_players == 2 and traits(env).zero_sum)
