@@ -1,16 +1,23 @@
 """The plot of a round robin: strength against training time."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from plyzero.analysis.comparison import Comparison
 from plyzero.common import figures
+
+if TYPE_CHECKING:
+    from matplotlib.container import ErrorbarContainer
+    from matplotlib.lines import Line2D
 
 
 def plot(result: Comparison) -> bytes:
     """Draws each run as a curve and each other agent as a level line. Returns a PNG."""
     figure = figures.new(9, 4.8)
     axes = figure.subplots()
-    names, lines = list(dict.fromkeys(rating.agent for rating in result.ratings)), []
+    names = list(dict.fromkeys(rating.agent for rating in result.ratings))
+    lines: list[Line2D | ErrorbarContainer] = []
     for number, name in enumerate(names):
         own, colour = [r for r in result.ratings if r.agent == name], f"C{number % 10}"
         mean, low, high = np.transpose([r.estimate(result.measure) for r in own])
