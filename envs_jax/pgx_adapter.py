@@ -163,6 +163,8 @@ class PgxGame(Env[PgxState]):
             array = jnp.asarray(leaf).astype(shape.dtype)
             return jnp.packbits(array) if _is_packed(shape) else array
 
+        if self._facts.mask is not None:  # Pgx's own is then never read, so XLA drops it.
+            inner = inner.replace(legal_action_mask=self._facts.mask(inner))
         names = [field.name for field in dataclasses.fields(inner) if field.name not in _REPLACED]
         return PgxState(
             current_player=jnp.asarray(inner.current_player).astype(jnp.int32),

@@ -30,6 +30,8 @@ class Facts(NamedTuple):
     vector: Callable[[Array, Inner, Array], Array] | None = None
     #: In a game that hides something: draws it afresh.
     resample: Callable[[Inner, Array], Inner] | None = None
+    #: Where Pgx's legal actions cost most of a step: the same mask, found more quickly.
+    mask: Callable[[Inner], Array] | None = None
 
 
 def _flat(observation: Array, state: Inner, player: Array) -> Array:
@@ -47,6 +49,25 @@ def _backgammon_vector(observation: Array, state: Inner, player: Array) -> Array
     bar_and_off = jnp.abs(board[24:]) / np.array([2, 2, 15, 15])
     dice = jax.nn.one_hot(state._playable_dice, 6).sum(axis=0)
     return jnp.concatenate([jnp.stack(stacks).ravel(), bar_and_off, dice / 2, moves[None]])
+
+
+def _backgammon_mask(state: Inner) -> Array:
+    """Action `6 * source + die - 1` passes if the source is 0, enters from the bar if it is 1, and
+    otherwise moves a checker from point `source - 2`.
+    """
+    points, on_bar = state._board[:24], state._board[24] > 0
+    mine, is_open = points > 0, points >= -1
+    reached = np.arange(24)[:, None] + np.arange(1, 7)  # [point, die]; 24 is just off the board
+
+    enters = on_bar & is_open[:6]
+    advances = (reached < 24) & is_open[np.minimum(reached, 23)]
+    is_rearmost = np.arange(24) == jnp.argmax(mine)
+    bears_off = ~mine[:18].any() & ((reached == 24) | ((reached > 24) & is_rearmost[:, None]))
+    leaves_point = ~on_bar & mine[:, None] & (advances | bears_off)
+
+    in_hand = jnp.any(state._playable_dice[:, None] == np.arange(6), axis=0)
+    moves = jnp.vstack([enters, leaves_point]) & in_hand
+    return jnp.concatenate([jnp.full(6, ~moves.any()), moves.ravel()])
 
 
 def _resample_kuhn(state: Inner, key: Array) -> Inner:
@@ -108,6 +129,7 @@ GAMES = {
         traits=Traits("any", reward_scale=3.0),
         seats={"current_player": 0, "_turn": 0},
         vector=_backgammon_vector,
+        mask=_backgammon_mask,
     ),
     "chess": Facts(most_legal=218),  # the most in any known position, as is shogi's
     "connect_four": Facts(layout="columns", symmetries=(0, 1)),
