@@ -9,13 +9,14 @@ from pathlib import Path
 import flax.linen as nn
 
 from envs_jax import Env, svg
+from envs_jax.lookahead import check_look_ahead
 from plyzero.agents import Agent, load_agent, make_agent
 from plyzero.agents.specs import AgentLike
 from plyzero.arena.games import PlayedGame
 from plyzero.arena.matches import play_match
 from plyzero.arena.openings import Openings
 from plyzero.arena.returns import format_return
-from plyzero.search import Selection
+from plyzero.search import Selection, can_look_ahead
 from plyzero.store.atomic import write_atomically
 from plyzero.store.runs import RunFolder
 from plyzero.training.config import EvaluationConfig
@@ -39,7 +40,11 @@ class Tracker:
 
     def __post_init__(self) -> None:
         self.env = self.env.with_split("validation")
+        if self.config.sims:
+            check_look_ahead(self.env)  # Better now than at the first evaluation.
         specs = dict(self.opponents)
+        if self.config.opponents == EvaluationConfig().opponents and not can_look_ahead(self.env):
+            specs.pop("greedy", None)
         self._baselines = {name: make_agent(spec, self.env) for name, spec in specs.items()}
 
     def evaluate(self, current: Path, earlier: Path) -> Iterator[Metrics]:

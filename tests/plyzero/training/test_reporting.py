@@ -3,8 +3,15 @@
 import numpy as np
 import pytest
 
+import plyzero
+from envs_jax import InputError
+from examples.kuhn import Kuhn
+from plyzero.store.runs import RunFolder
 from plyzero.training import curves
+from plyzero.training.config import EvaluationConfig
 from plyzero.training.display import summary
+from plyzero.training.evaluation import Tracker
+from tests.toy import Pile, Solitaire, Trio
 
 STEP = {"step": 1, "games": 1, "selfplay_seconds": 1, "learner_seconds": 1}
 
@@ -39,3 +46,38 @@ def test_any_algorithms_metrics_are_shown(monkeypatch):
     assert "| loss: q 0.500, kl 1.000\n" in summary(entry | {"loss_q": 0.5, "loss_kl": 1}, 8)
     drawn = {title: len(lines) for title, lines in panels([entry], monkeypatch).items()}
     assert drawn == {"Losses": 1, "Self-play return of each seat": 3, "clip_fraction": 1}
+
+
+@pytest.fixture
+def tracker(monkeypatch):
+    """Makes a tracker whose run's agent plays at random."""
+    monkeypatch.setattr(Tracker, "_load", lambda self, path: plyzero.make_agent("random", self.env))
+
+    def make(env, **options):
+        config = EvaluationConfig(games=6, **options)
+        return Tracker(env, config, None, None, {name: name for name in config.opponents.split()})
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("game", "baselines"),
+    [
+        (Pile, "random greedy"),
+        (Solitaire, "random greedy"),
+        (Trio, "random greedy"),
+        (Kuhn, "random"),
+    ],
+)
+def test_the_default_evaluation_suits_any_game(game, baselines, tracker, tmp_path):
+    made = tracker(game())
+    logged = [name for metrics in made.evaluate(None, None) for name in metrics]
+    assert logged == [f"score_{name}" for name in [*baselines.split(), "earlier"]]
+    made.draw_game(RunFolder(tmp_path))
+    assert f"Player {game.num_players - 1}: " in (tmp_path / "sample_game.svg").read_text()
+
+
+@pytest.mark.parametrize("options", [{"opponents": "greedy"}, {"sims": 8}])
+def test_looking_ahead_that_was_asked_for_is_refused_at_the_start(options, tracker):
+    with pytest.raises(InputError, match="resample_hidden"):
+        tracker(Kuhn(), **options)
