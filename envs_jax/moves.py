@@ -52,7 +52,7 @@ def take(env: Env[S], state: S, actions: Sequence[int], key: Array | None) -> S:
     for number, action in enumerate(actions):
         step_key = key if key is None or number == 0 else jax.random.fold_in(key, number)
         # A roll too rare for `decision_paths` to have met may cut the move short.
-        if number and key is not None and not (env.mid_move(state) and _mask(env, state)[action]):
+        if number and key is not None and action not in legal_actions(env, state):
             break
         try:
             state = _step(env, state, action, step_key)

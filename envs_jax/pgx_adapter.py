@@ -122,7 +122,7 @@ class PgxGame(Env[PgxState]):
         height, width = self._template.observation.shape[:2]
         cell = actions
         if self._facts.layout == "columns":
-            stones = self.observe(state).planes.sum(axis=(0, 2)).astype(jnp.int32)
+            stones = jnp.asarray(self.observe(state).planes).sum(axis=(0, 2)).astype(jnp.int32)
             cell = jnp.maximum(height - 1 - stones[actions], 0) * width + actions
         passes = cell >= height * width
         return Actions(actions, passes.astype(jnp.int32), destination=jnp.where(passes, -1, cell))

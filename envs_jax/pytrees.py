@@ -71,7 +71,7 @@ class _Static:
 
 
 def _static(env: Env) -> _Static:
-    return cast(tuple[type, _Static], jax.tree.structure(env).node_data())[1]
+    return cast(_Static, jax.tree_util.flatten_one_level(env)[1])
 
 
 def _flatten(declarations: Set[str], env: Env) -> tuple[tuple[object], _Static]:

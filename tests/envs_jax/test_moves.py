@@ -50,6 +50,15 @@ def test_a_roll_comes_from_the_key_of_whoever_plays():
         env.read_moves(state, ["0"])
 
 
+def test_a_game_that_lists_its_own_moves_has_them_played_whole():
+    class TwoAtOnce(Pile):
+        def whole_moves(self, state):
+            return {"both": (1, 0)}
+
+    env = TwoAtOnce()
+    assert env.play(env.position(9), "both", KEY).stones == 6
+
+
 def test_a_move_of_several_decisions_stops_at_a_roll():
     class OneTurn(Pig):
         def mid_move(self, state):
