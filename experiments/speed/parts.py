@@ -18,7 +18,8 @@ from plyzero.benchmarks.setups import HERE, Setup
 from plyzero.benchmarks.suite import GAMES
 from plyzero.benchmarks.timing import Case
 from plyzero.search import SearchConfig
-from plyzero.training.config import TrainConfig, configure, preset
+from plyzero.training.config import TrainConfig, configure
+from plyzero.training.presets import preset
 
 ROOT = Path(__file__).parents[2]
 SEED = 0

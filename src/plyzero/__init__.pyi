@@ -4,6 +4,12 @@ from .agents import Agent as Agent
 from .agents import AgentError as AgentError
 from .agents import load_agent as load_agent
 from .agents import make_agent as make_agent
+from .algorithms import Algorithm as Algorithm
+from .algorithms import AlphaZero as AlphaZero
+from .algorithms import Batch as Batch
+from .algorithms import Decision as Decision
+from .algorithms import Imitation as Imitation
+from .algorithms import OfflineAlgorithm as OfflineAlgorithm
 from .analysis.comparing import compare as compare
 from .analysis.comparison import Comparison as Comparison
 from .arena import MatchError as MatchError
@@ -12,6 +18,7 @@ from .arena import match as match
 from .benchmarks import BenchResult as BenchResult
 from .benchmarks import bench as bench
 from .kits import Kit as Kit
+from .networks import MLP as MLP
 from .networks import NetworkConfig as NetworkConfig
 from .networks import Prediction as Prediction
 from .networks import ResNet as ResNet
@@ -23,7 +30,6 @@ from .serve import play as play
 from .store import Run as Run
 from .sweeps import SweepResult as SweepResult
 from .sweeps import sweep as sweep
-from .training import Batch as Batch
 from .training import DivergenceError as DivergenceError
 from .training import HostError as HostError
 from .training import TrainConfig as TrainConfig

@@ -1,3 +1,4 @@
+import dataclasses
 import random
 
 import jax
@@ -5,6 +6,7 @@ import numpy as np
 import pytest
 
 import envs_jax
+import plyzero
 from envs_jax.xiangqi import fen
 from envs_jax.xiangqi.positions import iccs
 from experiments.cuhk import PAPER, lessons, report, run
@@ -15,7 +17,7 @@ from experiments.cuhk.teacher import MATE, Teacher, Verdict, board_of, boards
 from experiments.cuhk.versions import evaluation, imitation, reinforcement
 from experiments.cuhk.versions import run as versions
 from plyzero.store.datasets import Dataset, Game
-from plyzero.training.supervised import SupervisedTrainer
+from plyzero.training.offline import OfflineTrainer
 from plyzero.xiangqi.players.cuhk import players
 from plyzero.xiangqi.players.cuhk.boards import Board
 
@@ -95,9 +97,8 @@ def test_the_full_size_lowers_for_cuda(backend):
     backend("gpu")
     env, size, key = envs_jax.make("xiangqi"), versions.SIZES["full"], jax.random.key(0)
     config = PAPER.pinned(player.SIZES["full"].options)
-    trainer = SupervisedTrainer(
-        env, config, Dataset("xiangqi", [Game("startpos", ("h2e2",), 1)]), ""
-    )
+    config = dataclasses.replace(config, algorithm=plyzero.Imitation())
+    trainer = OfflineTrainer(env, config, Dataset("xiangqi", [Game("startpos", ("h2e2",), 1)]), "")
     selector, evaluator = (
         jax.eval_shape(size.selector.fresh, key)[1],
         jax.eval_shape(size.evaluator.fresh, key),

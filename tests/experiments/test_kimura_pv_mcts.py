@@ -11,7 +11,8 @@ from experiments.kimura.pv_mcts import run
 from experiments.kimura.pv_mcts.maps import FOLDER, MapSet
 from plyzero.search import SearchConfig
 from plyzero.search.core import search
-from plyzero.training.trainer import Plugins, Trainer
+from plyzero.training.parts import Parts
+from plyzero.training.trainer import Trainer
 
 
 def test_the_unseen_maps_differ_from_the_training_maps():
@@ -48,7 +49,7 @@ def test_the_full_size_lowers_for_cuda(backend):
     backend("gpu")
     env, config = MapSet("training"), run.SIZES["full"].config("half the simulations")
     assert (config.network.blocks, config.search.sims) == (8, 32)
-    trainer = Trainer(env, config, Plugins(selection=run.RULE))
+    trainer = Trainer(env, config, Parts(selection=run.RULE))
     for step in trainer.self_play, trainer.learn:
         text = jax.export.export(step, platforms=["cuda"])(env, trainer.template).mlir_module()
         assert "convolution" in text

@@ -18,7 +18,8 @@ from experiments.netease import (
 )
 from experiments.netease.league_network import League, _blocks
 from plyzero.networks.interface import encode, initialize, predict
-from plyzero.training.trainer import Plugins, Trainer
+from plyzero.training.parts import Parts
+from plyzero.training.trainer import Trainer
 
 
 @pytest.mark.parametrize(("games", "decks"), [(1, 4), (64, 54), (257, 3)])
@@ -68,7 +69,7 @@ def test_the_full_size_lowers_for_cuda(backend):
     backend("gpu")
     shipped = best.AnyDie("6x4"), PAPER.pinned(best.SIZES["full"].options), None
     for env, config, network in shipped, league.set_up("full", "league", "privileged"):
-        trainer = Trainer(env, config, Plugins(network))
+        trainer = Trainer(env, config, Parts(network=network))
         for step in trainer.self_play, trainer.learn:
             text = jax.export.export(step, platforms=["cuda"])(env, trainer.template).mlir_module()
             assert "convolution" in text

@@ -6,6 +6,8 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import jax
+
 import envs_jax
 import plyzero
 from experiments import study as studies
@@ -14,7 +16,6 @@ from experiments.cuhk.accuracy import HeldOut
 from experiments.cuhk.data import Data
 from plyzero.store import datasets
 from plyzero.store.runs import RunFolder
-from plyzero.training.supervised import judge
 
 #: How it searches in play. Its constants were set on mates from validation games.
 RULE = "decisive"
@@ -106,12 +107,10 @@ def main(
     run = train(data)
 
     def accuracy() -> dict[str, Any]:
-        masters, agent = datasets.load(data.masters), plyzero.load_agent(run, env)
+        masters, agent = datasets.load(data.masters), plyzero.load_agent(run, env, sims=0)
         engine_games = [game for game in datasets.load(data.taught).train if game.weights]
         held_out = HeldOut(masters, [*masters.train, *engine_games])
-        found = held_out.accuracy(
-            lambda states: judge(env, agent.network, agent.variables, states)[0]
-        )
+        found = held_out.accuracy(lambda states: agent.act(env, states, jax.random.key(0)))
         return found | {"stage": run.path.name, "games": len(masters.test)}
 
     PAPER.study("player", size, out).figures("accuracy", accuracy)

@@ -16,7 +16,6 @@ from envs_jax.tactics.env import Tactics
 from envs_jax.tactics.state import Army, TacticsState
 from plyzero.agents.batching import in_batches, take
 from plyzero.agents.searching import NetworkAgent
-from plyzero.training.supervised import judge
 
 SIDE, SLOTS = 8, 6
 _NO_WIN_ON_POINTS = 100
@@ -51,7 +50,7 @@ class VariedTactics(Tactics):
     def in_doubt(self, agent: NetworkAgent) -> Self:
         """Without the skirmishes whose result the agent is sure of, which most are."""
         states = in_batches(jax.jit(jax.vmap(_state)), 1024, self.tables)
-        _, value = judge(self, agent.network, agent.variables, states)
+        value = agent.with_sims(0).analyse(self, states, jax.random.key(0)).raw_value
         kept = np.abs(value - np.rint(value)) > _SURE
         kept[: self._first_skirmish] = True
         fewer = copy.copy(self)

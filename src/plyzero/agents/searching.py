@@ -168,7 +168,7 @@ def load_agent(
     path: PathLike,
     env: Env | str,
     *,
-    network: nn.Module | None = None,
+    network: nn.Module | type[nn.Module] | None = None,
     selection: Selection | None = None,
     **options: Any,
 ) -> NetworkAgent:

@@ -61,7 +61,7 @@ def make_agent(spec: AgentLike, env: Env | str) -> Agent:
         elif not isinstance(agent, RandomAgent):
             check_look_ahead(env)
     elif name.lower() == pretrained.NAME or os.path.exists(os.path.expanduser(name)):
-        network = _own_part(options.pop("network", None), nn.Module, "Flax module")
+        network = _own_network(options.pop("network", None))
         rule = options.pop("selection", None)
         selection = _own_part(rule, Selection, "selection rule")  # type: ignore[type-abstract]
         override(SearchConfig(), options, name)  # Refuses a misspelt option before it is passed on.
@@ -127,6 +127,14 @@ def _build(player: Callable[..., Agent], name: str, options: dict[str, Any]) -> 
             hint = suggest(option, parameters) if parameters else "it takes none"
             raise InputError(f"{name}: unknown option {option!r}; {hint}")
     return player(**options)
+
+
+def _own_network(location: object) -> nn.Module | type[nn.Module] | None:
+    """A class stays one, since the agent's file holds its options."""
+    found = None if location is None else import_named(str(location))
+    if isinstance(found, type) and issubclass(found, nn.Module):
+        return found
+    return _own_part(location, nn.Module, "Flax module")
 
 
 def _own_part(location: object, kind: type[T], noun: str) -> T | None:

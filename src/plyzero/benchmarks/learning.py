@@ -12,8 +12,8 @@ from plyzero.benchmarks.timing import Case, compiled
 from plyzero.networks.interface import encode, predict
 from plyzero.search.evaluators import network_evaluator
 from plyzero.search.slots import legal_slots, slot_count
-from plyzero.training.sharding import on_each_device
-from plyzero.training.trainer import AXIS, Trainer, TrainState
+from plyzero.training.sharding import AXIS, on_each_device
+from plyzero.training.trainer import Trainer, TrainState
 
 _SHARED, _BY_GAME = PartitionSpec(), PartitionSpec(AXIS)
 # Updates or passes of the network before waiting for one, as in training.
@@ -32,8 +32,8 @@ class Workload:
         play, seconds, peak = compiled(self._trainer.self_play, self._env, self._state)
 
         def run() -> float:
-            self._state, sums = play(self._env, self._state)
-            evaluations = float(sums["evaluations"])
+            self._state, (totals, *_) = play(self._env, self._state)
+            evaluations = float(totals["evaluations"])
             return self._config.positions_per_step if count == "positions" else evaluations
 
         return Case(run, seconds, peak)

@@ -15,7 +15,8 @@ from plyzero.benchmarks import contenders
 from plyzero.benchmarks.contest import Contender, contest
 from plyzero.benchmarks.report import BenchResult, Row
 from plyzero.common.options import Range, Seed, checked
-from plyzero.training.config import ConfigLike, TrainConfig, configure, preset
+from plyzero.training.config import ConfigLike, TrainConfig, configure
+from plyzero.training.presets import preset
 
 Measure = Literal["steps", "search", "selfplay", "learner"]
 GAMES = tuple(game for family in kits.SHIPPED if (game := kits.find(family).game))

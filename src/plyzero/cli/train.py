@@ -9,11 +9,15 @@ from envs_jax import InputError
 from plyzero.cli.arguments import File, Folder, Pairs, Whole
 from plyzero.common.options import parse_pairs
 
+Part = Annotated[str | None, tyro.conf.arg(metavar="NAME|file.py:Class")]
+
 
 def command(
     game: Annotated[tyro.conf.Positional[str | None], tyro.conf.arg(metavar="GAME")] = None,
     map: File = None,
     env: Pairs = (),
+    algorithm: Part = None,
+    network: Part = None,
     config: File = None,
     set: Pairs = (),
     minutes: Annotated[float | None, tyro.conf.arg(metavar="N")] = None,
@@ -36,6 +40,8 @@ def command(
         pgx:ID, module:Class or file.py:Class.
       map: A .tbsmap file, for the game `tactics`.
       env: An option of the game. May be repeated.
+      algorithm: alphazero, mirror_descent, imitation, or your own. The default suits the game.
+      network: resnet, mlp, or your own Flax module. The default suits the game.
       config: A TOML file of changes to the preset, or with --resume to the run's options.
       set: One change, such as search.sims=32. May be repeated.
       minutes: How long to train. With neither this nor --steps, 10.
@@ -60,6 +66,8 @@ def command(
     options: dict[str, Any] = {
         "map": map,
         "env": parse_pairs(env) or None,
+        "algorithm": algorithm,
+        "network": network,
         "config": changes or None,
         "minutes": minutes,
         "steps": steps,

@@ -1,37 +1,54 @@
 """What the trainer and the search ask of a network."""
 
+import dataclasses
 import inspect
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from envs_jax import Actions, Env, InputError, Observation
+from envs_jax import Actions, Env, InputError, Observation, State
+from plyzero.common.options import Range
 from plyzero.runtime import traces
 
 #: A module's Flax collections: `params`, and any others such as `batch_stats`.
 Variables = dict[str, Any]
 
 
+@dataclasses.dataclass(frozen=True)
+class NetworkConfig:
+    """The size of a built-in network."""
+
+    blocks: Annotated[int, Range(1, 100)] = 2
+    channels: Annotated[int, Range(1, 2048)] = 32
+    #: Pool along rows and columns too, for pieces that act along lines.
+    line_pooling: bool = False
+    #: Predict a value for each action too.
+    action_values: bool = False
+    #: The type of activations. Weights stay float32. bfloat16 gains nothing on a CPU.
+    precision: Literal["float32", "bfloat16"] = "float32"
+
+
 class Prediction(NamedTuple):
     """A network's answer for B positions with K actions each."""
 
     logits: Array  # [B, K]; those of illegal actions are ignored
-    value: Array  # [B], from -1 to 1, for the mover
+    value: Array  # [B]: the mover's expected return, in the game's own units
     auxiliary: Array | None = None  # [B, N]: the mover's `Env.auxiliary_targets` to come
     extras: Mapping[str, Array] | None = None  # anything that your own loss terms read
+    q: Array | None = None  # [B, K]: the same after each action
 
 
-def encode(env: Env, states: Any, actions: Array) -> tuple[Observation, Actions]:
+def encode(env: Env, states: State, actions: Array) -> tuple[Observation, Actions]:
     """The two arguments of a network, for B states and int32[B, K] actions."""
     return jax.vmap(_encode_one, (None, 0, 0))(env, states, actions)
 
 
 @jax.jit  # Traced once, for batches of any size.
-def _encode_one(env: Env, state: Any, actions: Array) -> tuple[Observation, Actions]:
+def _encode_one(env: Env, state: State, actions: Array) -> tuple[Observation, Actions]:
     return env.observe(state), env.describe_actions(state, actions)
 
 

@@ -12,11 +12,11 @@ import numpy as np
 from envs_jax import Env
 from envs_jax.inputs import InputError, PathLike
 from plyzero.common.options import override
-from plyzero.networks import NetworkConfig, ResNet
+from plyzero.networks import BUILT_IN, building
 from plyzero.networks.interface import Variables, initialize
 from plyzero.store import tensors
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "agent.safetensors"
 
 
@@ -29,26 +29,40 @@ class StoredAgent:
     header: dict[str, Any]
 
     @property
-    def network_config(self) -> NetworkConfig | None:
-        """The size of the network, if it is the default one."""
-        sizes = self.header["network"].get("config")
-        return None if sizes is None else override(NetworkConfig(), sizes, self.path)
+    def built_in_network(self) -> type[nn.Module] | None:
+        """Its network's class, if that is one of ours."""
+        described = self.header["network"]
+        named = (kind for kind in BUILT_IN.values() if kind.__name__ == described["class"])
+        return next(named, None) if "config" in described else None
 
-    def fit(self, env: Env, network: nn.Module | None = None) -> tuple[nn.Module, Variables]:
+    @property
+    def reward_scale(self) -> float:
+        """The size of a large return, as it learned them."""
+        return float(self.header.get("reward_scale", 1))
+
+    def network_options(self, kind: type[nn.Module]) -> Any:
+        """Those that it was made with, for `building.build`."""
+        described = self.header["network"]
+        stored = described.get("config") or described.get("options", {})
+        return override(building.default_options(kind), stored, self.path)
+
+    def fit(
+        self, env: Env, network: nn.Module | type[nn.Module] | None = None
+    ) -> tuple[nn.Module, Variables]:
         """Returns the network and its weights, or says why they cannot play this game."""
         family, version = self.header["family"], self.header["family_version"]
         if family != env.family:
             raise InputError(f"{self.path}: this agent plays {family}, not {env.family}")
         if version != env.version:
             raise InputError(f"{self.path}: made for {family} version {version}, not {env.version}")
-        if network is None:
-            if self.network_config is None:
-                # Opening a file never imports what the file names.
-                raise InputError(
-                    f"{self.path}: made with your own network, {self.header['network']['class']};"
-                    " pass it as network=, or name it as AGENT:network=file.py:Class"
-                )
-            network = ResNet.for_game(env, self.network_config)
+        if (network := network or self.built_in_network) is None:
+            # Opening a file never imports what the file names.
+            raise InputError(
+                f"{self.path}: made with your own network, {self.header['network']['class']};"
+                " pass it as network=, or name it as AGENT:network=file.py:Class"
+            )
+        if isinstance(network, type):
+            network = building.build(network, self.network_options(network), env, self.reward_scale)
         return network, tensors.fill(_weights.eval_shape(network, env), self.arrays, self.path)
 
 
@@ -61,9 +75,8 @@ def save_agent(
     path: PathLike, env: Env, network: nn.Module, variables: Variables, **details: Any
 ) -> None:
     """Writes an agent. `details` go in its header."""
-    description: dict[str, Any] = {"class": type(network).__name__}
-    if type(network) is ResNet:
-        description["config"] = dataclasses.asdict(network.config)
+    key = "config" if type(network) in BUILT_IN.values() else "options"
+    description = {"class": type(network).__name__, key: building.options_of(network)}
     header = {"family": env.family, "family_version": env.version, "network": description}
     tensors.save(path, "agent", FORMAT_VERSION, variables, header | details)
 

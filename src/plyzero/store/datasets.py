@@ -17,7 +17,8 @@ from envs_jax.inputs import InputError, PathLike, read_bytes
 from plyzero.store.atomic import write_atomically
 
 FORMAT = "plyzero-dataset"
-VERSION = 1
+# Version 2 allows a result for each player. A dataset with none is written as version 1.
+VERSION = 2
 SPLITS = ("train", "validation", "test")
 MAX_BYTES = 2**31  # as stored, and again after gzip expansion
 MAX_LINE_BYTES = 2**22
@@ -30,7 +31,8 @@ class Game(NamedTuple):
 
     start: str  # for `env.load`
     moves: tuple[str, ...]  # whole moves, for `env.play`
-    result: float | None  # player 0's reward, from -1 to 1; None if unknown
+    #: Player 0's return, from -1 to 1; or each player's, in the game's units; or None if unknown.
+    result: float | tuple[float, ...] | None
     #: For each move, player 0's value before it, to learn in place of the result.
     values: tuple[float, ...] | None = None
     #: For each move, how much to imitate it, from 0 to 1. The default is 1.
@@ -56,9 +58,11 @@ def check_unused(path: PathLike) -> None:
 
 def save(path: PathLike, dataset: Dataset) -> None:
     """Writes a new file. Equal datasets give equal bytes."""
+    games = *dataset.train, *dataset.validation, *dataset.test
+    by_player = any(isinstance(game.result, Sequence) for game in games)
     header = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": VERSION if by_player else 1,
         "family": dataset.family,
         "games": {split: len(getattr(dataset, split)) for split in SPLITS},
         "about": dict(dataset.about),
@@ -88,7 +92,7 @@ def load(path: PathLike, family: str | None = None) -> Dataset:
     _, header = next(rows, (1, {}))
     if header.get("format") != FORMAT:
         raise InputError(f"{path}: not a plyzero dataset")
-    if header.get("version") != VERSION:
+    if header.get("version") not in range(1, VERSION + 1):
         raise InputError(
             f"{path}: dataset version {header.get('version')!r}, but this plyzero reads {VERSION}"
         )
@@ -110,7 +114,8 @@ def load(path: PathLike, family: str | None = None) -> Dataset:
                     "for each move"
                 )
             labels[name] = tuple(numbers)
-        splits[row["split"]].append(Game(start, tuple(moves), row["result"], **labels))
+        result = tuple(row["result"]) if isinstance(row["result"], list) else row["result"]
+        splits[row["split"]].append(Game(start, tuple(moves), result, **labels))
     counts = {split: len(games) for split, games in splits.items()}
     if counts != header.get("games"):
         raise InputError(f"{path}: holds {counts} games, but its header says {header.get('games')}")
@@ -129,7 +134,13 @@ def _is_game(row: dict[str, Any]) -> bool:
         and isinstance(row.get("start"), str)
         and isinstance(row.get("moves"), list)
         and all(isinstance(move, str) for move in row["moves"])
-        and (result is None or (type(result) in (int, float) and -1 <= result <= 1))
+        and (result is None or _is_label([result], 1, -1) or _is_by_player(result))
+    )
+
+
+def _is_by_player(result: object) -> bool:
+    return isinstance(result, list) and all(
+        type(x) in (int, float) and abs(x) < 1e30 for x in result
     )
 
 

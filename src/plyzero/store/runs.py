@@ -18,7 +18,7 @@ from plyzero import kits
 from plyzero.store import agents, holds, logs, tensors
 from plyzero.store.atomic import write_atomically, write_json
 
-FORMAT_VERSION, _CHECKPOINT_VERSION = 2, 3
+FORMAT_VERSION, _CHECKPOINT_VERSION = 2, 4
 OPPONENTS = "opponents"
 _MANIFEST_KEYS = ("game", "family", "family_version", "env", "files", "seed", "config", "plugins")
 _IN_USE = "another process is training this run"
@@ -110,6 +110,8 @@ class RunFolder(Run):
         for key in _MANIFEST_KEYS:
             if key not in manifest:
                 raise InputError(f"{file}: damaged: {key!r} is missing")
+        algorithm = "imitation" if manifest.get("dataset") else "alphazero"
+        manifest = {"algorithm": algorithm, "network": "resnet", "reward_scale": 1.0} | manifest
         if manifest["format_version"] == 1:
             # The first release promised every evaluation's agent, and recorded no default options.
             manifest["history_whole_until"] = max(self.history_steps(), default=0)
@@ -147,7 +149,7 @@ class RunFolder(Run):
         tensors.save(self.checkpoint_file, "checkpoint", _CHECKPOINT_VERSION, state, header)
         kept = {self.part_file(progress["step"], part, parts) for part in range(parts)}
         for file in set(self.path.glob("checkpoint-parts/*")) - kept:
-            file.unlink()
+            shutil.rmtree(file) if file.is_dir() else file.unlink()
 
     def save_part(self, step: int, part: int, parts: int, arrays: Any) -> None:
         file = self.part_file(step, part, parts)

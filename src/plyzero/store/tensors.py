@@ -1,21 +1,24 @@
 """One file of named arrays with a JSON header: the container of agents and checkpoints."""
 
+import errno
 import json
+import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import chex
 import jax
 import numpy as np
 import safetensors
 import safetensors.numpy
 
 from envs_jax.inputs import InputError, PathLike
-from plyzero.store.atomic import write_atomically
+from plyzero.store.atomic import replacing
 
 
-def flatten(tree: Any) -> dict[str, Any]:
+def flatten(tree: chex.ArrayTree) -> dict[str, Any]:
     """Names each leaf of a pytree by its path, such as `params/stem/kernel`."""
     return {
         jax.tree_util.keystr(path, simple=True, separator="/"): leaf
@@ -25,7 +28,7 @@ def flatten(tree: Any) -> dict[str, Any]:
 
 def fill(template: Any, arrays: dict[str, np.ndarray], source: PathLike) -> Any:
     """Puts named arrays in the shape of a pytree, which must match them exactly."""
-    expected = flatten(jax.eval_shape(_without_keys, template))
+    expected = flatten(jax.eval_shape(without_keys, template))
     for name in sorted(expected.keys() | arrays.keys()):
         stored, wanted = (_describe(side.get(name)) for side in (arrays, expected))
         if stored != wanted:
@@ -52,11 +55,15 @@ def save(path: PathLike, kind: str, version: int, tree: Any, header: dict[str, A
     """Writes a pytree of arrays atomically."""
     # safetensors silently scrambles an array that is not in C order.
     arrays = {
-        name: np.asarray(leaf, order="C") for name, leaf in flatten(_without_keys(tree)).items()
+        name: np.asarray(leaf, order="C") for name, leaf in flatten(without_keys(tree)).items()
     }
     text = json.dumps({"format": f"plyzero-{kind}", "format_version": version, **header})
     metadata = {"plyzero": text, "crc32": _checksum(text, map(arrays.__getitem__, sorted(arrays)))}
-    write_atomically(path, safetensors.numpy.save(arrays, metadata))
+    with replacing(path) as draft:
+        try:  # This copies nothing, and lets other threads run.
+            safetensors.numpy.save_file(arrays, draft, metadata)
+        except safetensors.SafetensorError as error:
+            raise OSError(errno.EIO, str(error), os.fspath(path)) from None
 
 
 def load(
@@ -92,7 +99,7 @@ def _is_key(leaf: Any) -> bool:
     return bool(jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key))
 
 
-def _without_keys(tree: Any) -> Any:
+def without_keys(tree: Any) -> Any:
     """Some optimisers keep a random key in their state. It is stored as its data."""
     return jax.tree.map(lambda leaf: jax.random.key_data(leaf) if _is_key(leaf) else leaf, tree)
 

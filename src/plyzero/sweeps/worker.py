@@ -65,7 +65,7 @@ def preflight(spec: TrialSpec, is_new: bool) -> Preflight:
     if options.work < least:
         raise InputError(f"work must be at least {least:,.0f}, one step for each check")
     space = with_typed_ends(plan.space, swept)
-    plan = dataclasses.replace(plan, config=dataclasses.asdict(config), space=space)
+    plan = dataclasses.replace(plan, config=config.table(), space=space)
     return Preflight(plan, jax.default_backend(), jax.local_device_count(), runtime.describe())
 
 

@@ -1,28 +1,9 @@
-"""Self-play, replay and learning."""
+"""The runner, which gives any algorithm devices, hosts, checkpoints, a log and evaluations."""
 
-from plyzero.training.config import (
-    DatasetConfig,
-    EvaluationConfig,
-    LearnerConfig,
-    SelfPlayConfig,
-    TrainConfig,
-    preset,
-)
+from plyzero.training.config import TrainConfig
 from plyzero.training.dry_run import Forecast
 from plyzero.training.hosts import HostError, connect
-from plyzero.training.learner import Batch
 from plyzero.training.loop import DivergenceError
+from plyzero.training.presets import preset
 
-__all__ = [
-    "Batch",
-    "DatasetConfig",
-    "DivergenceError",
-    "EvaluationConfig",
-    "Forecast",
-    "HostError",
-    "LearnerConfig",
-    "SelfPlayConfig",
-    "TrainConfig",
-    "connect",
-    "preset",
-]
+__all__ = ["DivergenceError", "Forecast", "HostError", "TrainConfig", "connect", "preset"]

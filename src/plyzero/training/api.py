@@ -8,7 +8,6 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal, overload
 
-import flax.linen as nn
 import jax
 import optax
 
@@ -24,18 +23,17 @@ from plyzero.search import Selection
 from plyzero.store import Run, runs
 from plyzero.store.atomic import write_atomically
 from plyzero.training import hosts, loop
-from plyzero.training.config import ConfigLike, preset
+from plyzero.training.config import ConfigLike, refuse_unused
 from plyzero.training.curves import Curves
 from plyzero.training.display import preparing, progress_display
 from plyzero.training.dry_run import Forecast, forecast
 from plyzero.training.evaluation import Tracker
 from plyzero.training.launch import Recipe
-from plyzero.training.learner import Loss
 from plyzero.training.opponents import Opponent
+from plyzero.training.parts import AlgorithmLike, Loss, NetworkLike, Parts
 from plyzero.training.resuming import Resumption
 from plyzero.training.tensorboard import mirror, writer_class
-from plyzero.training.trainer import Plugins, Trainer
-from plyzero.training.unused import refuse_unused
+from plyzero.training.trainer import Metrics, Trainer
 
 DEFAULT_MINUTES = 10
 
@@ -58,7 +56,8 @@ def train(  # type: ignore[misc]
     dataset: PathLike | None = None,
     resume: PathLike | None = None,
     dry_run: bool = False,
-    network: nn.Module | None = None,
+    algorithm: AlgorithmLike | None = None,
+    network: NetworkLike | None = None,
     losses: Mapping[str, Loss] | None = None,
     optimizer: optax.GradientTransformation | None = None,
     selection: Selection | None = None,
@@ -84,11 +83,14 @@ def train(  # type: ignore[misc]
       out: A new or empty folder. The default is a new one under `runs/`.
       init_from: A run, an agent file or `pretrained`, whose weights to start from.
       dataset: A file of recorded games to learn from, in place of self-play. The run keeps a copy.
-      resume: A run to go on with. Give it the same four parts below as before.
+      resume: A run to go on with. Give it the same parts of your own as before.
       dry_run: Only check the game, compile, and return the memory and speed to expect.
-      network: A Flax module from `(Observation, Actions)` to a `Prediction`.
-      losses: Loss terms by name, each `(Prediction, Batch) -> Array`. They add to `policy`,
-        `value` and `auxiliary`, or replace the term of their name.
+      algorithm: A built-in one's name, or an `Algorithm` as `file.py:Class`, a class or an object.
+        Its options are `algorithm.NAME`. The default suits the game.
+      network: `resnet`, `mlp`, or a Flax module from `(Observation, Actions)` to a `Prediction`.
+        Given as `file.py:Class` or as a class, its fields are the options `network.NAME`.
+      losses: Loss terms by name, each `(Prediction, Batch) -> Array`. They add to the
+        algorithm's, or replace the term of their name.
       optimizer: An optax optimiser, in place of AdamW and its schedule.
       selection: The search's selection rule.
       on_metrics: Called with each entry of the log.
@@ -96,7 +98,7 @@ def train(  # type: ignore[misc]
       tensorboard: Whether to copy the log to the run's `tensorboard` folder.
     """
     budget = _budget(minutes, steps)
-    plugins = Plugins(network, losses, optimizer, selection)
+    parts = Parts.named(algorithm, network, losses=losses, optimizer=optimizer, selection=selection)
     watch = _Watch(on_metrics, progress, tensorboard)
     if tensorboard:
         writer_class()
@@ -109,7 +111,7 @@ def train(  # type: ignore[misc]
         folder.manifest()
         with hosts.together(folder), contextlib.nullcontext() if dry_run else _held(folder):
             with preparing(progress):
-                resumed = Resumption(folder, game, config, plugins)
+                resumed = Resumption(folder, game, config, parts)
                 trainer = resumed.trainer
                 tracker = _tracker(trainer, resumed.opponents)
                 if dry_run:
@@ -121,20 +123,19 @@ def train(  # type: ignore[misc]
     if game is None:
         raise InputError(f"name a game ({', '.join(envs_jax.names())}), or a run to resume")
     seed = checked(seed or 0, Seed, "seed")
-    recipe = Recipe(game, game_options(map, env), config, init_from, dataset, plugins)
+    recipe = Recipe(game, game_options(map, env), config, init_from, dataset, parts)
     if out is None and jax.process_count() > 1 and not dry_run:
         raise InputError("give every process the same out, in a folder that they all share")
     family = recipe.env.family
     folder = runs.RunFolder(runs.path_for_run(out, game if isinstance(game, str) else family))
     with hosts.together(folder):
         with preparing(progress):
-            recipe.config  # noqa: B018  # A mistake in the options is the quickest to find.
-            refuse_unused(preset(family), config, selection)
+            refuse_unused(recipe.preset, config, selection)
             (envs_jax.check if dry_run else check_own_game)(recipe.env)
             trainer, tracker = recipe.trainer, _tracker(recipe.trainer, recipe.opponents)
             if dry_run:
-                return _forecast(trainer, seed or 0, recipe.variables)
-            recipe.create(folder.path, seed or 0)
+                return _forecast(trainer, seed, recipe.variables)
+            recipe.create(folder.path, seed)
         with _held(folder):
             _train(trainer, tracker, folder, budget, watch)
     return Run(folder.path)
@@ -144,7 +145,7 @@ def train(  # type: ignore[misc]
 class _Watch:
     """Who follows a run."""
 
-    on_metrics: Callable[[loop.Metrics], None] | None
+    on_metrics: Callable[[Metrics], None] | None
     progress: bool
     tensorboard: bool
 
@@ -152,7 +153,7 @@ class _Watch:
 def _tracker(trainer: Trainer, opponents: Mapping[str, Opponent]) -> Tracker:
     specs = {name: opponent.spec for name, opponent in opponents.items()}
     options = trainer.config.evaluation
-    return Tracker(trainer.env, options, trainer.network, trainer.selection, specs)
+    return Tracker(trainer.env, options, trainer.network, trainer.parts.selection, specs)
 
 
 def _forecast(trainer: Trainer, seed: int, variables: Variables | None) -> Forecast:
@@ -169,7 +170,7 @@ def _warn_of_unused_gpu() -> None:
 def _held(folder: runs.RunFolder) -> Iterator[None]:
     """The first process locks the folder, and then the others take hold of it."""
     with folder.locked() if hosts.leads() else contextlib.nullcontext():
-        hosts.meet()
+        hosts.barrier()
         with contextlib.nullcontext() if hosts.leads() else folder.locked(leads=False):
             yield
 
@@ -184,12 +185,12 @@ def _train(
 ) -> None:
     """Runs the loop. The first process also shows the progress and draws the pictures."""
     curves = Curves()
-    listeners: list[Callable[[loop.Metrics], None]] = []
+    listeners: list[Callable[[Metrics], None]] = []
 
     def draw_curves() -> None:
         write_atomically(folder.path / "curves.png", curves.png())
 
-    def on_start(log: list[loop.Metrics]) -> None:
+    def on_start(log: list[Metrics]) -> None:
         if watch.progress:
             print(f"Training on {runtime.device_summary()}", file=sys.stderr, flush=True)
         _warn_of_unused_gpu()
@@ -197,12 +198,12 @@ def _train(
         for entry in log:
             curves.add(entry)
         stack.callback(draw_curves)
-        display = progress_display(budget, trainer.positions_per_step, watch.progress)
+        display = progress_display(budget, trainer.config.positions_per_step, watch.progress)
         listeners.append(stack.enter_context(display))
         if watch.tensorboard:
             listeners.append(stack.enter_context(mirror(folder, log)))
 
-    def on_step(metrics: loop.Metrics) -> None:
+    def on_step(metrics: Metrics) -> None:
         curves.add(metrics)
         if metrics["step"] % trainer.config.evaluation.every == 0:
             draw_curves()
@@ -213,7 +214,7 @@ def _train(
         loop.run(trainer, folder, budget, tracker.evaluate, on_step, on_start, on_first_step)
         if hosts.leads():
             tracker.draw_game(folder)
-    hosts.meet()
+    hosts.barrier()
 
 
 def _budget(minutes: float | None, steps: int | None) -> loop.Budget:

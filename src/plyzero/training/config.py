@@ -1,80 +1,19 @@
-"""The options of a training run, and the presets that fill them in."""
+"""All the options of a training run, and the changes that users make to them."""
 
 import dataclasses
-import importlib.resources
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Any, Literal
-
-import jax
+from typing import Annotated, Any, NamedTuple
 
 from envs_jax.inputs import InputError, PathLike, read_toml
-from plyzero.common.options import Range, override, spelling
-from plyzero.networks import NetworkConfig
-from plyzero.search import SearchConfig
+from plyzero.algorithms import Algorithm, AlphaZero, OfflineAlgorithm
+from plyzero.algorithms.config import Count, LearningConfig, Weight
+from plyzero.common.options import Range, option_values, override, spelling
+from plyzero.search import Selection
 
-Count = Annotated[int, Range(1, 2**30)]
-Share = Annotated[float, Range(0, 1)]
-Weight = Annotated[float, Range(0)]
 # A step can be neither interrupted nor saved, and shows nothing until it ends.
 _MOST_UPDATES, _MOST_POSITIONS = 100_000, 2**26
-
-
-@dataclasses.dataclass(frozen=True)
-class SelfPlayConfig:
-    """How games are made."""
-
-    #: Games at once, over all devices.
-    games: Count = 128
-    #: Decisions in each of them in one step.
-    chunk: Count = 16
-    #: 0 learns from the search's values alone. 1 learns from outcomes alone, so a position waits
-    #: for its game to end.
-    td_lambda: Share = 0.8
-    #: Value targets treat the game as ending with this chance at each decision, with its heuristic
-    #: as the reward. That gives long games a signal early. After n steps the chance is divided by
-    #: 1 + n / shaping_steps, so that in the end only results count.
-    shaping: Share = 0.0
-    shaping_steps: Count = 100
-    #: The share of games that start with the game's random opening, if it has one.
-    random_openings: Share = 0.5
-
-
-@dataclasses.dataclass(frozen=True)
-class LearnerConfig:
-    """How the network learns. An update is one batch."""
-
-    #: Positions an update, over all devices.
-    batch: Count = 128
-    #: How many times a position is drawn, on average.
-    reuse: Annotated[float, Range(0.001)] = 3.0
-    #: Positions kept, over all devices. It is rounded up to whole steps.
-    replay: Count = 100_000
-    #: `muon` orthogonalises the updates of weight matrices, and leaves the rest to AdamW.
-    optimizer: Literal["adamw", "muon"] = "adamw"
-    learning_rate: Weight = 3e-3
-    warmup_updates: Annotated[int, Range(0, 2**30)] = 50
-    #: After n updates the learning rate is divided by 1 + n / decay_updates.
-    decay_updates: Count = 10_000
-    #: The share of the learning rate below which it never decays.
-    decay_floor: Share = 0.1
-    weight_decay: Weight = 1e-2
-    value_weight: Weight = 1.0
-    auxiliary_weight: Weight = 0.5
-    #: The agent is a running mean of the weights, which keeps this share at each update.
-    averaging: Annotated[float, Range(0, 0.99999)] = 0.99
-    #: Show each position under a random symmetry of the game.
-    augment: bool = True
-
-
-@dataclasses.dataclass(frozen=True)
-class DatasetConfig:
-    """How recorded games are learned from, in a run that has a dataset."""
-
-    #: Updates a step. Each is a batch of positions that this epoch has not yet used.
-    updates: Count = 32
-    #: Positions of the validation split to judge at each evaluation.
-    validation: Annotated[int, Range(0, 2**20)] = 4096
+# A table with all of these records a whole config, as a sweep's `best.toml` does.
+_SIGNS_OF_A_WHOLE = {"search.rule", "search.value_scale", "search.exploration"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -94,47 +33,63 @@ class EvaluationConfig:
 
 
 @dataclasses.dataclass(frozen=True)
-class TrainConfig:
-    """All the options. A step plays one chunk of every game, and then learns."""
+class TrainConfig(LearningConfig):
+    """All the options."""
 
-    network: NetworkConfig = dataclasses.field(default_factory=NetworkConfig)
-    search: SearchConfig = dataclasses.field(default_factory=SearchConfig)
-    selfplay: SelfPlayConfig = dataclasses.field(default_factory=SelfPlayConfig)
-    learner: LearnerConfig = dataclasses.field(default_factory=LearnerConfig)
+    algorithm: Algorithm = dataclasses.field(default_factory=AlphaZero)
     evaluation: EvaluationConfig = dataclasses.field(default_factory=EvaluationConfig)
+    #: The time between checkpoints. It is longer where they are large or slow to write.
     checkpoint_seconds: Weight = 60.0
-    dataset: DatasetConfig = dataclasses.field(default_factory=DatasetConfig)
+
+    @property
+    def offline(self) -> bool:
+        """Whether the positions come from a dataset."""
+        return isinstance(self.algorithm, OfflineAlgorithm)
+
+    @property
+    def step_shape(self) -> tuple[int, int]:
+        """The rows and columns that a step's positions fill in the replay buffer."""
+        if self.offline:
+            return self.dataset.updates, self.learner.batch
+        return self.selfplay.chunk, self.selfplay.games
 
     @property
     def positions_per_step(self) -> int:
-        return self.selfplay.games * self.selfplay.chunk
+        return self.step_shape[0] * self.step_shape[1]
 
     @property
     def updates_per_step(self) -> int:
-        return max(round(self.positions_per_step * self.learner.reuse / self.learner.batch), 1)
+        return max(round(self._updates_asked_for), 1)
+
+    @property
+    def keeps_one_step(self) -> bool:
+        """Whether the replay buffer holds only the latest step, which is learned in order."""
+        return self.offline or self.algorithm.on_policy
 
     @property
     def replay_rows(self) -> int:
-        """The positions kept of each of the games."""
-        return -(-self.learner.replay // self.positions_per_step) * self.selfplay.chunk
+        steps = 1 if self.keeps_one_step else -(-self.learner.replay // self.positions_per_step)
+        return steps * self.step_shape[0]
+
+    @property
+    def evaluations_per_position(self) -> int:
+        """The most passes through the network that collecting a position is expected to take."""
+        return 0 if self.offline else 1 + self.algorithm.searches * self.search.sims
 
     def check(self, devices: int) -> None:
         """Refuses options that cannot work together."""
-        if self.search.sims == 0:
+        if self.algorithm.searches and self.search.sims == 0:
             raise InputError("search.sims must be at least 1: training learns from the search")
-        if self.positions_per_step > _MOST_POSITIONS:
+        if (positions := self.selfplay.games * self.selfplay.chunk) > _MOST_POSITIONS:
             raise InputError(
-                f"selfplay.games times selfplay.chunk is {self.positions_per_step:,} positions a "
-                f"step, and the limit is {_MOST_POSITIONS:,}"
+                f"selfplay.games times selfplay.chunk is {positions:,} positions a step, "
+                f"and the limit is {_MOST_POSITIONS:,}"
             )
-        for name, updates in (
-            ("learner.reuse", self.positions_per_step * self.learner.reuse / self.learner.batch),
-            ("dataset.updates", self.dataset.updates),
-        ):
-            if updates > _MOST_UPDATES:
-                raise InputError(
-                    f"{name} makes {updates:.3g} updates a step, and the limit is {_MOST_UPDATES:,}"
-                )
+        if self._updates_asked_for > _MOST_UPDATES:
+            raise InputError(
+                f"{'dataset.updates' if self.offline else 'learner.reuse'} makes "
+                f"{self._updates_asked_for:.3g} updates a step, and the limit is {_MOST_UPDATES:,}"
+            )
         for name, size in (
             ("selfplay.games", self.selfplay.games),
             ("learner.batch", self.learner.batch),
@@ -142,36 +97,87 @@ class TrainConfig:
             if size % devices:
                 raise InputError(f"{name} is {size}, which {devices} devices cannot share equally")
 
+    def table(self) -> dict[str, Any]:
+        """The options as they are stored: nested tables, which `configure` takes."""
+        table: dict[str, Any] = {}
+        for option, value in option_values(self).items():
+            group, dot, name = option.partition(".")
+            value = list(value) if isinstance(value, tuple) else value
+            table[group] = table.get(group, {}) | {name: value} if dot else value
+        return table
+
+    @property
+    def _updates_asked_for(self) -> float:
+        reuse = 1 if self.offline else self.learner.reuse
+        return self.positions_per_step * reuse / self.learner.batch
+
 
 ConfigLike = TrainConfig | Mapping[str, Any] | PathLike
+#: What a user may ask for: one change, or several to apply in turn.
+Changes = ConfigLike | Sequence["Changes"] | None
 
 
-def preset(family: str, platform: str | None = None) -> TrainConfig:
-    """The options for a family of games on `cpu`, `gpu` or `tpu`; by default on the one found."""
-    name = "cpu" if (platform or jax.default_backend()) == "cpu" else "accelerator"
-    file = importlib.resources.files(__package__) / "presets" / f"{name}.toml"
-    tables = tomllib.loads(file.read_text(encoding="utf-8"))
-    config = override(TrainConfig(), tables["default"], file.name)
-    return override(config, tables.get(family, {}), file.name)
+class _Change(NamedTuple):
+    source: PathLike
+    table: Mapping[str, Any]
+    whole: TrainConfig | None = None
+
+    @property
+    def chosen(self) -> set[str]:
+        """The options that somebody picked out, which a whole config does not."""
+        names = set(flatten(self.table))
+        return set() if names >= _SIGNS_OF_A_WHOLE else names
 
 
-def configure(base: TrainConfig, *changes: ConfigLike | Sequence[ConfigLike] | None) -> TrainConfig:
+def configure(base: TrainConfig, *changes: Changes) -> TrainConfig:
     """Applies whole configs, mappings, TOML files and lists of those in turn, checking each."""
-    for source, table in _tables(changes):
-        base = override(base, table, source)
+    for source, table, whole in _read(changes):
+        # A whole config's options of another algorithm or network mean nothing to this one.
+        other = [
+            part
+            for part in ("algorithm", "network")
+            if whole and type(getattr(whole, part)) is not type(getattr(base, part))
+        ]
+        base = override(base, {k: v for k, v in table.items() if k not in other}, source)
     return base
 
 
-def revise(base: TrainConfig, changes: Any) -> tuple[TrainConfig, set[str]]:
-    """As `configure`, for what a user asks for. Also returns the options that they named."""
-    named: set[str] = set()
-    for source, table in _tables([changes]):
-        base = override(base, table, source)
-        named |= flatten(table).keys()
-    outcomes_alone = "selfplay.td_lambda" in named and base.selfplay.td_lambda == 1
-    if outcomes_alone and "selfplay.shaping" not in named:
-        base = configure(base, {"selfplay.shaping": 0})
-    return base, named
+def named_options(changes: Changes) -> set[str]:
+    """The options that the changes set."""
+    return {name for change in _read(changes) for name in flatten(change.table)}
+
+
+def algorithm_implied(changes: Changes) -> type[Algorithm] | Algorithm | None:
+    """That of the last whole config, or AlphaZero if they name options that only it reads."""
+    if wholes := [change.whole for change in _read(changes) if change.whole]:
+        return wholes[-1].algorithm
+    named = named_options(changes)
+    if any(option.startswith("algorithm.") for option in named):
+        return None
+    return AlphaZero if any(map(belongs_to_alphazero, named)) else None
+
+
+def belongs_to_alphazero(option: str) -> bool:
+    """Whether an algorithm that does not search would never read this option."""
+    groups = "search.", "selfplay.td_lambda", "selfplay.shaping"
+    return option.startswith(groups) and option != "search.slots"
+
+
+def refuse_unused(base: TrainConfig, changes: Changes, selection: Selection | None = None) -> None:
+    """Refuses options that the run would never read. A later change may switch the rule."""
+    final = configure(base, changes)
+    for change in _read(changes):
+        base = configure(base, change.whole or change.table)
+        chosen = sorted(change.chosen)
+        if not (final.algorithm.searches or final.offline):
+            for option in filter(belongs_to_alphazero, chosen):
+                name = type(final.algorithm).__name__
+                raise InputError(f"{change.source}: {option} does nothing: {name} does not search")
+        of_search = [name[7:] for name in chosen if name.startswith("search.")]
+        try:
+            base.search.check_given(of_search, change.source, selection)
+        except InputError:
+            final.search.check_given(of_search, change.source, selection)
 
 
 def continued(config: TrainConfig, named: set[str], updates: int) -> TrainConfig:
@@ -198,13 +204,13 @@ def flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _tables(changes: Sequence[Any]) -> Iterator[tuple[PathLike, Mapping[str, Any]]]:
-    for change in changes:
-        if isinstance(change, TrainConfig):
-            yield "config", dataclasses.asdict(change)
-        elif isinstance(change, Mapping):
-            yield "config", change
-        elif isinstance(change, Sequence) and not isinstance(change, str):
-            yield from _tables(change)
-        elif change is not None:
-            yield change, read_toml(change)
+def _read(changes: Changes) -> Iterator[_Change]:
+    if isinstance(changes, TrainConfig):
+        yield _Change("config", changes.table(), changes)
+    elif isinstance(changes, Mapping):
+        yield _Change("config", changes)
+    elif isinstance(changes, Sequence) and not isinstance(changes, str):
+        for change in changes:
+            yield from _read(change)
+    elif changes is not None:
+        yield _Change(changes, read_toml(changes))

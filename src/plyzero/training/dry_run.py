@@ -2,7 +2,6 @@
 
 import dataclasses
 import time
-from typing import Any
 
 import jax
 
@@ -64,6 +63,6 @@ def forecast(trainer: Trainer, seed: int, variables: Variables | None) -> Foreca
     )
 
 
-def _working_bytes(program: Any) -> int:
+def _working_bytes(program: jax.stages.Compiled) -> int:
     analysis = program.memory_analysis()
     return int(analysis.temp_size_in_bytes) if analysis else 0

@@ -95,15 +95,15 @@ def _cache_only_if_shared() -> None:
     folder = str(jax.config.values["jax_compilation_cache_dir"] or "")
     in_a_bucket = "://" in folder
     jax.config.update("jax_enable_compilation_cache", False)
-    mark = Path(folder, f"shared-{greatest(secrets.randbits(31))[0]}")
+    mark = Path(folder, f"shared-{all_max(secrets.randbits(31))[0]}")
     with contextlib.ExitStack() as stack:
         if leads() and folder and not in_a_bucket:
             with contextlib.suppress(OSError):
                 mark.parent.mkdir(parents=True, exist_ok=True)
                 mark.touch()
                 stack.callback(mark.unlink)
-        meet()
-        (apart,) = greatest(not (wanted and (in_a_bucket or os.path.exists(mark))))
+        barrier()
+        (apart,) = all_max(not (wanted and (in_a_bucket or os.path.exists(mark))))
     jax.config.update("jax_enable_compilation_cache", not apart)
     compilation_cache.reset_cache()
 
@@ -113,7 +113,7 @@ def leads() -> bool:
     return jax.process_index() == 0
 
 
-def greatest(*numbers: int) -> list[int]:
+def all_max(*numbers: int) -> list[int]:
     """The greatest of each number over all processes, which must all ask at the same point."""
     if jax.process_count() == 1:
         return [int(number) for number in numbers]
@@ -121,16 +121,16 @@ def greatest(*numbers: int) -> list[int]:
     return [int(number) for number in everyone.max(axis=0)]
 
 
-def meet() -> None:
+def barrier() -> None:
     """Waits until every process has come this far."""
-    greatest(0)
+    all_max(0)
 
 
 def agree(**choices: object) -> None:
     """Refuses to go on unless each of these reads the same in every process."""
     for name, choice in choices.items():
         own = zlib.crc32(repr(choice).encode()) >> 1
-        if greatest(own, -own) != [own, -own]:
+        if all_max(own, -own) != [own, -own]:
             raise InputError(f"the processes of this run differ in their {name}")
 
 

@@ -10,24 +10,36 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import flax.linen as nn
 import jax
 
 import envs_jax
 from envs_jax import Env
 from envs_jax.inputs import InputError, PathLike
 from envs_jax.registry import is_built_in
-from plyzero import runtime
+from plyzero import algorithms, networks, runtime
 from plyzero.agents import pretrained
+from plyzero.algorithms import Algorithm, AlphaZero, Imitation, OfflineAlgorithm
 from plyzero.arena.rules import make_game
+from plyzero.common.options import option_values
+from plyzero.networks import NetworkConfig, building
 from plyzero.networks.interface import Variables
 from plyzero.store import datasets, digests, fingerprints, runs
 from plyzero.store.agents import StoredAgent, read_agent
-from plyzero.training import fingerprints as parts
-from plyzero.training import hosts, loop, opponents, sizing
-from plyzero.training.config import TrainConfig, continued, preset, revise
+from plyzero.training import hosts, loop, opponents, probes, sizing
+from plyzero.training.config import (
+    Changes,
+    TrainConfig,
+    algorithm_implied,
+    configure,
+    continued,
+    named_options,
+)
+from plyzero.training.offline import OfflineTrainer
 from plyzero.training.opponents import Opponent
-from plyzero.training.supervised import SupervisedTrainer
-from plyzero.training.trainer import Plugins, Trainer
+from plyzero.training.parts import Parts, name_in
+from plyzero.training.presets import preferred_algorithm, preset
+from plyzero.training.trainer import Trainer
 
 
 @dataclasses.dataclass
@@ -37,10 +49,10 @@ class Recipe:
     game: str | Env
     options: Mapping[str, Any]
     #: Changes to the preset, in any form that `configure` takes.
-    changes: Any = None
+    changes: Changes = None
     init_from: PathLike | None = None
     dataset: PathLike | None = None
-    plugins: Plugins = dataclasses.field(default_factory=Plugins)
+    parts: Parts = dataclasses.field(default_factory=Parts)
     #: Whose preset to start from. The default is the one found.
     platform: str | None = None
     #: How many accelerators to size the preset for. The default is all.
@@ -51,14 +63,46 @@ class Recipe:
         return make_game(self.game, self.options)
 
     @functools.cached_property
-    def config(self) -> TrainConfig:
-        base = preset(self.env.family, self.platform)
+    def algorithm(self) -> type[Algorithm] | Algorithm:
+        """The one that was asked for, or else the one that the rest of the recipe implies."""
+        if self.parts.algorithm is not None:
+            return self.parts.algorithm
+        implied = algorithm_implied(self.changes)
+        if self.dataset is not None:
+            return implied if isinstance(implied, OfflineAlgorithm) else Imitation
+        if implied is None and (self.parts.selection or self.parts.losses):
+            implied = AlphaZero  # A rule is for its search, and loss terms read its targets.
+        return implied or preferred_algorithm(self.env.family) or default_algorithm(self.env)
+
+    @functools.cached_property
+    def network(self) -> type[nn.Module] | nn.Module:
+        stored = self._start and self._start.built_in_network
+        return self.parts.network or stored or building.default_network(self.env)
+
+    @functools.cached_property
+    def preset(self) -> TrainConfig:
+        """The options before the user's changes."""
+        config = preset(self.env.family, self.platform, self.algorithm)
         if self._start is not None:
-            self._start.fit(self.env, self.plugins.network)
-            base = dataclasses.replace(base, network=self._start.network_config or base.network)
-        base = sizing.fitted(base, self.changes, self.env, self.devices or jax.device_count())
-        config, named = revise(base, self.changes)
-        return continued(config, named, self._updates(config)) if self._start else config
+            self._start.fit(self.env, self.parts.network)
+        if not isinstance(self.network, type):
+            return config
+        options = building.default_options(self.network)
+        if self._start is not None:
+            options = self._start.network_options(self.network)
+        elif isinstance(options, NetworkConfig):
+            options = dataclasses.replace(options, **option_values(config.network))
+        return dataclasses.replace(config, network=options)
+
+    @functools.cached_property
+    def config(self) -> TrainConfig:
+        devices = self.devices or jax.device_count()
+        config = configure(
+            sizing.fitted(self.preset, self.changes, self.env, devices), self.changes
+        )
+        if self._start is None:
+            return config
+        return continued(config, named_options(self.changes), self._updates(config))
 
     @functools.cached_property
     def opponents(self) -> dict[str, Opponent]:
@@ -66,7 +110,9 @@ class Recipe:
 
     @functools.cached_property
     def trainer(self) -> Trainer:
-        return make_trainer(self.env, self.config, self.plugins, self.dataset)
+        parts = dataclasses.replace(self.parts, network=self.network)
+        reward_scale = self._start.reward_scale if self._start else None
+        return make_trainer(self.env, self.config, parts, self.dataset, reward_scale)
 
     @functools.cached_property
     def variables(self) -> Variables | None:
@@ -79,22 +125,22 @@ class Recipe:
             self._agree(seed)
         trainer = self.trainer
         state = trainer.init(seed, self.variables)
-        (token,) = hosts.greatest(secrets.randbits(31))
+        (token,) = hosts.all_max(secrets.randbits(31))
         draft = runs.draft_of(path, token)
         with runs.creating(path, draft) if hosts.leads() else contextlib.nullcontext():
-            hosts.meet()
+            hosts.barrier()
             loop.start(trainer, draft, state, self._updates(self.config))
             if hosts.leads():
                 self._describe(draft, seed)
             trainer.programs  # noqa: B018  # A mistake that tracing finds leaves no folder.
-        hosts.meet()
+        hosts.barrier()
 
     def _agree(self, seed: int) -> None:
         """A file counts by its content, since its path may differ from host to host."""
         named = {**self.options, "init_from": self.init_from, "dataset": self.dataset}
         game = self.env.family, self.env.num_actions
         inputs = sorted((named | digests.of_files(named)).items())
-        hosts.agree(seed=seed, options=self.config, game=game, inputs=inputs)
+        hosts.agree(seed=seed, options=self.config.table(), game=game, inputs=inputs)
 
     def _describe(self, folder: runs.RunFolder, seed: int) -> None:
         if self.dataset is not None:
@@ -116,10 +162,13 @@ class Recipe:
                 "seed": seed,
                 "init_from": None if self.init_from is None else str(self.init_from),
                 "dataset": None if self.dataset is None else str(self.dataset),
-                "config": dataclasses.asdict(self.config),
+                "algorithm": name_in(algorithms.BUILT_IN, self.algorithm),
+                "network": name_in(networks.BUILT_IN, self.network),
+                "reward_scale": self.trainer.reward_scale,
+                "config": self.config.table(),
                 "opponents": opponents.keep(self.opponents, folder),
-                "plugins": self.plugins.names(),
-                "fingerprint": own_game | parts.of_parts(self.trainer, self.plugins),
+                "plugins": self.parts.own(),
+                "fingerprint": own_game | probes.of_parts(self.trainer),
                 **runtime.describe(),
             }
         )
@@ -164,9 +213,24 @@ def makes(env: Env, name: str, options: Mapping[str, Any]) -> bool:
         return False
 
 
+def default_algorithm(env: Env) -> type[Algorithm]:
+    """The one for a game whose kit prefers none."""
+    return AlphaZero
+
+
 def make_trainer(
-    env: Env, config: TrainConfig, plugins: Plugins, dataset: PathLike | None
+    env: Env,
+    config: TrainConfig,
+    parts: Parts,
+    dataset: PathLike | None,
+    reward_scale: float | None = None,
 ) -> Trainer:
+    name = type(config.algorithm).__name__
     if dataset is None:
-        return Trainer(env, config, plugins)
-    return SupervisedTrainer(env, config, datasets.load(dataset, env.family), str(dataset), plugins)
+        if config.offline:
+            raise InputError(f"{name} learns from recorded games, so give it a dataset")
+        return Trainer(env, config, parts, reward_scale)
+    if not config.offline:
+        raise InputError(f"{name} learns by self-play, so leave out the dataset")
+    games = datasets.load(dataset, env.family)
+    return OfflineTrainer(env, config, games, str(dataset), parts, reward_scale)

@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import jax
 
@@ -18,18 +17,15 @@ from plyzero.store.agents import read_agent, save_agent
 from plyzero.store.atomic import write_atomically
 from plyzero.store.runs import RunFolder
 from plyzero.training import checkpoints, hosts
-from plyzero.training.trainer import BrokenInvariant, Trainer, TrainState
+from plyzero.training.trainer import BrokenInvariant, Metrics, Trainer, TrainState
 
-Metrics = dict[str, Any]
-#: Takes the files of the agent to judge and of an earlier one. Yields figures a match at a time.
+#: Takes the files of the agent to judge and of an earlier one. Yields metrics a match at a time.
 Evaluation = Callable[[Path, Path], Iterator[Metrics]]
 _TOTALS = ("training_seconds", "games", "positions", "evaluations", "updates")
-# The time between checkpoints grows once a save takes longer than this.
-_QUICK_SAVE_SECONDS = 6
 
 
 class DivergenceError(RuntimeError):
-    """A figure stopped being finite, or the game broke an invariant. The checkpoint is kept."""
+    """A metric stopped being finite, or the game broke an invariant. The checkpoint is kept."""
 
 
 class Interrupted(KeyboardInterrupt):
@@ -56,7 +52,9 @@ class Budget:
 def start(trainer: Trainer, folder: RunFolder, state: TrainState, updates: int = 0) -> None:
     """Writes a new run's first checkpoint, of weights that have had that many updates."""
     progress = {"step": 0, "seconds": 0.0, **dict.fromkeys(_TOTALS, 0), "updates": updates}
-    _save(trainer, folder, state, progress)
+    with checkpoints.Checkpointer(folder) as checkpointer:
+        _save(trainer, folder, checkpointer, state, progress)
+        checkpointer.finish()
     if hosts.leads():
         _save_agent(trainer, folder.history_file(0), state, progress)
 
@@ -84,16 +82,15 @@ def run(
     if hosts.leads():
         on_start(log)
     del log
-    first_step, earlier_seconds, saved_at = progress["step"], progress["seconds"], time.monotonic()
-    saved_step, period = first_step, trainer.config.checkpoint_seconds
+    first_step, earlier_seconds = progress["step"], progress["seconds"]
 
     def report(metrics: Metrics, evaluates: bool) -> None:
         try:
             if evaluates:
                 _save_agent(trainer, folder.history_file(step), state, progress)
                 metrics |= trainer.validate(state)
-                for figures in evaluate(folder.history_file(step), _earlier_agent(folder, step)):
-                    metrics |= figures
+                for scores in evaluate(folder.history_file(step), _earlier_agent(folder, step)):
+                    metrics |= scores
                     if signals:
                         break
                 folder.thin_history(step, trainer.config.evaluation.history)
@@ -101,23 +98,27 @@ def run(
             folder.log(progress | metrics)
         on_step(progress | metrics)
 
-    with _deferred_signals() as signals:
+    with (
+        _deferred_signals() as signals,
+        checkpoints.Checkpointer(folder, first_step) as checkpointer,
+    ):
         finished = failed = stopped_by = 0
         failure: BaseException | None = None
         while not (finished or failed or stopped_by):
             state, metrics = _step(trainer, folder, state)
             step = progress["step"] + 1
             if bad := [name for name, value in metrics.items() if not math.isfinite(value)]:
+                checkpointer.finish()
                 raise DivergenceError(
                     f"{folder}: {bad[0]} is not finite at step {step}; "
-                    f"the checkpoint of step {saved_step} is kept"
+                    f"the checkpoint of step {checkpointer.saved_step} is kept"
                 )
             progress = {
                 "step": step,
                 "seconds": earlier_seconds + time.monotonic() - budget.began,
                 **{name: progress[name] + metrics.pop(name) for name in _TOTALS},
             }
-            (finished,) = hosts.greatest(budget.used(step - first_step) >= 1)
+            (finished,) = hosts.all_max(budget.used(step - first_step) >= 1)
             if hosts.leads():
                 if step == first_step + 1:
                     on_first_step(first_step)
@@ -126,19 +127,17 @@ def run(
                     report(metrics, bool(evaluates) and not signals)
                 except BaseException as error:
                     failure = error  # The step itself is sound, so it is saved first.
-            failed, stopped_by, due = hosts.greatest(
+            failed, stopped_by, due, busy = hosts.all_max(
                 failure is not None,
                 signals[0] if signals else 0,
-                time.monotonic() - saved_at >= period,
+                checkpointer.due(state, trainer.config.checkpoint_seconds),
+                checkpointer.busy,
             )
-            if finished or failed or stopped_by or due:
-                began = time.monotonic()
-                _save(trainer, folder, state, progress)
-                saved_at, saved_step = time.monotonic(), step
-                slowness = max((saved_at - began) / _QUICK_SAVE_SECONDS, 1)
-                period = trainer.config.checkpoint_seconds * slowness
-                # A signal that came during the save costs no further step.
-                (stopped_by,) = hosts.greatest(signals[0] if signals else 0)
+            if not busy:
+                checkpointer.finish()
+            if finished or failed or stopped_by or (due and not busy):
+                _save(trainer, folder, checkpointer, state, progress)
+        checkpointer.finish()
     if failed:
         raise failure or hosts.HostError(f"process 0 failed; go on with --resume {folder}")
     if stopped_by:
@@ -167,19 +166,27 @@ def _step(trainer: Trainer, folder: RunFolder, state: TrainState) -> tuple[Train
         ) from None
 
 
-def _save(trainer: Trainer, folder: RunFolder, state: TrainState, progress: Metrics) -> None:
+def _save(
+    trainer: Trainer,
+    folder: RunFolder,
+    checkpointer: checkpoints.Checkpointer,
+    state: TrainState,
+    progress: Metrics,
+) -> None:
     # In this order the agent is never older than the checkpoint.
     if hosts.leads():
         _save_agent(trainer, folder.agent_file, state, progress)
-    checkpoints.save(folder, state, progress)
+    checkpointer.begin(state, progress)
 
 
 def _save_agent(trainer: Trainer, path: Path, state: TrainState, progress: Metrics) -> None:
-    # The agent plays by the rule that it trained with, but never inherits a privileged search.
-    rule = rule_header(trainer.selection or trainer.config.search.selection())
-    variables = jax.device_get(state.weights.averaged)
+    env, config, own_rule = trainer.env, trainer.config, trainer.parts.selection
+    details: Metrics = {"search": config.algorithm.play_options(env, config), "selection": None}
+    if own_rule is not None:
+        details = rule_header(own_rule)
+    details |= {"reward_scale": trainer.reward_scale, "progress": progress}
     path.parent.mkdir(exist_ok=True)
-    save_agent(path, trainer.env, trainer.network, variables, **rule, progress=progress)
+    save_agent(path, env, trainer.network, jax.device_get(state.weights.averaged), **details)
 
 
 @contextlib.contextmanager

@@ -1,34 +1,50 @@
-"""Recorded games as numbered positions with their targets.
+"""Recorded games as numbered positions.
 
 Only the moves are kept. States are far larger, so they are replayed whenever they are wanted.
+Arrays over all the games' decisions lie end to end, and a *place* is an index into them.
 """
 
 import functools
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from envs_jax import Env, InputError
+from envs_jax import Env, InputError, State
+from envs_jax.core import leads
+from envs_jax.traits import needs_key, traits
+from plyzero.agents.batching import take
+from plyzero.algorithms import Recorded
 from plyzero.store.datasets import Game
 
 # The games and the decisions of one compiled call.
 _GAMES, _DECISIONS = 128, 16
-#: An epoch goes through the games this many times, and takes every so-manyth position of each. So a
-#: batch holds few positions of one game, and replaying costs a small part of learning.
-_STRIDE = 8
+#: An epoch passes through the games this many times, and each pass takes that share of every game's
+#: positions. So a batch holds few positions of one game, and replaying costs little.
+_PASSES = 8
 
 
-class Positions(NamedTuple):
-    """N positions. The targets are for the mover."""
+class _Steps(NamedTuple):
+    """What the rules say of some decisions."""
 
-    state: Any
-    action: np.ndarray  # int32[N]: the decision that was taken
-    weight: np.ndarray  # [N]: how much to imitate it
-    value: np.ndarray  # [N]
-    auxiliary: np.ndarray  # [N, A]
+    player: np.ndarray
+    live: np.ndarray  # whether the game was still going
+    legal: np.ndarray
+    rewards: np.ndarray  # [..., P]
+    prospects: np.ndarray  # [..., P]: the heuristic's guess at the rewards after these
+    auxiliary: np.ndarray  # [..., P, N], after the decision
+
+
+class _Stretch(NamedTuple):
+    """Some decisions in each of some games, as [decisions, games]."""
+
+    games: np.ndarray
+    first: int  # the number of the first decision
+    states: State
+    steps: _Steps
 
 
 class RecordedGames:
@@ -38,139 +54,184 @@ class RecordedGames:
       env: The game.
       games: The records.
       source: What to call them in messages.
-      horizon: Auxiliary targets are means over the future, whose weights fall by this a decision.
+      decay: Auxiliary targets are means over the future, whose weights fall by this a decision.
     """
 
-    def __init__(self, env: Env, games: Sequence[Game], source: str, horizon: float = 0.8) -> None:
-        self._env, self._source = env, source
-        starts: dict[str, Any] = {}
-        scripts = []
-        for number, game in enumerate(games):
-            try:
-                if game.start not in starts:
-                    starts[game.start] = jax.device_get(env.load(game.start))
-                scripts.append(_script(env, starts[game.start], game))
-            except ValueError as error:
-                raise InputError(f"{source}, game {number + 1}: {error}") from None
-        self._length = np.array([len(script[0]) for script in scripts], int)
-        if not self._length.any():
-            raise InputError(f"{source}: no game with moves")
-        self._first = np.cumsum(self._length) - self._length
-        order = {text: number for number, text in enumerate(starts)}
-        self._start_of = np.array([order[game.start] for game in games])
-        self._starts = jax.tree.map(lambda *parts: np.stack(parts), *starts.values())
-        self._action, self._weight, self._value = map(np.concatenate, zip(*scripts, strict=True))
-        self._place = self._judge(games, horizon)
+    def __init__(self, env: Env, games: Sequence[Game], source: str, decay: float = 0.8) -> None:
+        self._env, self._source, self._traits = env, source, traits(env)
+        results, values = self._read(games)
+        steps = self._check_against_the_rules()
+        game = np.repeat(np.arange(len(games)), self._lengths)
+        played = np.bincount(game[steps.live], minlength=len(games))
+        outcome = self._outcomes(steps, played, game, results)
+        self._outcome = np.where(np.isnan(values), outcome, values).astype(np.float32)
+        self._auxiliary = self._auxiliary_targets(steps, played, decay)
+        self._place = np.flatnonzero(steps.live)
         #: For each position, the number of its game and of the decisions made before it.
-        self.game = np.repeat(np.arange(len(games)), self._length)[self._place]
-        self.decision = self._place - self._first[self.game]
+        self.game = game[self._place]
+        self.decision = self._place - self._first_place[self.game]
 
     def __len__(self) -> int:
         return len(self._place)
 
-    def positions(self, numbers: np.ndarray) -> Positions:
+    def positions(self, numbers: np.ndarray) -> Recorded:
         """Replays the games of these positions."""
         game, decision, place = self.game[numbers], self.decision[numbers], self._place[numbers]
-        needed = np.zeros_like(self._length)
+        needed = np.zeros_like(self._lengths)
         np.maximum.at(needed, game, decision + 1)
         states = jax.tree.map(lambda x: np.empty((len(game), *x.shape[1:]), x.dtype), self._starts)
-        column = np.zeros_like(needed)
-        for block, first, seen in self._replay(needed):
-            if first == 0:
-                column[block] = np.arange(_GAMES)
-                in_block = np.flatnonzero(np.isin(game, block))
-            rows = in_block[decision[in_block] // _DECISIONS == first // _DECISIONS]
-            for whole, part in zip(*map(jax.tree.leaves, (states, seen.state)), strict=True):
-                whole[rows] = part[decision[rows] - first, column[game[rows]]]
-        targets = self._action, self._weight, self._value, self._auxiliary
-        return Positions(states, *(target[place] for target in targets))
+        for stretch in self._replay(needed):
+            column = np.full_like(needed, -1)
+            column[stretch.games] = np.arange(_GAMES)
+            row = decision - stretch.first
+            wanted = np.flatnonzero((column[game] >= 0) & (row >= 0) & (row < _DECISIONS))
+            for whole, part in zip(*map(jax.tree.leaves, (states, stretch.states)), strict=True):
+                whole[wanted] = part[row[wanted], column[game[wanted]]]
+        labels = self._action, self._weight, self._outcome, self._auxiliary
+        return Recorded(states, *take(labels, place))
 
     def shuffled(self, seed: tuple[int, ...], first: int, count: int) -> np.ndarray:
         """A stretch of an endless order, in each epoch of which every position comes once."""
-        epochs, places = np.divmod(np.arange(first, first + count), len(self))
-        parts = [_epoch(self, (*seed, e))[places[epochs == e]] for e in np.unique(epochs).tolist()]
+        epochs, ranks = np.divmod(np.arange(first, first + count), len(self))
+        parts = [_epoch(self, (*seed, e))[ranks[epochs == e]] for e in np.unique(epochs).tolist()]
         return np.random.default_rng([*seed, first, 1]).permutation(np.concatenate(parts))
 
-    def _replay(self, lengths: np.ndarray) -> Iterator[tuple[np.ndarray, int, "_Seen"]]:
-        """Yields games, the number of a decision, and what they go through from there."""
-        games = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
-        for block in np.pad(games, (0, -len(games) % _GAMES), "edge").reshape(-1, _GAMES):
-            states = jax.tree.map(lambda x, rows=self._start_of[block]: x[rows], self._starts)
-            for first in range(0, lengths[block[0]], _DECISIONS):
-                actions = self._action[self._places(block, first)[0]]
-                states, seen = _play(self._env, states, actions)
-                yield block, first, jax.device_get(seen)
+    def _read(self, games: Sequence[Game]) -> tuple[np.ndarray, np.ndarray]:
+        """Turns the moves into decisions. Returns the results and the values, NaN where absent."""
+        starts: dict[str, State] = {}
+        scripts, results = [], []
+        for number, game in enumerate(games):
+            try:
+                if game.start not in starts:
+                    starts[game.start] = jax.device_get(self._env.load(game.start))
+                scripts.append(self._script(starts[game.start], game))
+                results.append(self._result(game))
+            except ValueError as error:
+                raise InputError(f"{self._source}, game {number + 1}: {error}") from None
+        self._lengths = np.array([len(script[0]) for script in scripts], int)
+        if not self._lengths.any():
+            raise InputError(f"{self._source}: no game with moves")
+        self._first_place = np.cumsum(self._lengths) - self._lengths
+        order = {text: number for number, text in enumerate(starts)}
+        self._start_of = np.array([order[game.start] for game in games])
+        self._starts = jax.tree.map(lambda *parts: np.stack(parts), *starts.values())
+        self._action, self._weight, values = map(np.concatenate, zip(*scripts, strict=True))
+        return np.array(results), values
 
-    def _places(self, block: np.ndarray, first: int) -> tuple[np.ndarray, np.ndarray]:
-        """[decisions, games]: where each lies in the flat arrays, and whether its game has it."""
-        decisions = np.arange(first, first + _DECISIONS)[:, None]
-        exists = decisions < self._length[block]
-        return np.where(exists, self._first[block] + decisions, 0), exists
+    def _script(self, start: State, game: Game) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each decision of a game, with its weight and its values by player."""
+        if self._traits.chance != "any":
+            moves = self._env.read_moves(start, game.moves)
+        elif len(game.moves) == 1 and game.result is not None:
+            moves = [_decisions_of(self._env, start, game.moves[0])]
+        else:
+            raise InputError(
+                "moves alone cannot repeat this game's rolls; store each position as a game of "
+                "one move, with the returns from there on as its result"
+            )
+        counts = np.array([len(move) for move in moves], int)
+        weights = np.array(game.weights or [1] * len(moves), np.float32)[: len(moves)]
+        values = np.full((len(moves), self._env.num_players), np.nan, np.float32)
+        if game.values:
+            values = self._by_player(game.values[: len(moves)])
+        actions = np.array([action for move in moves for action in move], np.int32)
+        return actions, np.repeat(weights, counts), np.repeat(values, counts, axis=0)
 
-    def _judge(self, games: Sequence[Game], horizon: float) -> np.ndarray:
-        """Fills in the targets, and returns the places of the positions in unfinished games."""
-        size = len(self._action)
-        live, player, lead = np.zeros(size, bool), np.zeros(size, int), np.zeros(size)
-        auxiliary = None
-        for block, first, seen in self._replay(self._length):
-            places, exists = self._places(block, first)
-            exists &= ~seen.state.terminated
-            for decision, column in np.argwhere(exists & ~seen.legal)[:1]:
-                where = f"game {block[column] + 1}: decision {first + decision + 1}"
+    def _result(self, game: Game) -> np.ndarray:
+        players = self._env.num_players
+        if game.result is None:
+            return np.full(players, np.nan)
+        if not isinstance(game.result, Sequence):
+            return self._by_player([game.result])[0]
+        if len(game.result) != players:
+            raise InputError(f"its result has {len(game.result)} numbers, for {players} players")
+        return np.array(game.result)
+
+    def _by_player(self, of_player_0: Sequence[float]) -> np.ndarray:
+        players = self._env.num_players
+        if players > 2 or (players == 2 and not self._traits.zero_sum):
+            raise InputError("one number cannot stand for every player; give a result for each")
+        return np.outer(of_player_0, [1, -1][:players]).astype(np.float32)
+
+    def _check_against_the_rules(self) -> _Steps:
+        """Replays every game, and returns what the rules say at each place."""
+        found = None
+        for games, first, _, steps in self._replay(self._lengths):
+            places, exists = self._places(games, first)
+            for decision, column in np.argwhere(exists & steps.live & ~steps.legal)[:1]:
+                where = f"game {games[column] + 1}: decision {first + decision + 1}"
                 raise InputError(f"{self._source}, {where} is not legal")
-            if auxiliary is None:
-                auxiliary = np.zeros((size, *seen.auxiliary.shape[2:]), np.float32)
-            places = places[exists]
-            live[places], player[places] = True, seen.state.current_player[exists]
-            lead[places], auxiliary[places] = seen.lead[exists], seen.auxiliary[exists]
-        if auxiliary is None or not live.any():
+            size = len(self._action)
+            found = found or _Steps._make(np.zeros((size, *x.shape[2:]), x.dtype) for x in steps)
+            for whole, part in zip(found, steps, strict=True):
+                whole[places[exists]] = part[exists]
+        if found is None or not found.live.any():
             raise InputError(f"{self._source}: every game is over at its start")
+        return found
 
-        game = np.repeat(np.arange(len(games)), self._length)
-        played = np.bincount(game[live], minlength=len(games))
-        for decision in range(played.max() - 2, -1, -1):
-            places = self._first[played > decision + 1] + decision
-            auxiliary[places] += horizon * (auxiliary[places + 1] - auxiliary[places])
-        self._auxiliary = auxiliary[np.arange(size), player]
-        results = np.array([record.result for record in games], float)
-        results = np.where(np.isnan(results), lead[self._first + played - 1], results)
-        values = np.where(np.isnan(self._value), results[game], self._value)
-        self._value = (values * (1 - 2 * player)).astype(np.float32)
-        return np.flatnonzero(live)
+    def _outcomes(
+        self, steps: _Steps, played: np.ndarray, game: np.ndarray, results: np.ndarray
+    ) -> np.ndarray:
+        """What is still to be paid at each place: the result, less what was paid before it.
+
+        A game with no result is worth what it paid, and the heuristic of its last position.
+        """
+        paid = np.cumsum(steps.rewards, axis=0, dtype=float)
+        before = paid - steps.rewards
+        first, last = self._first_place[game], (self._first_place + played - 1)[game]
+        estimated = paid[last] - before + self._traits.reward_scale * steps.prospects[last]
+        recorded = results[game] - (before - before[first])
+        return np.where(np.isnan(recorded), estimated, recorded)
+
+    def _auxiliary_targets(self, steps: _Steps, played: np.ndarray, decay: float) -> np.ndarray:
+        """The mover's mean over the rest of each game, worked out from the end backwards."""
+        means = steps.auxiliary
+        for decision in reversed(range(played.max() - 1)):
+            places = self._first_place[played > decision + 1] + decision
+            means[places] += decay * (means[places + 1] - means[places])
+        return means[np.arange(len(means)), steps.player]
+
+    def _replay(self, lengths: np.ndarray) -> Iterator[_Stretch]:
+        """Plays each game for at least its length. Games of like length share a call."""
+        longest_first = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+        padded = np.pad(longest_first, (0, -len(longest_first) % _GAMES), "edge")
+        for games in padded.reshape(-1, _GAMES):
+            states = take(self._starts, self._start_of[games])
+            for first in range(0, lengths[games[0]], _DECISIONS):
+                states, seen = _play(self._env, states, self._action[self._places(games, first)[0]])
+                yield _Stretch(games, first, *jax.device_get(seen))
+
+    def _places(self, games: np.ndarray, first: int) -> tuple[np.ndarray, np.ndarray]:
+        """[decisions, games]: the places of a stretch, and whether each game is that long."""
+        decisions = np.arange(first, first + _DECISIONS)[:, None]
+        exists = decisions < self._lengths[games]
+        return np.where(exists, self._first_place[games] + decisions, 0), exists
 
 
 @functools.lru_cache(maxsize=1)
 def _epoch(games: RecordedGames, seed: tuple[int, ...]) -> np.ndarray:
-    luck, count = np.random.default_rng(seed), games.game[-1] + 1
-    sweep = (games.decision + luck.integers(_STRIDE, size=count)[games.game]) % _STRIDE
-    return np.argsort(sweep + luck.random((_STRIDE, count))[sweep, games.game], kind="stable")
+    """Orders the positions by pass, and within a pass by game, at random."""
+    rng, count = np.random.default_rng(seed), games.game[-1] + 1
+    in_pass = (games.decision + rng.integers(_PASSES, size=count)[games.game]) % _PASSES
+    return np.argsort(in_pass + rng.random((_PASSES, count))[in_pass, games.game], kind="stable")
 
 
-def _script(env: Env, start: Any, game: Game) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each decision, its weight, and player 0's value or NaN."""
-    moves = env.read_moves(start, game.moves)
-    counts = np.array([len(move) for move in moves], int)
-    weights, values = (
-        np.repeat(np.array(given or [default] * len(moves), np.float32)[: len(moves)], counts)
-        for given, default in ((game.weights, 1), (game.values, np.nan))
-    )
-    return np.array([action for move in moves for action in move], np.int32), weights, values
-
-
-class _Seen(NamedTuple):
-    state: Any
-    legal: np.ndarray  # whether the decision is
-    auxiliary: np.ndarray  # [2, A], after it
-    lead: np.ndarray  # player 0's reward after it, or the heuristic's guess at that
+def _decisions_of(env: Env, state: State, move: str) -> tuple[int, ...]:
+    if (decisions := env.whole_moves(state).get(env.normalize_move(move))) is None:
+        raise InputError(f"{move!r} is not legal")
+    return decisions
 
 
 @jax.jit
-def _play(env: Env, states: Any, actions: Array) -> tuple[Any, _Seen]:
-    def decide(state: Any, action: Array) -> tuple[Any, _Seen]:
-        after = env.step(state, action)
-        guess = jax.numpy.tanh(env.heuristic(after))
-        lead = jax.numpy.where(after.terminated, after.rewards[0], guess)
+def _play(env: Env, states: State, actions: Array) -> tuple[State, tuple[State, _Steps]]:
+    # A record with rolls has one move and its result, so any key will do.
+    key = jax.random.key(0) if needs_key(env) else None
+
+    def decide(state: State, action: Array) -> tuple[State, tuple[State, _Steps]]:
+        after = env.step(state, action, key)
         legal = env.legal_action_mask(state)[action]
-        return after, _Seen._make([state, legal, env.auxiliary_targets(after), lead])
+        prospects = jnp.where(after.terminated, 0, jnp.tanh(leads(env, after)))
+        facts = state.current_player, ~state.terminated, legal, after.rewards, prospects
+        return after, (state, _Steps._make([*facts, env.auxiliary_targets(after)]))
 
     return jax.lax.scan(jax.vmap(decide), states, actions)

@@ -3,51 +3,58 @@
 It holds states, which are far smaller than observations and can be flipped or turned exactly.
 """
 
-from typing import Any, NamedTuple
-
+import chex
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-
-class Sample(NamedTuple):
-    """A position and its targets, all for the mover."""
-
-    state: Any
-    policy: Array  # float16[K], over the slots of the state's legal actions
-    value: Array  # []
-    auxiliary: Array  # [N]
-    #: Where only outcomes are learned: the value still lacks this times the return from the
-    #: position at which its game now stands. It is 0 once the game has ended.
-    pending: Any = None
+from plyzero.algorithms import Sample
 
 
 def insert(replay: Sample, chunk: Sample, written: Array) -> Sample:
-    """Writes a step's [chunk, games] positions over the oldest, after `written` rows in all."""
-    if replay.pending is not None:
-        replay = replay._replace(
-            value=replay.value + replay.pending * chunk.value[0],
-            pending=replay.pending * chunk.pending[0],
-        )
-    row = written % len(replay.value)
+    """Writes a step's [chunk, games] positions over the oldest, after `written` rows in all.
+
+    The positions of games that were still running learn what those games have paid since.
+    """
+    ended = replay.running & chunk.finished[0]
+    replay = replay._replace(
+        outcome=replay.outcome + replay.running[..., None] * chunk.outcome[0],
+        finished=replay.finished | ended,
+        running=replay.running & ~ended,
+    )
+    row = written % len(replay.finished)
     return jax.tree.map(
-        lambda r, c: jax.lax.dynamic_update_slice_in_dim(r, c, row, 0), replay, chunk
+        lambda ring, new: jax.lax.dynamic_update_slice_in_dim(ring, new, row, 0), replay, chunk
     )
 
 
-def finished(replay: Sample, written: Array) -> Array:
-    """bool[rows, games]: the positions whose games have ended, where only outcomes are learned."""
-    return (jnp.arange(len(replay.value)) < written)[:, None] & (replay.pending == 0)
+def filled(replay: Sample, written: Array) -> Array:
+    """bool[rows, 1]: the rows that hold positions."""
+    return (jnp.arange(len(replay.finished)) < written)[:, None]
 
 
-def draw(replay: Sample, written: Array, chunk: int, size: int, key: Array) -> tuple[Sample, Array]:
-    """Draws uniformly from the positions with targets. Also returns their ages, in steps."""
-    rows, games = replay.value.shape
-    if replay.pending is None:
-        place = jax.random.randint(key, (size,), 0, jnp.minimum(written, rows) * games)
-    else:
-        running = jnp.cumsum(finished(replay, written))
-        rank = jax.random.randint(key, (size,), 0, running[-1])
-        place = jnp.searchsorted(running[:-1], rank, side="right", method="scan_unrolled")
-    row, game = divmod(place, games)
-    return jax.tree.map(lambda x: x[row, game], replay), (written - 1 - row) % rows // chunk
+# Each of the next three gives the places of a batch, counted along the rows.
+
+
+def uniformly(replay: Sample, written: Array, size: int, key: Array) -> Array:
+    rows, games = replay.finished.shape
+    return jax.random.randint(key, (size,), 0, jnp.minimum(written, rows) * games)
+
+
+def in_order(replay: Sample, batches_before: Array, size: int) -> Array:
+    return (batches_before * size + jnp.arange(size)) % replay.finished.size
+
+
+def by_priority(priority: Array, size: int, key: Array) -> Array:
+    chex.assert_rank(priority, 2)
+    running_total = jnp.cumsum(priority, dtype=jnp.float32)
+    # These lie above 0, so a position with no priority is never the first to reach one.
+    marks = (1 - jax.random.uniform(key, (size,))) * running_total[-1]
+    return jnp.searchsorted(running_total[:-1], marks, method="scan_unrolled")
+
+
+def take(replay: Sample, places: Array, written: Array) -> tuple[Sample, Array]:
+    """Returns the positions, and how many rows were written after each."""
+    rows, games = replay.finished.shape
+    row, game = divmod(places, games)
+    return jax.tree.map(lambda x: x[row, game], replay), (written - 1 - row) % rows

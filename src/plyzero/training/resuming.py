@@ -10,24 +10,25 @@ import envs_jax
 from envs_jax import Env
 from envs_jax.inputs import InputError
 from envs_jax.registry import is_built_in
-from plyzero import runtime
+from plyzero import algorithms, networks, runtime
 from plyzero.arena.rules import check_own_game
+from plyzero.common.options import option_values, override
+from plyzero.networks import building
 from plyzero.store import fingerprints
 from plyzero.store.runs import RunFolder
-from plyzero.training import fingerprints as parts
-from plyzero.training import hosts, launch, opponents
-from plyzero.training.config import TrainConfig, configure, flatten, revise
-from plyzero.training.trainer import Plugins
-from plyzero.training.unused import refuse_unused
-
-# These shape the stored weights, optimiser and policy targets.
-_FIXED = (
-    "network.blocks",
-    "network.channels",
-    "network.line_pooling",
-    "learner.optimizer",
-    "search.slots",
+from plyzero.training import hosts, launch, opponents, probes
+from plyzero.training.config import (
+    Changes,
+    TrainConfig,
+    configure,
+    flatten,
+    named_options,
+    refuse_unused,
 )
+from plyzero.training.parts import Parts, name_in
+
+# These shape the stored optimiser and targets. The network's options shape the weights.
+_FIXED = ("learner.optimizer", "search.slots")
 _START_ANEW = "start a new run from this one with --init-from"
 
 
@@ -38,19 +39,15 @@ class Resumption:
       folder: The run.
       game: Needed only if the run's is not a built-in game.
       changes: Changes to the run's options, in any form that `configure` takes.
-      plugins: The parts that it started with.
+      parts: The user's own parts that it started with.
     """
 
     def __init__(
-        self, folder: RunFolder, game: str | Env | None, changes: Any, plugins: Plugins
+        self, folder: RunFolder, game: str | Env | None, changes: Changes, parts: Parts
     ) -> None:
         self._folder, self._manifest = folder, folder.manifest()
-        if plugins.names() != self._manifest["plugins"]:
-            raise InputError(
-                f"{folder}: started with {' and '.join(self._manifest['plugins']) or 'no parts'} "
-                "of your own; resume it from Python with just the same arguments"
-            )
-        config, named = self._config(changes, plugins)
+        parts = self._parts(parts)
+        config, named = self._config(changes, parts), named_options(changes)
         env = self._game(game)
         check_own_game(env)
         if "evaluation.opponents" in named:
@@ -58,16 +55,18 @@ class Resumption:
         else:
             self.opponents = self._stored_opponents()
         dataset = folder.dataset_file if self._manifest.get("dataset") else None
-        self.trainer = launch.make_trainer(env, config, plugins, dataset)
-        self._parts_print = parts.of_parts(self.trainer, plugins)
+        self.trainer = launch.make_trainer(
+            env, config, parts, dataset, self._manifest["reward_scale"]
+        )
+        self._parts_print = probes.of_parts(self.trainer)
         self._insist(self._manifest.get("fingerprint", {}), self._parts_print)
         if jax.process_count() > 1:
-            hosts.agree(options=config)
+            hosts.agree(options=config.table())
 
     def record(self, step: int) -> None:
         """Notes in `run.json` what is different from this step on, if anything is."""
         folder, manifest, env = self._folder, self._manifest, self.trainer.env
-        config = dataclasses.asdict(self.trainer.config)
+        config = self.trainer.config.table()
         fields: dict[str, Any] = {
             "config": config,
             "opponents": opponents.keep(self.opponents, folder),
@@ -90,21 +89,42 @@ class Resumption:
             fields["resumes"] = [*resumes, entry]
         folder.write_manifest(manifest | fields)
 
-    def _config(self, changes: Any, plugins: Plugins) -> tuple[TrainConfig, set[str]]:
-        stored = configure(TrainConfig(), self._manifest["config"])
-        config, named = revise(stored, changes)
-        refuse_unused(stored, changes, plugins.selection)
+    def _parts(self, given: Parts) -> Parts:
+        """The run knows its built-in parts by name, but never imports a user's."""
+        folder, manifest, own = self._folder, self._manifest, given.own()
+        if own != manifest["plugins"]:
+            started = " and ".join(manifest["plugins"]) or "no parts"
+            raise InputError(f"{folder}: started with {started} of your own; give just the same")
+        stored = Parts.named(manifest["algorithm"], manifest["network"])
+        for part, built_in in ("algorithm", algorithms.BUILT_IN), ("network", networks.BUILT_IN):
+            if part in own:
+                if isinstance(kind := getattr(given, part), type):
+                    self._insist(manifest.get("fingerprint", {}), {part: kind.__name__})
+                continue
+            if getattr(given, part) and name_in(built_in, getattr(given, part)) != manifest[part]:
+                raise InputError(f"{folder}: its {part} is {manifest[part]}, and cannot change")
+            given = dataclasses.replace(given, **{part: getattr(stored, part)})
+        return given
+
+    def _config(self, changes: Changes, parts: Parts) -> TrainConfig:
+        algorithm = parts.algorithm() if isinstance(parts.algorithm, type) else parts.algorithm
+        first: dict[str, Any] = {"algorithm": algorithm}
+        if isinstance(parts.network, type):
+            first["network"] = building.default_options(parts.network)
+        stored = override(TrainConfig(**first), self._manifest["config"], self._folder)
+        refuse_unused(stored, changes, parts.selection)
+        config = configure(stored, changes)
         growth = config.positions_per_step / stored.positions_per_step
-        if growth > 1 and "learner.replay" not in named:  # It goes on holding as many steps.
+        if growth > 1 and "learner.replay" not in named_options(changes):
+            # It goes on holding as many steps.
             config = configure(config, {"learner.replay": round(stored.learner.replay * growth)})
-        old, new = (flatten(dataclasses.asdict(options)) for options in (stored, config))
-        for option in _FIXED:
-            if old[option] != new[option]:
-                advice = "start a new run" if option.startswith("network.") else _START_ANEW
-                raise InputError(
-                    f"{self._folder}: {option} is {old[option]}, and cannot change; {advice}"
-                )
-        return config, named
+        new = option_values(config)
+        for option, old in option_values(stored).items():
+            of_network = option.startswith("network.") and option != "network.precision"
+            if old != new[option] and (of_network or option in _FIXED):
+                advice = "start a new run" if of_network else _START_ANEW
+                raise InputError(f"{self._folder}: {option} is {old}, and cannot change; {advice}")
+        return config
 
     def _game(self, game: str | Env | None) -> Env:
         folder, manifest = self._folder, self._manifest

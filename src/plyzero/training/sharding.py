@@ -1,11 +1,38 @@
-"""Running a function on each device's share of its arguments."""
+"""The mesh of devices, and running a function on each device's share of its arguments."""
 
-from collections.abc import Callable
-from typing import Any
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
-from jax.sharding import Mesh, NamedSharding
+import numpy as np
+from jax.sharding import AxisType, Mesh, NamedSharding
+
+from envs_jax import InputError, backend
+
+T = TypeVar("T")
+#: The one axis of the mesh.
+AXIS = "devices"
+
+
+def make_mesh(devices: Sequence[jax.Device] | None, *batches: int) -> Mesh:
+    """A mesh of these devices. The default is all, or as many CPU cores as share the batches."""
+    if devices is None:
+        # In this order each process holds one unbroken stretch of the games.
+        devices = sorted(jax.devices(), key=lambda device: (device.process_index, device.id))
+        if len(devices) != jax.local_device_count() * jax.process_count():
+            raise InputError("every process must have the same number of devices")
+        if jax.process_count() == 1:
+            sharing = devices[: math.gcd(len(devices), *batches)]
+            devices = backend.choose(cpu=sharing, accelerator=devices)
+    return Mesh(np.array(devices), (AXIS,), axis_types=(AxisType.Auto,))
+
+
+def spread(sharding: NamedSharding, tree: T) -> T:
+    """Puts this process's share of some arrays on its devices."""
+    return jax.tree.map(functools.partial(jax.make_array_from_process_local_data, sharding), tree)
 
 
 def on_each_device(

@@ -1,13 +1,12 @@
-"""The one trainer: the compiled self-play and learner steps, over a mesh of devices."""
+"""The compiled steps that run any algorithm over a mesh of devices."""
 
 import dataclasses
 import functools
-import math
 import operator
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import flax.linen as nn
 import jax
@@ -15,43 +14,26 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from jax import Array
-from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
+from jax.sharding import NamedSharding, PartitionSpec
 
-from envs_jax import Env, InputError
-from envs_jax.lookahead import check_look_ahead
-from plyzero.networks import ResNet
+from envs_jax import Env, State, backend
+from envs_jax.traits import traits
+from plyzero.algorithms import Context, Sample
+from plyzero.algorithms.base import Weights
+from plyzero.networks import ResNet, building
 from plyzero.networks.interface import Variables, initialize
 from plyzero.runtime import traces
-from plyzero.search import Selection
-from plyzero.search.evaluators import network_evaluator
 from plyzero.search.slots import slot_count
 from plyzero.training import learner, replay, selfplay
 from plyzero.training.config import TrainConfig
-from plyzero.training.learner import Loss, Weights
-from plyzero.training.replay import Sample
-from plyzero.training.sharding import on_each_device
+from plyzero.training.parts import Parts
+from plyzero.training.sharding import AXIS, make_mesh, on_each_device, spread
 
-AXIS = "devices"
+T = TypeVar("T")
+Metrics = dict[str, Any]
 _EVERYWHERE, _BY_GAME, _BY_COLUMN = PartitionSpec(), PartitionSpec(AXIS), PartitionSpec(None, AXIS)
 # The streams of random numbers under the run's key.
 _WEIGHTS, _SELF_PLAY, _LEARNER = 0, 2, 3
-# Positions whose activations fit a core's cache.
-_CPU_BLOCK = 32
-
-
-@dataclasses.dataclass(frozen=True)
-class Plugins:
-    """The parts that a researcher may replace. None is the default."""
-
-    network: nn.Module | None = None
-    losses: Mapping[str, Loss] | None = None
-    optimizer: optax.GradientTransformation | None = None
-    selection: Selection | None = None
-
-    def names(self) -> list[str]:
-        """Which were given. Code is not stored, so a resumed run must be given the same."""
-        given = [name for name in ("network", "optimizer", "selection") if getattr(self, name)]
-        return given + [f"losses[{name!r}]" for name in sorted(self.losses or {})]
 
 
 @dataclasses.dataclass
@@ -69,96 +51,93 @@ class TrainState(NamedTuple):
     step: Array  # int32[]
     key: Array  # the data of the run's key, from which each step derives its own
     weights: Weights
-    games: Any  # [games]
+    games: State  # [games]
+    returns: Array  # [games, players]: what those games have paid so far
     replay: Sample  # [rows, games]
     written: Array  # int32[]: the rows written to the replay so far
 
+    def without(self, *fields: str) -> "TrainState":
+        """Leaves fields out, as None."""
+        return self._replace(**dict[str, Any].fromkeys(fields))
 
-# How each field of the state lies over the devices.
-_SPECS: Any = TrainState._make([*[_EVERYWHERE] * 3, _BY_GAME, _BY_COLUMN, _EVERYWHERE])
+
+# How each field of the state, and of what self-play returns, lies over the devices.
+_STATE: Any = TrainState._make([*[_EVERYWHERE] * 3, _BY_GAME, _BY_GAME, _BY_COLUMN, _EVERYWHERE])
+_PLAYED: Any = selfplay.Played._make([_BY_GAME, _BY_GAME, _BY_COLUMN, *[_EVERYWHERE] * 3])
 #: The fields that are shared out, and along which axis.
-GAME_AXES = {field: spec.index(AXIS) for field, spec in _SPECS._asdict().items() if AXIS in spec}
-
-
-def make_mesh(devices: Sequence[Any] | None, *batches: int) -> Mesh:
-    """A mesh of these devices. The default is all, or as many CPU cores as share the batches."""
-    if devices is None:
-        # In this order each process holds one unbroken stretch of the games.
-        devices = sorted(jax.devices(), key=lambda device: (device.process_index, device.id))
-        if len(devices) != jax.local_device_count() * jax.process_count():
-            raise InputError("every process must have the same number of devices")
-        if jax.default_backend() == "cpu" and jax.process_count() == 1:
-            devices = devices[: math.gcd(len(devices), *batches)]
-    return Mesh(np.array(devices), (AXIS,), axis_types=(AxisType.Auto,))
+GAME_AXES = {field: spec.index(AXIS) for field, spec in _STATE._asdict().items() if AXIS in spec}
 
 
 class Trainer:
-    """Each device plays its own games and keeps their replay. Only gradients are exchanged."""
+    """Each device plays its own games and keeps their replay. Only gradients are exchanged.
 
-    #: Whether its positions come from self-play.
-    searches = True
+    Args:
+      env: The game.
+      config: The options, with the algorithm.
+      parts: A researcher's own network, losses, optimiser or selection rule.
+      reward_scale: That of stored weights. The default is what random games show.
+      devices: The default is all that can share the games and the batch.
+    """
 
     def __init__(
         self,
         env: Env,
         config: TrainConfig,
-        plugins: Plugins | None = None,
-        devices: Sequence[Any] | None = None,
+        parts: Parts | None = None,
+        reward_scale: float | None = None,
+        devices: Sequence[jax.Device] | None = None,
     ) -> None:
-        plugins = plugins or Plugins()
+        self.env, self.config, self.parts = env, config, parts or Parts()
         self.mesh = make_mesh(devices, config.selfplay.games, config.learner.batch)
         config.check(self.mesh.size)
-        if self.searches:
-            check_look_ahead(env, privileged=config.search.privileged)
-        self.env, self.config, self.selection = env, config, plugins.selection
-        self.positions_per_step = config.positions_per_step
-        self.updates_per_step = config.updates_per_step
-        self.awaits_outcomes = self.searches and config.selfplay.td_lambda == 1
-        self.network = plugins.network or ResNet.for_game(env, config.network)
-        self._optimizer = plugins.optimizer or learner.default_optimizer(config.learner)
-        self._plugins = plugins
-        self._follows_schedule = plugins.optimizer is None
-        self._losses = learner.standard_losses(config.learner) | dict(plugins.losses or {})
-        # A user's network or loss may want the whole batch, and would be slow inside a loop.
-        share, self._blocks = config.learner.batch // self.mesh.size, 1
-        if jax.default_backend() == "cpu" and not (plugins.network or plugins.losses):
-            self._blocks = share // _CPU_BLOCK if share % _CPU_BLOCK == 0 else 1
-        self.placed_env = _spread(NamedSharding(self.mesh, _EVERYWHERE), env)
-        self._shardings = jax.tree.map(functools.partial(NamedSharding, self.mesh), _SPECS)
-        #: (env, state) -> (state, figures). Each reuses the memory of the state that it is given.
-        self.self_play, self.learn = self._jitted(self._self_play), self._jitted(self._learn)
+        if config.algorithm.searches:
+            config.search.check_game(env, self.parts.selection)
+        self.reward_scale = reward_scale or traits(env).reward_scale
+        network = self.parts.network or building.default_network(env)
+        if isinstance(network, type):
+            network = building.build(network, config.network, env, self.reward_scale)
+        self.network: nn.Module = network
+        self._optimizer = self.parts.optimizer or learner.default_optimizer(config.learner)
+        self.placed_env = spread(NamedSharding(self.mesh, _EVERYWHERE), env)
+        self._shardings = jax.tree.map(functools.partial(NamedSharding, self.mesh), _STATE)
+        self._play = jax.jit(self._on_each_device(self._play_share, _PLAYED))
+        #: (env, state) -> (state, metrics). Each reuses the memory of the state that it is given.
+        self.self_play = self._in_place(self._self_play)
+        self.learn = self._in_place(self._on_each_device(self._learn, (_STATE, _EVERYWHERE)))
+
+    # The state.
 
     def init(self, seed: int, variables: Variables | None = None) -> TrainState:
         """The state before the first step, with fresh weights or the given ones."""
         key = jax.random.key(seed)
-        variables = variables or self._fresh_weights(key)
-        weights = jax.jit(self._kept(self._first_weights))(variables)
-        state = TrainState(jnp.int32(0), jax.random.key_data(key), weights, *self._games_and_replay)
-        state = self.place(jax.tree.map(_filled, self.own_share(state)))
-        self.template = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), state)
-        return state
+        weights = jax.jit(self._kept(self._first_weights))(variables or self._fresh_weights(key))
+        self._weight_shapes = jax.eval_shape(lambda: weights)  # It saves tracing the network.
+        shapes = self.own_share(self.template).without("weights")
+        empty = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes)
+        return self.place(empty._replace(key=jax.random.key_data(key), weights=weights))
 
     @functools.cached_property
     def template(self) -> TrainState:
-        """The shapes of the state. `init` fills them in, which saves tracing the network."""
-
-        def first(key: Array) -> tuple[Array, Array, Weights]:
-            weights = self._first_weights(self._fresh_weights(key))
-            return jnp.int32(0), jax.random.key_data(key), weights
-
-        return TrainState._make(jax.eval_shape(first, jax.random.key(0)) + self._games_and_replay)
-
-    @functools.cached_property
-    def programs(self) -> tuple[Future[Any], ...]:
-        """`self_play` and `learn`, which compile side by side from when they are first wanted."""
-        return self._compile(self.self_play, self.learn)
+        """The shapes of the state. Those of the replay follow from what the algorithm keeps."""
+        games = 0 if self.config.offline else self.config.selfplay.games
+        key, count = jax.random.key(0), jax.ShapeDtypeStruct((), jnp.int32)
+        one = jax.eval_shape(self.env.init, key)
+        states = jax.tree.map(lambda x: x.update(shape=(games, *x.shape)), one)
+        key_data = jax.eval_shape(jax.random.key_data, key)
+        fields: Any = [count, key_data, self._weight_shapes, states, states.rewards, None, count]
+        state, ring = TrainState._make(fields), (self.config.replay_rows, self.config.step_shape[1])
+        samples = jax.tree.map(
+            lambda x: jax.ShapeDtypeStruct((*ring, *x.shape[2:]), x.dtype),
+            self._sample_shapes(state),
+        )
+        return state._replace(replay=samples)
 
     def own_share(self, shapes: TrainState) -> TrainState:
         """Cuts the shapes of the games and the replay down to what this process holds."""
 
-        def cut(axis: int, x: Any) -> Any:
+        def cut(axis: int, x: jax.ShapeDtypeStruct) -> jax.ShapeDtypeStruct:
             size = x.shape[axis] // jax.process_count()
-            return jax.ShapeDtypeStruct((*x.shape[:axis], size, *x.shape[axis + 1 :]), x.dtype)
+            return x.update(shape=(*x.shape[:axis], size, *x.shape[axis + 1 :]))
 
         return shapes._replace(
             **{
@@ -169,165 +148,176 @@ class Trainer:
 
     def place(self, state: TrainState) -> TrainState:
         """Spreads this process's share of a state over its devices. A field may be None."""
-        return TrainState._make(map(_spread, self._shardings, state))
+        return TrainState._make(map(spread, self._shardings, state))
 
-    def step(self, state: TrainState) -> tuple[TrainState, dict[str, float]]:
+    def context(self, env: Env, weights: Weights, step: Array) -> Context:
+        """What the algorithm sees of the run."""
+        parts = self.config.algorithm, self.network, self.parts.selection
+        return Context(env, self.config, *parts, self.reward_scale, weights, step)
+
+    # A step, on the host.
+
+    @functools.cached_property
+    def programs(self) -> tuple[Future, ...]:
+        """`self_play` and `learn`, which compile side by side from when they are first wanted."""
+        steps = [self.learn] if self.config.offline else [self.self_play, self.learn]
+        arguments, pool = (self.placed_env, self._placed(self.template)), ThreadPoolExecutor()
+        compiling = tuple(pool.submit(step.lower(*arguments).compile) for step in steps)
+        pool.shutdown(wait=False)
+        return compiling
+
+    def step(self, state: TrainState) -> tuple[TrainState, Metrics]:
         """Gets new positions and learns. `state` cannot be used afterwards."""
         compiling = self.programs[-1]
         state, collected = self._collect(state)
         learn = compiling.result()
         began, updates = time.perf_counter(), []
         # A Python loop, since convolution gradients inside lax.scan are ten times slower on a CPU.
-        for _ in range(self.updates_per_step):
-            state, figures = learn(self.placed_env, state)
-            updates.append(figures)
+        for _ in range(self.config.updates_per_step):
+            state, metrics = learn(self.placed_env, state)
+            updates.append(metrics)
         updates = jax.device_get(updates)
-        metrics = {name: float(np.mean([u[name] for u in updates])) for name in updates[0]}
-        metrics["loss"] = sum(metrics[f"loss_{name}"] for name in self._losses)
+        means = {name: float(np.mean([u[name] for u in updates])) for name in updates[0]}
         spent = time.perf_counter() - began
         totals = {
-            "positions": self.positions_per_step,
-            "updates": self.updates_per_step,
+            "loss": sum(mean for name, mean in means.items() if name.startswith("loss_")),
+            "positions": self.config.positions_per_step,
+            "updates": self.config.updates_per_step,
             "learner_seconds": spent,
             "training_seconds": collected["selfplay_seconds"] + spent,
         }
-        return state, metrics | collected | totals
+        return state, means | collected | totals
 
-    def validate(self, state: TrainState) -> dict[str, float]:
-        """Figures on held-out positions, where there are any."""
+    def validate(self, state: TrainState) -> Metrics:
+        """Metrics on held-out positions, where there are any."""
         return {}
 
-    def _collect(self, state: TrainState) -> tuple[TrainState, dict[str, float]]:
+    def _collect(self, state: TrainState) -> tuple[TrainState, Metrics]:
         """Puts a step's positions in the replay buffer."""
         self_play = self.programs[0].result()
         began = time.perf_counter()
-        state, sums = self_play(self.placed_env, state)
-        sums = jax.device_get(sums)
-        self._check(sums.pop("breaches"))
-        sums = {name: value.item() for name, value in sums.items()}
-        means = "policy_entropy", "search_kl", "value_error", "overflow"
-        metrics = {name: sums[name] / self.positions_per_step for name in means}
-        if games := sums["games"]:
-            metrics["draw_rate"] = sums["draws"] / games
-            metrics["player_0_score"] = (sums["player_0_wins"] + sums["draws"] / 2) / games
-        return state, metrics | {
-            "games": games,
-            "evaluations": sums["evaluations"],
-            "selfplay_seconds": time.perf_counter() - began,
-        }
-
-    def _check(self, breaches: selfplay.Breach | None) -> None:
-        """Takes one decision from each device."""
+        state, found = self_play(self.placed_env, state)
+        totals, means, breaches = jax.device_get(found)
         for rule, held in breaches.holds.items() if breaches else ():
             if not held.all():
                 breach = jax.tree.map(operator.itemgetter(held.argmin()), breaches)
                 raise BrokenInvariant(rule, self.env.dump(breach.state), int(breach.action))
+        metrics = {name: float(mean) for name, mean in means.items()}
+        if games := int(totals["games"]):
+            metrics |= {f"return_{n}": float(r) / games for n, r in enumerate(totals["returns"])}
+            if self.env.num_players == 2:
+                draws, wins = int(totals["draws"]), int(totals["player_0_wins"])
+                metrics |= {
+                    "draw_rate": draws / games,
+                    "player_0_score": (wins + draws / 2) / games,
+                }
+        return state, metrics | {
+            "games": games,
+            "evaluations": int(totals["evaluations"]),
+            "selfplay_seconds": time.perf_counter() - began,
+        }
 
-    def _draw(self, state: TrainState, key: Array) -> tuple[Sample, Array | None]:
-        """This device's share of a batch, and the ages of its positions."""
-        size = self.config.learner.batch // self.mesh.size
-        return replay.draw(state.replay, state.written, self.config.selfplay.chunk, size, key)
+    # A step, on the devices.
 
-    def _layout(self) -> tuple[int, int, int]:
-        """The games in progress, and the rows and columns of the replay buffer."""
-        return self.config.selfplay.games, self.config.replay_rows, self.config.selfplay.games
+    def _self_play(self, env: Env, state: TrainState) -> tuple[TrainState, tuple]:
+        played = self._play(env, state.without("replay"))
+        state = state._replace(
+            step=state.step + 1,
+            games=played.games,
+            returns=played.returns,
+            replay=replay.insert(state.replay, played.samples, state.written),
+            written=state.written + self.config.selfplay.chunk,
+        )
+        return state, (played.totals, played.means, played.breach)
 
-    def _compile(self, *functions: Any) -> tuple[Future[Any], ...]:
-        def spread(sharding: NamedSharding, shapes: Any) -> Any:
-            return jax.tree.map(lambda x: x.update(sharding=sharding), shapes)
-
-        state = jax.tree.map(spread, self._shardings, self.template)
-        pool = ThreadPoolExecutor()
-        compiling = tuple(pool.submit(f.lower(self.placed_env, state).compile) for f in functions)
-        pool.shutdown(wait=False)
-        return compiling
-
-    def _jitted(self, function: Any) -> Any:
-        sharded = on_each_device(function, self.mesh, (_EVERYWHERE, _SPECS), (_SPECS, _EVERYWHERE))
-        shardings = self._shardings, NamedSharding(self.mesh, _EVERYWHERE)
-        return jax.jit(
-            self._kept(sharded, function.__name__), donate_argnums=1, out_shardings=shardings
+    def _play_share(self, env: Env, state: TrainState) -> selfplay.Played:
+        context = self.context(env, state.weights, state.step)
+        key = _device_key(state, _SELF_PLAY, state.step)
+        played = selfplay.play(context, state.games, state.returns, key)
+        return played._replace(
+            totals=jax.lax.psum(played.totals, AXIS),
+            means=jax.lax.pmean(played.means, AXIS),
+            breach=jax.lax.all_gather(played.breach, AXIS),
         )
 
-    def _kept(self, function: Any, *details: Any) -> Any:
-        """A subclass, such as the one that learns from a dataset, may read more than these."""
-        reads = self.config, self._plugins, self.mesh.size, jax.tree.structure(self.env), *details
-        return traces.kept(function, depends_on=reads) if type(self) is Trainer else function
+    def _learn(self, env: Env, state: TrainState) -> tuple[TrainState, dict[str, Array]]:
+        context, options = self.context(env, state.weights, state.step), self.config.learner
+        key = _device_key(state, _LEARNER, state.weights.updates)
+        draw_key, symmetry_key, dropout_key, reanalysis_key = jax.random.split(key, 4)
+        places, ready = self._draw(context, state, draw_key)
+        samples, age = replay.take(state.replay, places, state.written)
+        targets = context.algorithm.reanalyse(context, samples, reanalysis_key)
+        batch = learner.make_batch(context, samples._replace(targets=dict(targets)), symmetry_key)
+        losses, blocks = self.parts.losses or {}, self._blocks(len(places))
+        weights, terms = learner.update(
+            context, self._optimizer, losses, batch, dropout_key, AXIS, blocks
+        )
+        if ready is not None:
+            idle = state.weights, dict.fromkeys(terms, 0.0)
+            keep_if_ready = functools.partial(jnp.where, ready)
+            weights, terms = jax.tree.map(keep_if_ready, (weights, terms), idle)
+        metrics = {f"loss_{name}": term for name, term in terms.items()}
+        if self.parts.optimizer is None:
+            metrics["learning_rate"] = learner.learning_rate(options, state.weights.updates)
+        if not self.config.keeps_one_step:
+            metrics["replay_age"] = jax.lax.pmean(jnp.mean(age // self.config.selfplay.chunk), AXIS)
+        metrics["weight_norm"] = optax.tree.norm(weights.variables)
+        return state._replace(weights=weights), metrics
+
+    def _draw(self, context: Context, state: TrainState, key: Array) -> tuple[Array, Array | None]:
+        """The places of this device's share of a batch, and whether every device has any yet."""
+        size = self.config.learner.batch // self.mesh.size
+        if (priority := context.algorithm.priority(context, state.replay)) is not None:
+            priority = jnp.where(replay.filled(state.replay, state.written), priority, 0)
+            ready = jax.lax.pmin(priority.sum(), AXIS) > 0
+            return replay.by_priority(priority, size, key), ready
+        if self.config.keeps_one_step:
+            batches_before = state.weights.updates % self.config.updates_per_step
+            return replay.in_order(state.replay, batches_before, size), None
+        return replay.uniformly(state.replay, state.written, size, key), None
+
+    def _blocks(self, share: int) -> int:
+        """A user's network or loss may want the whole batch, and would be slow inside a loop."""
+        ours = self.config.algorithm.loss.__module__.startswith("plyzero.algorithms.")
+        if not ours or self.parts.losses or type(self.network) is not ResNet:
+            return 1
+        return share // backend.block_size(share, backend.LEARNER_BLOCK)
+
+    # Tracing and compiling.
+
+    def _on_each_device(self, function: Callable[..., T], out_specs: Any) -> Callable[..., T]:
+        sharded = on_each_device(function, self.mesh, (_EVERYWHERE, _STATE), out_specs)
+        return self._kept(sharded, function.__name__)
+
+    def _in_place(self, step: Callable[..., tuple]) -> Any:
+        shardings = self._shardings, NamedSharding(self.mesh, _EVERYWHERE)
+        return jax.jit(step, donate_argnums=1, out_shardings=shardings)
+
+    def _kept(self, function: Callable[..., T], *details: str) -> Callable[..., T]:
+        reads = type(self), self.config, self.parts, self.reward_scale, self.mesh.size, *details
+        return traces.kept(function, depends_on=(*reads, jax.tree.structure(self.env)))
+
+    def _placed(self, shapes: TrainState) -> TrainState:
+        def put(sharding: NamedSharding, field: T) -> T:
+            return jax.tree.map(lambda x: x.update(sharding=sharding), field)
+
+        return TrainState._make(map(put, self._shardings, shapes))
+
+    def _sample_shapes(self, state: TrainState) -> Sample:
+        """`self_play` uses this same trace, which is most of the time that a start takes."""
+        return self._play.eval_shape(self.placed_env, self._placed(state)).samples
+
+    @functools.cached_property
+    def _weight_shapes(self) -> Weights:
+        return jax.eval_shape(lambda: self._first_weights(self._fresh_weights(jax.random.key(0))))
 
     def _fresh_weights(self, key: Array) -> Variables:
         slots = slot_count(self.env, self.config.search.slots)
         return initialize(self.network, self.env, jax.random.fold_in(key, _WEIGHTS), slots)
 
     def _first_weights(self, variables: Variables) -> Weights:
-        return Weights(
-            variables, variables, self._optimizer.init(variables["params"]), jnp.int32(0)
-        )
-
-    @functools.cached_property
-    def _games_and_replay(self) -> tuple[Any, Sample, Any]:
-        """Their shapes, and that of the count of rows. All are empty until the first step."""
-        env, config = self.env, self.config
-
-        def sample(key: Array) -> Sample:
-            state = env.init(key)
-            policy = jnp.zeros(slot_count(env, config.search.slots), jnp.float16)
-            pending = jnp.zeros(()) if self.awaits_outcomes else None
-            return Sample(state, policy, jnp.zeros(()), env.auxiliary_targets(state)[0], pending)
-
-        def many(shapes: Any, *counts: int) -> Any:
-            return jax.tree.map(lambda x: jax.ShapeDtypeStruct(counts + x.shape, x.dtype), shapes)
-
-        one, (games, *ring) = jax.eval_shape(sample, jax.random.key(0)), self._layout()
-        return many(one.state, games), many(one, *ring), jax.ShapeDtypeStruct((), jnp.int32)
-
-    def _self_play(self, env: Env, state: TrainState) -> tuple[TrainState, dict[str, Array]]:
-        evaluate = network_evaluator(env, self.network, state.weights.averaged)
-        key = _device_key(state, _SELF_PLAY, state.step)
-        games, chunk, sums, breach = selfplay.play_chunk(
-            env, evaluate, self.selection, self.config, state.games, state.step, key
-        )
-        filled = replay.insert(state.replay, chunk, state.written)
-        figures = jax.lax.psum(sums, AXIS) | {"breaches": jax.lax.all_gather(breach, AXIS)}
-        step, written = state.step + 1, state.written + self.config.selfplay.chunk
-        return state._replace(step=step, games=games, replay=filled, written=written), figures
-
-    def _learn(self, env: Env, state: TrainState) -> tuple[TrainState, dict[str, Array]]:
-        options = self.config.learner
-        keys = jax.random.split(_device_key(state, _LEARNER, state.weights.updates), 3)
-        samples, age = self._draw(state, keys[0])
-        batch = learner.make_batch(env, samples, options.augment, keys[1])
-        weights, terms = learner.update(
-            self.network,
-            self._optimizer,
-            self._losses,
-            options.averaging,
-            state.weights,
-            batch,
-            keys[2],
-            AXIS,
-            self._blocks,
-        )
-        if self.awaits_outcomes:  # There is nothing to learn until each device has a finished game.
-            ready = jax.lax.pmin(replay.finished(state.replay, state.written).sum(), AXIS) > 0
-            idle = state.weights, dict.fromkeys(terms, 0.0)
-            weights, terms = jax.tree.map(
-                functools.partial(jnp.where, ready), (weights, terms), idle
-            )
-        figures = {f"loss_{name}": term for name, term in terms.items()}
-        if self._follows_schedule:
-            figures["learning_rate"] = learner.learning_rate(options, state.weights.updates)
-        if age is not None:
-            figures["replay_age"] = jax.lax.pmean(age.mean(), AXIS)
-        figures["weight_norm"] = optax.tree.norm(weights.variables)
-        return state._replace(weights=weights), figures
-
-
-def _filled(x: Any) -> Any:
-    return np.zeros(x.shape, x.dtype) if isinstance(x, jax.ShapeDtypeStruct) else x
-
-
-def _spread(sharding: NamedSharding, tree: Any) -> Any:
-    return jax.tree.map(functools.partial(jax.make_array_from_process_local_data, sharding), tree)
+        optimizer_state = self._optimizer.init(variables["params"])
+        return Weights(variables, variables, optimizer_state, jnp.int32(0))
 
 
 def _device_key(state: TrainState, stream: int, count: Array) -> Array:

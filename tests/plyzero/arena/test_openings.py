@@ -32,7 +32,7 @@ def winning_cells(own, other):
 
 
 def test_training_validation_and_test_share_no_opening():
-    start = jax.jit(lambda: new_games(Noughts(), plyzero.TrainConfig(), KEY, 4096))
+    start = jax.jit(lambda: new_games(Noughts(), 0.5, KEY, 4096))
     training, validation, test = (
         positions(jax.device_get(start())),
         *map(drawn, ("validation", "test")),

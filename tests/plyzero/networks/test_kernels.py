@@ -31,11 +31,11 @@ def test_the_gradients_are_those_of_jax(ours, plain, second):
 @pytest.mark.slow
 def test_a_batch_learned_in_blocks_gives_the_step_of_the_whole(monkeypatch):
     def weights(block):
-        monkeypatch.setattr(trainer, "_CPU_BLOCK", block)
+        monkeypatch.setattr(trainer.backend, "LEARNER_BLOCK", block)
         made = trainer.Trainer(
             Pile(), configure(TrainConfig(), TINY, {"learner.warmup_updates": 0})
         )
-        return made._blocks, jax.tree.leaves(made.step(made.init(0))[0].weights.variables)
+        return made._blocks(16), jax.tree.leaves(made.step(made.init(0))[0].weights.variables)
 
     (four, in_blocks), (one, whole) = weights(4), weights(16)
     assert (four, one) == (4, 1)

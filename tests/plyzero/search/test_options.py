@@ -6,7 +6,7 @@ import pytest
 from envs_jax import InputError
 from plyzero import Puct, TrainConfig, preset
 from plyzero.search import SearchConfig
-from plyzero.training.unused import refuse_unused
+from plyzero.training.config import refuse_unused
 from tests.envs_jax.chancy import FairGuess
 from tests.toy import Pile
 

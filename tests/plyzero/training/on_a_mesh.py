@@ -9,7 +9,8 @@ from jax.experimental.multihost_utils import process_allgather
 
 import plyzero
 from plyzero.training.config import configure
-from plyzero.training.trainer import AXIS, Trainer
+from plyzero.training.sharding import AXIS
+from plyzero.training.trainer import Trainer
 from tests.toy import TINY, Pile
 
 CONFIG = configure(plyzero.TrainConfig(), TINY, {"selfplay.games": 32, "learner.batch": 32})
@@ -19,8 +20,8 @@ EXCHANGE = r"\b(all-reduce|all-gather|all-to-all|collective-\w+|reduce-scatter|s
 class FixedBatch(Trainer):
     """Learns from the first position of every game, which is one batch on any mesh."""
 
-    def _draw(self, state, key):
-        return jax.tree.map(lambda x: x[0], state.replay), None
+    def _draw(self, context, state, key):
+        return jax.numpy.arange(state.replay.finished.shape[1]), None
 
 
 def by_device(array):
@@ -54,12 +55,12 @@ def games_differ_and_weights_do_not(trainer):
 
 def a_learner_step_equals_that_of_one_device(state):
     before, many = whole(state), FixedBatch(Pile(), CONFIG)
-    after, figures = many.learn(many.placed_env, state)
+    after, metrics = many.learn(many.placed_env, state)
     with jax.default_device(jax.local_devices()[0]):
         one = FixedBatch(Pile(), CONFIG, devices=jax.local_devices()[:1])
-        expected, expected_figures = one.learn(one.placed_env, before)
+        expected, expected_metrics = one.learn(one.placed_env, before)
     found, expected = jax.device_get(
-        ((after.weights, figures), (expected.weights, expected_figures))
+        ((after.weights, metrics), (expected.weights, expected_metrics))
     )
     jax.tree.map(
         lambda a, b: np.testing.assert_allclose(a, b, rtol=1e-4, atol=1e-7), found, expected

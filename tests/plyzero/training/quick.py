@@ -11,7 +11,6 @@ import plyzero
 from plyzero.training import launch
 from plyzero.training.curves import Curves
 from plyzero.training.evaluation import Tracker
-from plyzero.training.trainer import Plugins
 from tests.toy import TINY, Pile
 
 GAME = "tests.toy:Pile"
@@ -20,12 +19,12 @@ QUIET = [TINY, {"evaluation.games": 0}]
 _make_trainer, _trainers = launch.make_trainer, {}
 
 
-def _shared_trainer(env, config, plugins, dataset):
-    if type(env) is not Pile or plugins != Plugins() or dataset:
-        return _make_trainer(env, config, plugins, dataset)
-    key = dataclasses.replace(config, evaluation=None, checkpoint_seconds=None)
+def _shared_trainer(env, config, parts, dataset, reward_scale=None):
+    if type(env) is not Pile or parts.own() or dataset:
+        return _make_trainer(env, config, parts, dataset, reward_scale)
+    key = dataclasses.replace(config, evaluation=None, checkpoint_seconds=None), parts.network
     if key not in _trainers:
-        _trainers[key] = _make_trainer(env, config, plugins, dataset)
+        _trainers[key] = _make_trainer(env, config, parts, dataset, reward_scale)
         _trainers[key].programs  # noqa: B018
     trainer = copy.copy(_trainers[key])
     trainer.config = config

@@ -4,7 +4,7 @@ import pytest
 
 import plyzero
 from envs_jax import InputError
-from plyzero.training.config import TrainConfig, configure, revise
+from plyzero.training.config import TrainConfig, configure
 
 TEXT = '# Réglages\n[search]\nsims = 4\nrule = "puct"\n\n[learner]\nlearning_rate = 1\n'
 
@@ -70,10 +70,5 @@ def test_presets_follow_the_device(family):
 )
 def test_a_step_that_would_never_end_is_refused(changes):
     with pytest.raises(InputError, match=f"{next(iter(changes))} .* a step, and the limit is"):
-        configure(TrainConfig(), changes).check(1)
-
-
-def test_outcomes_alone_turn_off_the_shaping_of_a_preset():
-    base = plyzero.preset("tactics")
-    assert base.selfplay.shaping > revise(base, {"selfplay.td_lambda": 1})[0].selfplay.shaping == 0
-    assert revise(base, {"selfplay": {"td_lambda": 1, "shaping": 0.2}})[0].selfplay.shaping == 0.2
+        algorithm = plyzero.Imitation() if "dataset.updates" in changes else plyzero.AlphaZero()
+        configure(TrainConfig(algorithm=algorithm), changes).check(1)

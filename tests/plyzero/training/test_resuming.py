@@ -18,12 +18,14 @@ from envs_jax.yuxi import Yuxi
 from envs_jax.yuxi.files import SHIPPED_CARDS
 from plyzero import runtime
 from plyzero.arena.rules import rules_for
+from plyzero.store import fingerprints
 from plyzero.store.runs import RunFolder
-from plyzero.training import checkpoints, fingerprints, launch, opponents
+from plyzero.training import checkpoints, launch, opponents
 from plyzero.training.config import configure
 from plyzero.training.evaluation import Tracker
+from plyzero.training.parts import Parts
 from plyzero.training.resuming import Resumption
-from plyzero.training.trainer import Plugins, Trainer
+from plyzero.training.trainer import Trainer
 from tests.conftest import ROOT
 from tests.envs_jax.tactics import boards
 from tests.plyzero.training.quick import GAME, QUIET, arrays, files, shorten, steps, train
@@ -99,7 +101,7 @@ def test_a_run_takes_larger_sizes_to_another_machine_and_records_both(run, monke
     (record,) = run.manifest()["resumes"]
     assert (record["step"], record["hardware"]) == (4, machine["hardware"])
     assert record["changes"]["selfplay.games"] == {"from": 8, "to": 12}
-    assert len(record["changes"]) == 4 and arrays(run)["replay/value"].shape == (42, 12)
+    assert len(record["changes"]) == 4 and arrays(run)["replay/targets/value"].shape == (12, 12)
 
 
 @pytest.mark.parametrize(
@@ -114,9 +116,11 @@ def test_a_run_takes_larger_sizes_to_another_machine_and_records_both(run, monke
 def test_other_sizes_keep_the_newest_positions_once_each(run, changes, kept):
     before, config = arrays(run), configure(CONFIG, changes)
     state, _ = checkpoints.load(Trainer(Pile(), config), run)
-    by_age = np.roll(before["replay/value"], -4, axis=0).ravel()  # The fourth step wrapped around.
+    by_age = np.roll(
+        before["replay/targets/value"], -4, axis=0
+    ).ravel()  # The fourth step wrapped around.
     assert state.written * config.selfplay.games == kept
-    np.testing.assert_array_equal(state.replay.value.ravel()[:kept], by_age[96 - kept :])
+    np.testing.assert_array_equal(state.replay.targets["value"].ravel()[:kept], by_age[96 - kept :])
     assert set(state.games.stones.tolist()) <= set(before["games/stones"].tolist())
 
 
@@ -172,7 +176,7 @@ def test_a_released_run_finds_its_opponent_from_above_but_starts_no_code(run, tm
         manifest.pop("opponents", None)
         manifest["config"]["evaluation"]["opponents"] = text
         (run.path / "run.json").write_text(json.dumps(manifest | {"format_version": 1}))
-        return Resumption(run, GAME, None, Plugins())
+        return Resumption(run, GAME, None, Parts())
 
     assert reopened("run").opponents["run"].spec == run.agent_file
     with pytest.raises(InputError, match="names code"):
@@ -248,7 +252,7 @@ def test_a_game_of_ones_own_is_known_by_its_attributes(make, one, other):
 def stored(env, folder, released=False):
     """The folder of a run from a game object, but for what training would write."""
     folder.mkdir(exist_ok=True)
-    run, config = RunFolder(folder), dataclasses.asdict(CONFIG)
+    run, config = RunFolder(folder), CONFIG.table()
     fields = {"family": env.family, "family_version": env.version, "seed": 0, "plugins": []}
     fields |= launch.keep_game_object(env, run) | {"config": config}
     run.write_manifest(fields | ({"game": None} if released else {"fingerprint": {}}))
@@ -256,7 +260,7 @@ def stored(env, folder, released=False):
 
 
 def resumed_game(run, game=None):
-    return Resumption(run, game, None, Plugins()).trainer.env
+    return Resumption(run, game, None, Parts()).trainer.env
 
 
 def test_a_run_from_an_object_stores_the_cards_that_it_played(tmp_path):
@@ -311,14 +315,12 @@ def test_rules_that_were_edited_since_are_refused(run, monkeypatch):
     monkeypatch.setattr(Pile, "step", misere)
     monkeypatch.setattr(Pile, "compile_key", lambda self: "edited")
     with pytest.raises(InputError, match="started with another set of rules"):
-        Resumption(run, GAME, None, Plugins())
+        Resumption(run, GAME, None, Parts())
 
 
 def test_more_games_get_a_replay_of_as_many_steps(run):
     def replay(changes):
-        return (
-            Resumption(run, GAME, changes, Plugins())._config(changes, Plugins())[0].learner.replay
-        )
+        return Resumption(run, GAME, changes, Parts()).trainer.config.learner.replay
 
     assert replay({"selfplay.games": 16}) == 2 * TINY["learner"]["replay"]
     assert replay({"selfplay.games": 16, "learner.replay": 64}) == 64

@@ -13,9 +13,9 @@ from plyzero.store import datasets
 from plyzero.store.datasets import Dataset, Game
 from plyzero.store.runs import RunFolder
 from plyzero.training import checkpoints
+from plyzero.training.parts import Parts
 from plyzero.training.recorded import RecordedGames
 from plyzero.training.resuming import Resumption
-from plyzero.training.trainer import Plugins
 from tests.plyzero.training.quick import QUIET
 from tests.toy import Pile
 
@@ -56,16 +56,16 @@ def test_each_epoch_holds_every_position_once_in_a_new_order():
 
 @pytest.mark.slow
 def test_xiangqi_records_replay_to_the_positions_of_play_and_stop_at_a_repetition():
-    env, luck, games, expected = envs_jax.make("xiangqi"), np.random.default_rng(0), [], []
+    env, rng, games, expected = envs_jax.make("xiangqi"), np.random.default_rng(0), [], []
     for start in "startpos", "2bak4/4a4/4b4/p1n3c1p/9/6R2/P7P/2C1B1N2/4A4/4KA3 b":
         state, moves = env.load(start), []
         while len(moves) < 40 and not state.terminated:
-            moves.append(str(luck.choice(env.moves(state))))
+            moves.append(str(rng.choice(env.moves(state))))
             expected.append((env.dump(state), env.whole_moves(state)[moves[-1]][0]))
             state = env.play(state, moves[-1])
         games.append(Game(start, (moves[0].upper(), *moves[1:]), 0))
     recorded = RecordedGames(env, games, "x")
-    order = luck.permutation(len(recorded))
+    order = rng.permutation(len(recorded))
     seen = recorded.positions(order)
     states = (jax.tree.map(lambda x, n=n: x[n], seen.state) for n in range(len(order)))
     assert list(zip(map(env.dump, states), seen.action, strict=True)) == [
@@ -101,7 +101,7 @@ def test_a_run_learns_the_records_and_resumes_without_the_file(tmp_path, quick):
     last = straight.metrics()[-1]
     assert (last["validation_accuracy"], last["epochs"]) == (1, 6 * 20 * 16 / 24)
     assert last["validation_value_error"] < 0.1
-    larger = Resumption(RunFolder(stopped), GAME, {"learner.batch": 32}, Plugins()).trainer
+    larger = Resumption(RunFolder(stopped), GAME, {"learner.batch": 32}, Parts()).trainer
     state, _ = checkpoints.load(larger, RunFolder(stopped))
     assert state.written * 32 == 6 * 20 * 16  # It goes on from the same place in its epoch.
 

@@ -1,25 +1,36 @@
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
 import envs_jax
-from plyzero.search.slots import legal_slots, slot_count
-from plyzero.store.runs import RunFolder
-from plyzero.training import checkpoints, learner, replay, selfplay
+import plyzero
+from plyzero.algorithms import Sample, alphazero
+from plyzero.training import learner, replay, selfplay
 from plyzero.training.config import TrainConfig, configure
+from plyzero.training.parts import Parts
 from plyzero.training.trainer import Trainer
 from tests.plyzero.training.quick import GAME, QUIET, arrays, train
-from tests.toy import TINY, Pile
+from tests.toy import TINY, Pile, PileState
 
 
-def knows_nothing(states, actions, keys):
-    return jnp.zeros(actions.shape), jnp.zeros(len(actions))
+class KnowsNothing(nn.Module):
+    def __call__(self, observation, actions):
+        return plyzero.Prediction(jnp.zeros(actions.number.shape), jnp.zeros(len(actions.number)))
+
+
+def context_of(env, config, step=0):
+    trainer = Trainer(env, config, Parts(network=KnowsNothing()))
+    return trainer.context(env, plyzero.algorithms.base.Weights({}, {}, None, 0), step)
 
 
 def player(env, config):
-    key = jax.random.key(1)
-    return jax.jit(lambda *now: selfplay.play_chunk(env, knows_nothing, None, config, *now, key))
+    def play(games, step):
+        return selfplay.play(context_of(env, config, step), games, games.rewards, jax.random.key(1))
+
+    context_of(env, config)  # The game is checked outside jit.
+    return jax.jit(play)
 
 
 def piles(stones):
@@ -36,7 +47,7 @@ def test_returns_follow_the_mover_and_stop_at_the_end_of_a_game():
     discounts, last_q = column(1, -1, 0, -1, 1), jnp.array([0.7])
 
     def targets(mix):
-        return selfplay.lambda_returns(values, rewards, discounts, last_q, mix)[0][:, 0]
+        return alphazero.lambda_returns(values, rewards, discounts, last_q, mix)[0][:, 0]
 
     np.testing.assert_allclose(targets(1.0), [-1, -1, 1, -0.7, 0.7], atol=1e-6)
     np.testing.assert_allclose(targets(0.0), values[:, 0], atol=1e-6)
@@ -45,17 +56,17 @@ def test_returns_follow_the_mover_and_stop_at_the_end_of_a_game():
 
 def test_auxiliary_targets_do_not_cross_into_the_next_game():
     ended = jnp.array([False, True, False, False])[:, None]
-    found = selfplay.future_mean(column(0, 4, 8, 16), ended, 0.5)
+    found = alphazero.future_mean(column(0, 4, 8, 16), ended, 0.5)
     np.testing.assert_allclose(found[:, 0], [2, 4, 12, 16])
 
 
 @pytest.mark.slow
 def test_no_root_is_finished_after_a_reset():
     env, config = Pile(), configure(TrainConfig(), TINY, {"selfplay.chunk": 40})
-    games, samples, sums, _ = player(env, config)(piles(np.full(8, 9)), 0)
+    games, _, samples, sums, *_ = player(env, config)(piles(np.full(8, 9)), 0)
     assert sums["games"] > 40 and not samples.state.terminated.any() and not games.terminated.any()
-    np.testing.assert_allclose(samples.value[samples.state.stones == 1], 1)
-    np.testing.assert_allclose(samples.policy.sum(axis=-1), 1, atol=1e-2)
+    np.testing.assert_allclose(samples.targets["value"][samples.state.stones == 1], 1)
+    np.testing.assert_allclose(samples.targets["policy"].sum(axis=-1), 1, atol=1e-2)
 
 
 def test_shaping_pays_the_heuristic_to_each_mover_and_fades():
@@ -63,11 +74,12 @@ def test_shaping_pays_the_heuristic_to_each_mover_and_fades():
         def heuristic(self, state):
             return jnp.float32(0.5)
 
-    options = {"chunk": 1, "td_lambda": 1, "shaping": 1, "shaping_steps": 1}
+    options = {"chunk": 2, "td_lambda": 1, "shaping": 1, "shaping_steps": 1}
     play = player(Leads(), configure(TrainConfig(), TINY, {"selfplay": options}))
     games = piles(np.full(2, 99))
-    np.testing.assert_allclose(play(games, 1)[1].value[0], np.tanh([0.5, -0.5]) / 2, atol=1e-6)
-    np.testing.assert_allclose(play(games, 10**6)[1].value[0], 0, atol=1e-5)
+    early, late = (play(games, step).samples.targets["value"][0] for step in (1, 10**6))
+    np.testing.assert_allclose(early, np.tanh([0.5, -0.5]) / 2, atol=1e-6)
+    np.testing.assert_allclose(late, 0, atol=1e-5)
 
 
 @pytest.mark.slow
@@ -84,48 +96,58 @@ def test_with_td_lambda_1_every_drawn_target_is_the_outcome_of_its_game(tmp_path
         ends = np.flatnonzero(np.diff(stones[:, game]) > 0)
         winners = mover[ends[np.searchsorted(ends, np.arange(ends[-1] + 1))], game]
         outcomes = np.where(mover[: len(winners), game] == winners, 1, -1)
-        np.testing.assert_array_equal(stored["replay/value"][: len(winners), game], outcomes)
-
-    bootstrapping = Trainer(Pile(), configure(TrainConfig(), config, {"selfplay.td_lambda": 0.5}))
-    state, _ = checkpoints.load(bootstrapping, RunFolder(run))
-    assert state.written > 10 and (np.abs(state.replay.value[: state.written]) == 1).all()
+        paid = stored["replay/outcome"][np.arange(len(winners)), game, mover[: len(winners), game]]
+        np.testing.assert_array_equal(paid, outcomes)
 
 
-def test_a_position_waits_for_the_end_of_its_game():
-    def chunk(rewards, discounts):
-        value, pending = selfplay.returns_so_far(column(*rewards), column(*discounts))
-        return replay.Sample(None, None, value, None, pending)
+def decisions(rewards, ends, mark=0):
+    """One game's decisions, with what they paid two players."""
+    after = PileState(None, jnp.array(ends)[:, None], jnp.array(rewards, float)[:, None], None)
+    outcome, finished = selfplay.outcomes(after)
+    return Sample(None, {"mark": jnp.full(finished.shape, mark)}, outcome, finished, ~finished)
 
-    ring = replay.Sample(None, None, jnp.zeros((6, 1)), None, jnp.zeros((6, 1)))
-    ring = replay.insert(ring, chunk((0, 0), (1, -1)), 0)
-    assert not replay.finished(ring, 2).any()
-    ring = replay.insert(ring, chunk((3, 0), (0, -1)), 2)
-    assert ring.value[replay.finished(ring, 4)].tolist() == [-3, -3, 3]
-    assert set(replay.draw(ring, 4, 2, 50, jax.random.key(0))[0].value.tolist()) == {-3, 3}
+
+def ring(rows):
+    return jax.tree.map(jnp.zeros_like, decisions([(0, 0)] * rows, [False] * rows))
+
+
+def test_a_position_learns_all_that_its_game_pays_later_and_nothing_of_the_next():
+    buffer = replay.insert(ring(6), decisions([(1, 0), (0, 2)], [False, False]), 0)
+    assert not buffer.finished.any()
+    buffer = replay.insert(buffer, decisions([(3, -1), (7, 7)], [True, False]), 2)
+    assert buffer.finished[:, 0].tolist() == [True] * 3 + [False] * 3
+    drawn = replay.by_priority(buffer.finished, 50, jax.random.key(0))
+    assert set(drawn.tolist()) == {0, 1, 2}
+    buffer = replay.insert(buffer, decisions([(1, 1), (5, 0)], [True, True]), 4)
+    assert buffer.outcome[:, 0].tolist() == [[4, 1], [3, 1], [3, -1], [8, 8], [1, 1], [5, 0]]
+
+
+def test_positions_are_drawn_in_proportion_to_their_priority():
+    drawn = replay.by_priority(jnp.array([[0, 1], [0, 3.0]]), 4000, jax.random.key(0))
+    assert set(drawn.tolist()) == {1, 3} and np.mean(drawn == 3) == pytest.approx(0.75, abs=0.03)
 
 
 def test_replay_draws_only_what_it_holds_and_knows_its_age():
-    def steps(number, rows):
-        return replay.Sample(None, None, jnp.full((rows, 5), float(number)), None)
-
-    ring = steps(-1, 6)
+    buffer = ring(6)
     for step in range(5):
-        ring = replay.insert(ring, steps(step, 2), 2 * step)
-        drawn, age = replay.draw(ring, 2 * step + 2, 2, 200, jax.random.key(step))
-        assert set(drawn.value.tolist()) == set(range(max(step - 2, 0), step + 1))
-        np.testing.assert_array_equal(age, step - drawn.value)
+        buffer = replay.insert(buffer, decisions([(0, 0)] * 2, [False] * 2, step), 2 * step)
+        places = replay.uniformly(buffer, 2 * step + 2, 200, jax.random.key(step))
+        drawn, age = replay.take(buffer, places, 2 * step + 2)
+        assert set(drawn.targets["mark"].tolist()) == set(range(max(step - 2, 0), step + 1))
+        np.testing.assert_array_equal(age // 2, step - drawn.targets["mark"])
 
 
 @pytest.mark.slow
 def test_augmentation_keeps_each_target_with_its_action():
     env = envs_jax.make("tactics-6x6")
+    configs = (configure(TrainConfig(), {"learner.augment": on}) for on in (False, True))
+    contexts = [context_of(env, config) for config in configs]
 
     @jax.jit
     def batches(key):
         states = jax.vmap(env.init)(jax.random.split(key, 64))
-        policy = legal_slots(env, states, slot_count(env)).legal.astype(jnp.float16)
-        samples = replay.Sample(states, policy, jnp.zeros(64), jnp.zeros((64, 1)))
-        return [learner.make_batch(env, samples, augment, key) for augment in (False, True)]
+        samples = Sample(states, {}, states.rewards, states.terminated, None)
+        return [learner.make_batch(context, samples, key) for context in contexts]
 
     plain, turned = jax.device_get(batches(jax.random.key(0)))
     assert np.mean(plain.actions.number[plain.legal] != turned.actions.number[plain.legal]) > 0.5

@@ -23,8 +23,7 @@ from plyzero.search import SearchConfig
 from plyzero.search.core import search
 from plyzero.search.dynamics import choose
 from plyzero.search.evaluators import network_evaluator
-from plyzero.training.sharding import on_each_device
-from plyzero.training.trainer import AXIS, make_mesh
+from plyzero.training.sharding import AXIS, make_mesh, on_each_device
 from plyzero.yuxi.designer.deals import Deals
 
 #: Each lane of a device plays about so many games in one call. Only the last ones leave lanes idle.
