@@ -5,7 +5,8 @@ import pytest
 
 import envs_jax
 from envs_jax.core import leads
-from envs_jax.traits import Traits, _find_chance, chance, measure_rewards, needs_key, traits
+from envs_jax.dependence import traced_chance
+from envs_jax.traits import Traits, _ends_on_the_mean, chance, measure_rewards, needs_key, traits
 from tests.envs_jax.chancy import Gamble, Guess, LoadedPig, Optimist, Pig, RarePig
 from tests.toy import Pile, Solitaire, Trio
 
@@ -58,7 +59,8 @@ def test_traits_are_found_inside_jit_though_the_tables_are_tracers():
 @pytest.mark.parametrize("name", ["tactics-6x6", "xiangqi", "yuxi-3x3"])
 def test_our_games_have_the_traits_that_they_state(name):
     env = envs_jax.make(name)
-    assert traits(env) == (_find_chance(env), *measure_rewards(env))
+    assert traits(env)[1:] == measure_rewards(env)
+    assert _ends_on_the_mean(env) if chance(env) == "ending" else traced_chance(env) == "none"
 
 
 @pytest.mark.parametrize(
