@@ -2,7 +2,9 @@ import jax
 import numpy as np
 import pytest
 
+import envs_jax
 import plyzero
+from plyzero.agents.batching import split_keys
 from tests.envs_jax.tactics import boards
 
 
@@ -28,3 +30,12 @@ def test_the_recorded_decisions(reference, tmp_path, stride):
             assert decide(state) == order
             state, checked = step_env(state, order), checked + 1
     assert checked == 651 if stride == 1 else checked > 100
+
+
+@pytest.mark.slow
+def test_its_compiled_form_makes_the_same_choices():
+    env, key = envs_jax.make("tactics-6x6"), jax.random.key(0)
+    agent, keys = plyzero.make_agent("greedy", env), jax.random.wrap_key_data(split_keys(key, 8))
+    states = jax.jit(jax.vmap(env.init))(keys)
+    compiled = jax.jit(lambda act, *given: act(*given))(agent.compiled(env), env, states, keys)
+    assert compiled.tolist() == agent.act(env, states, key).tolist()

@@ -7,6 +7,7 @@ import envs_jax
 import plyzero
 from envs_jax.yuxi import editions
 from envs_jax.yuxi.cards import COPY_LIMITS, Title
+from plyzero.agents.batching import take
 from plyzero.yuxi.players import belief
 from tests.envs_jax.yuxi.games import game, live_positions, position
 
@@ -58,3 +59,18 @@ def test_played_cards_point_to_their_kin_whatever_the_order_of_the_file(env):
 @pytest.mark.slow
 def test_the_believer_beats_random():
     assert plyzero.match("yuxi-3x3", "believer:sims=4", "random", games=32).score_low > 0.5
+
+
+@pytest.mark.slow
+def test_the_believer_rolls_out_in_worlds_of_its_belief(monkeypatch):
+    resampled, resample = [], belief.BelievingYuxi.resample_hidden
+    monkeypatch.setattr(
+        belief.BelievingYuxi,
+        "resample_hidden",
+        lambda *given: resampled.append(1) or resample(*given),
+    )
+    states = take(live_positions(game())[0], slice(4))
+    act = plyzero.make_agent("believer:rule=rollout,sims=4,depth=1", game()).compiled(game())
+    keys = jax.random.split(jax.random.key(0), 4)
+    actions = jax.jit(lambda act, *given: act(*given))(act, game(), states, keys)
+    assert resampled and jax.vmap(game().legal_action_mask)(states)[np.arange(4), actions].all()

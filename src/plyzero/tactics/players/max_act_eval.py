@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.tree_util import Partial
 
 from envs_jax import Env, State
 from envs_jax.core import random_action
@@ -23,7 +24,10 @@ class MaxActEval(Agent):
 
     def act(self, env: Env, states: State, key: Array) -> np.ndarray:
         keys = split_keys(key, size_of(states))
-        return np.asarray(in_batches(_decide_all, batch_size(128), states, keys))
+        return np.asarray(in_batches(_act, batch_size(128), states, keys))
+
+    def compiled(self, env: Env) -> Partial:
+        return Partial(_decide_all)
 
 
 def _decide(state: TacticsState, key: Array) -> Array:
@@ -33,7 +37,7 @@ def _decide(state: TacticsState, key: Array) -> Array:
     scores = jnp.where(may_act[:, None, None], _attack_scores(state, army, foes), _POOREST_ATTACK)
     attacker, attack = divmod(jnp.argmax(scores), 4 * state.slots)
     attacks = scores.max() > _POOREST_ATTACK
-    wanderer = random_action(army.ready, jax.random.wrap_key_data(key))
+    wanderer = random_action(army.ready, key)
     order = jnp.where(attacks, state.grid.cells + attack, _best_cell(state, army, foes))
     return jnp.where(choosing, jnp.where(attacks, attacker, wanderer), state.slots + order)
 
@@ -60,4 +64,10 @@ def _best_cell(state: TacticsState, army: Army, foes: Army) -> Array:
     return jnp.argmax(jnp.where(reachable, score * grid.cells - by_x_then_y, -grid.cells))
 
 
-_decide_all = jax.jit(jax.vmap(_decide))
+def _decide_all(env: Env, states: TacticsState, keys: Array) -> Array:
+    return jax.vmap(_decide)(states, keys)
+
+
+@jax.jit
+def _act(states: TacticsState, key_data: Array) -> Array:
+    return jax.vmap(_decide)(states, jax.random.wrap_key_data(key_data))

@@ -28,7 +28,7 @@ _OPTIONS = np.array([_NO_SWAP, *range(FIRST_SWAP, FIRST_CELL)], np.int32)
 
 
 class Online(Agent):
-    """Takes the exchange of highest value, or none, and then plays the policy's likeliest move.
+    """Takes the exchange of highest value, or none, and then plays as the policy alone does.
 
     As in the talk, the network has trained without the exchange, and is shown the game without it.
 
