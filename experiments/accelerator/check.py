@@ -22,7 +22,7 @@ from plyzero.networks.interface import initialize
 from plyzero.search import SearchConfig
 from plyzero.search.core import search
 from plyzero.search.evaluators import network_evaluator
-from plyzero.sweeps.work import operations, work_per_step
+from plyzero.sweeps.work import operations, passes_per_step
 from plyzero.training.sizing import memory_estimate
 from plyzero.training.trainer import Trainer
 
@@ -84,7 +84,7 @@ def main(
 
 
 def _step_operations(env: Env, config: plyzero.TrainConfig) -> float:
-    return operations(env, config) * work_per_step(env, config, config, recorded=False)
+    return operations(env, plyzero.ResNet.for_game(env, config.network)) * passes_per_step(config)
 
 
 def _programs(trainer: Trainer) -> Iterator[tuple[ProgramName, Callable[[], Lowered]]]:

@@ -127,10 +127,12 @@ def _tidy(value: Any, kind: kinds.Type) -> Any:
         for choice in literal.values:
             if str(choice).lower() == str(value).strip().lower():
                 return choice
+    if kinds.NoneType in members and str(value).strip().lower() == "none":
+        return None
     if isinstance(value, str) and kinds.StrType not in members:
-        value = None if value.strip().lower() == "none" else parse_value(value)
+        value = parse_value(value)
     for member in members.values():
-        if value is not None and (items := _items(member)):
+        if items := _items(member):
             if isinstance(value, str):
                 value = [item.strip() for item in value.strip("[]()").split(",") if item.strip()]
             values = value if isinstance(value, list | tuple) else [value]

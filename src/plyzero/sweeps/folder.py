@@ -23,6 +23,8 @@ class Manifest:
     base: dict[str, Any]
     #: The digests of the files that the plan names.
     files: dict[str, str] = dataclasses.field(default_factory=dict)
+    #: The built-in algorithm that the trials run, or "own". An older study ran the only one.
+    algorithm: str | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,8 +49,12 @@ class SweepFolder:
             return None
         tensors.check_format(read_json(path, dict), "study", FORMAT_VERSION, path)
         manifest = read_json(path, Manifest)
+        identity = plan.identity()
+        if manifest.algorithm is None:  # The judge's defaults did not yet depend on the game.
+            given = {key: value for key, value in identity["judge"].items() if value is not None}
+            identity["judge"] = {"opponent": "greedy", "sims": 16} | given
         advice = "put it back, or choose a new folder with --out"
-        for key in (k for k, value in plan.identity().items() if manifest.plan.get(k) != value):
+        for key in (k for k, value in identity.items() if manifest.plan.get(k) != value):
             raise InputError(
                 f"{self.path}: holds a sweep whose {key} differs from that in {file}; {advice}"
             )

@@ -15,7 +15,8 @@ from plyzero.sweeps.space import Interval, Space, labelled, read_space, size
 
 MAX_SETTINGS = 10_000
 _TABLES = ("env", "config", "space", "slurm")
-_FILES = ("game", "init_from", "dataset")
+# The keys that may name a user's code, as `file.py:Class`.
+_CODE = ("game", "algorithm", "network")
 Seeds = Annotated[int, Range(1, 100)]
 
 
@@ -23,9 +24,11 @@ Seeds = Annotated[int, Range(1, 100)]
 class Judge:
     """The match that scores a run."""
 
-    opponent: str = "greedy"
+    #: The default is `greedy`, or `random` in a game where nothing may look ahead.
+    opponent: str | None = None
     games: Annotated[int, Range(1, 100_000)] = 200
-    sims: Annotated[int, Range(0, 100_000)] = 16
+    #: The default is 16, or 0 if the algorithm's agents play with no search.
+    sims: Annotated[int, Range(0, 100_000)] | None = None
     #: Matches in a run, at equal shares of its work. The last is its score.
     checks: Annotated[int, Range(1, 100)] = 4
 
@@ -48,6 +51,8 @@ class Options:
     """Everything in the file but its four free tables."""
 
     game: str = ""
+    algorithm: str | None = None
+    network: str | None = None
     map: str | None = None
     init_from: str | None = None
     dataset: str | None = None
@@ -85,19 +90,27 @@ class Plan:
         """How many to try."""
         return int(min(self.options.settings or math.inf, self.size))
 
+    def with_options(self, **changes: Any) -> "Plan":
+        return dataclasses.replace(self, options=dataclasses.replace(self.options, **changes))
+
     def located(self, folder: Path) -> "Plan":
         """The plan in which each file or run that lies in the folder is named by its full path."""
         options = self.options
-        files = {key: _beside(folder, getattr(options, key)) for key in _FILES}
+        files = {key: _beside(folder, value) for key, value in self._files().items()}
         judge = dataclasses.replace(options.judge, opponent=_beside(folder, options.judge.opponent))
         env = {k: _beside(folder, v) for k, v in game_options(options.map, self.env).items()}
-        options = dataclasses.replace(options, map=None, judge=judge, **files)
-        return dataclasses.replace(self, options=options, env=env)
+        return dataclasses.replace(self, env=env).with_options(map=None, judge=judge, **files)
 
     def digests(self) -> dict[str, str]:
         """A digest of each file that a located plan names, by its key."""
-        files = {key: getattr(self.options, key) for key in _FILES}
-        return digests.of_files(files | self.env | {"opponent": self.options.judge.opponent})
+        opponent = {"opponent": self.options.judge.opponent}
+        return digests.of_files(self._files() | self.env | opponent)
+
+    def _files(self) -> dict[str, str | None]:
+        """The keys that may name files. A built-in name is none, whatever lies beside it."""
+        given = vars(self.options)
+        code = {key: given[key].strip() for key in _CODE if ":" in (given[key] or "")}
+        return code | {key: given[key] for key in ("init_from", "dataset")}
 
     def identity(self) -> dict[str, Any]:
         """What may not change while a sweep goes on."""
@@ -112,7 +125,7 @@ class Plan:
 class TrialSpec:
     """What a worker is to do. Whatever names code here comes from the user's file."""
 
-    #: Located, and with all the options of the base as its `config`.
+    #: As the preflight check returned it.
     plan: Plan
     python_path: list[str]
     changes: dict[str, Any] = dataclasses.field(default_factory=dict)

@@ -34,7 +34,7 @@ def curves(
     for finalist, found in final.items():
         _curve(right, found, colours[finalist], finalist, measure)
     left.set(title="The search (grey: the rest; dotted: stopped early)")
-    left.set_ylabel(figures.plain(f"{_LABELS[measure]} against {opponent}"))
+    left.set_ylabel(figures.plain(f"{_LABELS[measure]} in matches with {opponent}"))
     right.set(title="The finalists, on fresh seeds")
     for axes in left, right:
         axes.set_xlabel("work (band: the range over seeds)")

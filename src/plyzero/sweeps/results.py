@@ -1,13 +1,16 @@
 """What a sweep leaves for people: its tables, its plots and the best setting."""
 
-import dataclasses
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import tomli_w
 
+from plyzero.algorithms import AlphaZero
 from plyzero.arena import statistics
+from plyzero.networks import NetworkConfig, building
 from plyzero.store.atomic import write_atomically
 from plyzero.store.tables import csv_bytes
 from plyzero.sweeps import plots, space
@@ -17,6 +20,7 @@ from plyzero.sweeps.study import Study
 from plyzero.sweeps.summary import Row, SweepResult
 from plyzero.sweeps.trials import Outcome, Score, measure_of
 from plyzero.training.config import TrainConfig, configure
+from plyzero.training.parts import Parts
 
 
 def write_results(
@@ -33,7 +37,7 @@ def write_results(
     write_atomically(folder.path / "trials.csv", csv_bytes(trials, ["trial"]))
     if rows:  # Until a sweep that was extended has new finalists, its earlier ones stand.
         write_atomically(folder.path / "final.csv", csv_bytes(rows, ["trial"]))
-    opponent = Path(plan.options.judge.opponent).name
+    opponent = Path(str(plan.options.judge.opponent)).name
     write_atomically(folder.path / "curves.png", plots.curves(searched, final, opponent, measure))
     picture = plots.importance(study.importance(), trials, plan.space, measure)
     write_atomically(folder.path / "importance.png", picture)
@@ -41,8 +45,8 @@ def write_results(
     if rows and all(row["state"] != "running" for row in rows) and rows[0]["state"] == "complete":
         winner = rows[0]["trial"]
         changes = {} if winner == "base" else space.changes(plan.space, settings[winner])
-        best = configure(TrainConfig(), plan.config, changes)
-        write_atomically(folder.path / "best.toml", _toml(best, winner).encode())
+        best = configure(_blank_config(plan), plan.config, changes)
+        write_atomically(folder.path / "best.toml", _toml(best, winner, plan).encode())
     return SweepResult(folder.path, trials, rows, best, measure)
 
 
@@ -62,19 +66,47 @@ def _row(number: int | None, setting: Row, outcome: Outcome) -> Row:
 def _scores(matches: list[Score], prefix: str) -> Row:
     """The score and, if it was recorded, the mean return, each with its interval."""
     mean, low, high = statistics.over_seeds([(m["score"], m["low"], m["high"]) for m in matches])
-    metrics = {"score": mean, "score_low": max(low, 0), "score_high": min(high, 1)}
+    scores = {"score": mean, "score_low": max(low, 0), "score_high": min(high, 1)}
+    row: Row = {name: round(float(value), 4) for name, value in scores.items()}
     if all("reward" in match for match in matches):
+        names = "reward", "reward_low", "reward_high"
         rewards = [(m["reward"], m["reward_low"], m["reward_high"]) for m in matches]
-        mean, low, high = statistics.over_seeds(rewards)
-        metrics |= {"reward": mean, "reward_low": low, "reward_high": high}
-    by_seed = {f"{prefix}by_seed": " ".join(f"{match['score']:.4f}" for match in matches)}
-    return {prefix + name: round(float(value), 4) for name, value in metrics.items()} | by_seed
+        # A game's units may be of any size, so digits count, and not decimal places.
+        row |= {
+            n: float(f"{x:.5g}") for n, x in zip(names, statistics.over_seeds(rewards), strict=True)
+        }
+        row["reward_by_seed"] = " ".join(f"{match['reward']:.5g}" for match in matches)
+    row["by_seed"] = " ".join(f"{match['score']:.4f}" for match in matches)
+    return {prefix + name: value for name, value in row.items()}
 
 
-def _toml(config: TrainConfig, winner: int | str) -> str:
-    """Every option is written, so that the file means the same whatever the preset."""
-    options = dataclasses.asdict(
-        config, dict_factory=lambda f: {k: v for k, v in f if v is not None}
+def _blank_config(plan: Plan) -> TrainConfig:
+    """One with the options of the plan's algorithm and network.
+
+    It imports a user's code, which may start JAX, so it must wait until the workers are done.
+    """
+    parts = Parts.named(plan.options.algorithm, plan.options.network)
+    algorithm, network = parts.algorithm or AlphaZero, parts.network
+    return TrainConfig(
+        algorithm=algorithm() if isinstance(algorithm, type) else algorithm,
+        network=building.default_options(network) if isinstance(network, type) else NetworkConfig(),
     )
+
+
+def _toml(config: TrainConfig, winner: int | str, plan: Plan) -> str:
+    """Every option is written, so that the file means the same whatever the preset."""
+
+    def spelled(value: object) -> object:
+        if isinstance(value, dict):
+            return {key: spelled(inner) for key, inner in value.items()}
+        return "none" if value is None else value
+
+    options = plan.options
+    parts = {"--algorithm": options.algorithm, "--network": options.network}
+    words = [word for flag, value in parts.items() if value for word in (flag, value)]
+    command = shlex.join(["plyzero", "train", options.game, *words, "--config", "best.toml"])
     name = "The base" if winner == "base" else f"Trial {winner}"
-    return f"# {name} won the sweep. Use it with plyzero train --config.\n{tomli_w.dumps(options)}"
+    comment = (
+        f"# {name} won the sweep. To train with its options:\n# {' '.join(command.splitlines())}"
+    )
+    return f"{comment}\n{tomli_w.dumps(cast(dict, spelled(config.table())))}"

@@ -13,6 +13,8 @@ from typing import Annotated
 import msgspec
 
 from envs_jax.inputs import PathLike
+from plyzero import algorithms
+from plyzero.arena.returns import format_return
 from plyzero.common.options import Range, checked
 from plyzero.store.atomic import write_json
 from plyzero.store.holds import Hold
@@ -41,18 +43,22 @@ def run(file: PathLike, out: PathLike | None, workers: int | None, progress: boo
     folder = SweepFolder(Path(out or Path("runs", f"sweep-{Path(file).stem}")).expanduser())
     slurm = None if plan.slurm is None else SlurmWorkers(count, plan.slurm, file)
     home = Path(file).expanduser().resolve().parent
-    located = plan.located(home)
+    asked = plan.located(home)
+    files, python_path = asked.digests(), [*map(str, sys.path), str(home)]
     if slurm and plan.options.platform is None:
-        options = dataclasses.replace(located.options, platform=slurm.platform)
-        located = dataclasses.replace(located, options=options)
-    files, python_path = located.digests(), [*map(str, sys.path), str(home)]
-    manifest = folder.manifest(plan, files, file)
-    found = preflight(TrialSpec(located, python_path), manifest is None, file)
-    pool = slurm or LocalWorkers(count, found.platform, found.devices)
+        asked = asked.with_options(platform=slurm.platform)
+    if manifest := folder.manifest(plan, files, file):
+        asked = dataclasses.replace(asked, config=manifest.base)
+        if manifest.algorithm in algorithms.BUILT_IN:  # A stored file never names code to import.
+            asked = asked.with_options(algorithm=manifest.algorithm)
+    found = preflight(TrialSpec(asked, python_path), manifest is None, file)
+    ready, pool = found.plan, slurm or LocalWorkers(count, found.platform, found.devices)
     if manifest is None:
-        manifest = Manifest(FORMAT_VERSION, plan.identity(), found.plan.config, files)
+        algorithm = (
+            ready.options.algorithm if ready.options.algorithm in algorithms.BUILT_IN else "own"
+        )
+        manifest = Manifest(FORMAT_VERSION, plan.identity(), ready.config, files, algorithm)
         folder.begin(manifest, found.machine)
-    ready = dataclasses.replace(found.plan, config=manifest.base)
     spec = TrialSpec(ready, python_path, by_return=manifest.format_version > 1)
 
     def log(line: str) -> None:
@@ -197,7 +203,7 @@ def _summary(outcome: Outcome) -> str:
     if outcome.state == "failed":
         return f"failed: {outcome.cause}"
     if measure_of([outcome]) == "reward":
-        return f"{outcome.state} at a mean return of {2 * outcome.means()[-1] - 1:+.3g}"
+        return f"{outcome.state} at a mean return of {format_return(2 * outcome.means()[-1] - 1)}"
     return f"{outcome.state} at {outcome.means()[-1]:.1%}"
 
 

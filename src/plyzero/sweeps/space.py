@@ -9,7 +9,7 @@ from typing import Any
 from envs_jax.inputs import InputError
 from plyzero.common.options import option_values, override, spelling
 from plyzero.search.options import RULE_OPTIONS
-from plyzero.training.config import TrainConfig, flatten
+from plyzero.training.config import TrainConfig, belongs_to_alphazero, flatten
 
 #: What stands for a choice in Optuna's journal and in the tables of results.
 Label = str | int | float | bool
@@ -82,12 +82,17 @@ def changes(space: Space, setting: Setting) -> dict[str, Any]:
     }
 
 
+def extremes(dimension: Dimension) -> list[Any]:
+    """The values that stand for all of a dimension's: its choices, or its two ends."""
+    return dimension if isinstance(dimension, list) else [dimension.low, dimension.high]
+
+
 def checked_values(space: Space, base: TrainConfig, place: str) -> dict[str, list[Any]]:
     """Checks each choice and each end of an interval. Returns them by option, in its own type."""
     swept: dict[str, list[Any]] = {}
     for name, values in space.items():
         found = collections.defaultdict(list)
-        for value in values if isinstance(values, list) else (values.low, values.high):
+        for value in extremes(values):
             config = flatten(option_values(override(base, {name: value}, place)))
             for option in flatten({name: value}):
                 found[option].append(config[option])
@@ -107,15 +112,18 @@ def with_typed_ends(space: Space, swept: Mapping[str, list[Any]]) -> Space:
     }
 
 
-def refuse_unused(
-    swept: Mapping[str, list[Any]], base: TrainConfig, has_dataset: bool, place: str
-) -> None:
+def refuse_unused(swept: Mapping[str, list[Any]], base: TrainConfig, place: str) -> None:
     """Refuses to sweep an option that no trial would read, or a value that none could use."""
-    if not has_dataset:
-        for name in (name for name in swept if name.startswith("dataset.")):
+    algorithm = type(base.algorithm).__name__
+    for name in swept:
+        if name.startswith("dataset.") and not base.offline:
             raise InputError(f"{place}: {name} does nothing without a dataset")
-        if 0 in swept.get("search.sims", ()):
-            raise InputError(f"{place}: self-play needs search.sims of at least 1")
+        if belongs_to_alphazero(name) and not (base.algorithm.searches or base.offline):
+            raise InputError(f"{place}: {name} does nothing: {algorithm} does not search")
+        if name == "learner.replay" and base.algorithm.on_policy:
+            raise InputError(f"{place}: {name} does nothing: {algorithm} keeps only its last step")
+    if base.algorithm.searches and 0 in swept.get("search.sims", ()):
+        raise InputError(f"{place}: {algorithm} needs search.sims of at least 1")
     rules = swept.get("search.rule", [base.search.rule])
     read = {option for rule in rules for option in RULE_OPTIONS[rule]}
     given = {name.removeprefix("search.") for name in swept if name.startswith("search.")}

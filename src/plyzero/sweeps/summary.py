@@ -4,6 +4,7 @@ import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from plyzero.arena.returns import format_return
 from plyzero.sweeps.trials import Measure
 
 if TYPE_CHECKING:
@@ -42,6 +43,6 @@ class SweepResult:
 
 
 def _estimate(row: Row, column: str) -> str:
-    form = ".1%" if column.endswith("score") else "+.3g"
-    mean, low, high = (format(row[column + end], form) for end in ("", "_low", "_high"))
+    write = "{:.1%}".format if column.endswith("score") else format_return
+    mean, low, high = (write(row[column + end]) for end in ("", "_low", "_high"))
     return f"{mean} ({low} to {high})"

@@ -18,21 +18,26 @@ import msgspec
 
 import envs_jax
 from envs_jax import InputError
-from plyzero import runtime
+from plyzero import algorithms, runtime
 from plyzero.agents import AgentError, load_agent, make_agent
 from plyzero.arena.matches import match
 from plyzero.arena.openings import Split
 from plyzero.arena.rules import check_own_game
+from plyzero.networks import building
+from plyzero.search import can_look_ahead
 from plyzero.store.agents import read_agent
 from plyzero.store.atomic import write_json
 from plyzero.store.runs import RunFolder
-from plyzero.sweeps.plan import Plan, TrialSpec
-from plyzero.sweeps.space import checked_values, refuse_unused, with_typed_ends
+from plyzero.sweeps.plan import Judge, Plan, TrialSpec
+from plyzero.sweeps.space import checked_values, extremes, refuse_unused, with_typed_ends
 from plyzero.sweeps.trials import Outcome, Score, TrialFolder, read_json
-from plyzero.sweeps.work import work_per_step
-from plyzero.training import DivergenceError, TrainConfig, loop
-from plyzero.training.config import configure
+from plyzero.sweeps.work import passes_per_step, work_per_step
+from plyzero.training import DivergenceError, loop
+from plyzero.training import config as training_config
 from plyzero.training.launch import Recipe
+from plyzero.training.parts import Parts, name_in
+
+_JUDGE_SIMS = 16
 
 
 class _Pruned(Exception):
@@ -43,7 +48,8 @@ class _Pruned(Exception):
 class Preflight:
     """What a process found when it had made the game, the trainer and the opponent."""
 
-    #: With all the options of the base, and intervals of their options' types.
+    #: With no default left open: it has the algorithm, the judge and all the options of the base,
+    #: and its intervals have their options' types.
     plan: Plan
     platform: str
     devices: int
@@ -53,20 +59,42 @@ class Preflight:
 def preflight(spec: TrialSpec, is_new: bool) -> Preflight:
     """Checks the options, the game and the opponent, and says what is here to run on."""
     plan, recipe = spec.plan, _recipe(spec)
-    options, has_dataset = plan.options, plan.options.dataset is not None
-    swept = checked_values(plan.space, recipe.config, "[space]")
+    # An option that is swept may imply an algorithm, just as one of the base does.
+    tried = [{name: value} for name, values in plan.space.items() for value in extremes(values)]
+    kind = Recipe(
+        recipe.env, {}, [plan.config, tried], None, recipe.dataset, recipe.parts
+    ).algorithm
+    recipe.parts = dataclasses.replace(recipe.parts, algorithm=kind)
+    config = recipe.config
+    swept = checked_values(plan.space, config, "[space]")
     if is_new:  # A study that has begun goes on as it is.
-        refuse_unused(swept, recipe.config, has_dataset, "[space]")
+        refuse_unused(swept, config, "[space]")
+        if not (config.algorithm.searches or config.offline):
+            training_config.refuse_unused(recipe.preset, plan.config)
     check_own_game(recipe.env)
-    make_agent(options.judge.opponent, recipe.env).close()
-    recipe.variables  # noqa: B018
-    config = recipe.trainer.config
-    least = work_per_step(recipe.env, config, config, has_dataset) * options.judge.checks
-    if options.work < least:
-        raise InputError(f"work must be at least {least:,.0f}, one step for each check")
-    space = with_typed_ends(plan.space, swept)
-    plan = dataclasses.replace(plan, config=config.table(), space=space)
+    recipe.trainer, recipe.variables  # noqa: B018  # Making them checks them.
+    judge = _checked_judge(plan.options.judge, recipe)
+    if plan.options.work < (least := passes_per_step(config) * judge.checks):
+        raise InputError(f"work must be at least {least:,}, one step for each check")
+    algorithm = name_in(algorithms.BUILT_IN, kind) or plan.options.algorithm
+    plan = dataclasses.replace(
+        plan, config=config.table(), space=with_typed_ends(plan.space, swept)
+    )
+    plan = plan.with_options(algorithm=algorithm, judge=judge)
     return Preflight(plan, jax.default_backend(), jax.local_device_count(), runtime.describe())
+
+
+def _checked_judge(judge: Judge, recipe: Recipe) -> Judge:
+    """Fills in the defaults that suit the game and the algorithm, and makes sure both can play."""
+    env, config, sims = recipe.env, recipe.config, judge.sims
+    opponent = judge.opponent or ("greedy" if can_look_ahead(env) else "random")
+    make_agent(opponent, env).close()
+    if sims is None:
+        searches = config.algorithm.play_options(env, config).get("sims") != 0
+        sims = _JUDGE_SIMS if searches and can_look_ahead(env) else 0
+    elif sims and not can_look_ahead(env):
+        raise InputError("judge.sims must be 0: looking ahead in this game could see its secrets")
+    return dataclasses.replace(judge, opponent=opponent, sims=sims)
 
 
 def run_trial(trial: TrialFolder) -> None:
@@ -87,15 +115,18 @@ def run_trial(trial: TrialFolder) -> None:
 
 def _train(trial: TrialFolder, spec: TrialSpec, outcome: Outcome) -> None:
     recipe, options, judge = _recipe(spec), spec.plan.options, spec.plan.options.judge
-    base = configure(TrainConfig(), spec.plan.config)
-    cost = work_per_step(recipe.env, recipe.config, base, options.dataset is not None)
+    network = base = recipe.trainer.network
+    if isinstance(recipe.network, type):
+        sizes = training_config.configure(recipe.preset, spec.plan.config).network
+        base = building.build(recipe.network, sizes, recipe.env, recipe.trainer.reward_scale)
+    cost = work_per_step(recipe.env, recipe.config, network, base)
     steps, checks = round(options.work / cost), judge.checks
     if steps < checks:
         raise InputError(f"a step costs {cost:,.0f} of work, so {checks} checks do not fit")
-    opponent = make_agent(judge.opponent, recipe.env)
+    opponent = make_agent(str(judge.opponent), recipe.env)
 
     def score(run: RunFolder, split: Split, games: int, seed: int) -> Score:
-        agent = load_agent(run, recipe.env, sims=judge.sims)
+        agent = load_agent(run, recipe.env, network=network, sims=judge.sims)
         result = match(recipe.env, agent, opponent, games=games, seed=seed, split=split)
         progress = read_agent(run).header["progress"]
         step, seconds = progress["step"], round(progress["seconds"], 1)
@@ -129,7 +160,8 @@ def _recipe(spec: TrialSpec) -> Recipe:
     sys.path += [folder for folder in spec.python_path if folder not in sys.path]
     plan, options = spec.plan, spec.plan.options
     sources = [plan.config, spec.changes], options.init_from, options.dataset
-    return Recipe(options.game, plan.env, *sources, platform=options.platform, devices=1)
+    parts = Parts.named(options.algorithm, options.network)
+    return Recipe(options.game, plan.env, *sources, parts, options.platform, devices=1)
 
 
 def _cause(error: Exception) -> str:

@@ -8,6 +8,31 @@ from tests.toy import TINY
 
 #: One step of TINY: 32 positions of 5 evaluations, and 4 batches of 16 at 3 each.
 STEP = 352
+NETWORK = """
+from __future__ import annotations
+
+import flax.linen as nn
+import jax.numpy as jnp
+
+from plyzero import Prediction
+
+
+class Net(nn.Module):
+    num_actions: int
+    widths: tuple[int, ...] = (4,)
+    cap: float | None = 5.0
+
+    @nn.compact
+    def __call__(self, observation, actions):
+        x = observation.vector
+        for width in self.widths:
+            x = nn.relu(nn.Dense(width)(x))
+        logits = jnp.take_along_axis(nn.Dense(self.num_actions)(x), actions.number, axis=1)
+        return Prediction(logits, nn.Dense(1)(x)[:, 0])
+"""
+SMALL = {key: TINY[key] for key in ("selfplay", "learner")}
+#: One step of SMALL with no search: 32 positions, and the same 4 batches.
+STEP_WITHOUT_SEARCH = 224
 PLAN = {
     "game": "tests.toy:Pile",
     "method": "grid",

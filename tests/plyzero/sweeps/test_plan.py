@@ -3,6 +3,7 @@ import pytest
 import envs_jax
 import plyzero
 from envs_jax import InputError
+from plyzero.networks import ResNet
 from plyzero.sweeps.plan import read_plan
 from plyzero.sweeps.space import Interval, checked_values, refuse_unused, with_typed_ends
 from plyzero.sweeps.study import Study
@@ -15,6 +16,7 @@ from tests.plyzero.sweeps.plans import STEP, rows, write
 from tests.toy import TINY, Pile
 
 RATE = "learner.learning_rate"
+PPO = {"algorithm": f"{ROOT}/examples/ppo.py:PPO", "config": {}}
 TPE = {"method": "tpe", "settings": 2}
 
 
@@ -41,6 +43,13 @@ TPE = {"method": "tpe", "settings": 2}
         ({"space": {"network.blocks": [1], "network": [{"blocks": 2}]}}, "swept twice"),
         ({"space": {"search.exploration": [1, 2]}}, "but the rule is gumbel"),
         ({"space": {"search.rule": ["puct"], "search.considered": [2]}}, "but the rule is puct"),
+        ({"algorithm": "alfazero"}, "did you mean 'alphazero'"),
+        ({"network": "absent.py:Net"}, "cannot import absent.py"),
+        (PPO | {"space": {"algorithm.clp": [0.1]}}, "did you mean 'algorithm.clip'"),
+        (PPO | {"space": {"algorithm.clip": [0.1, "wide"]}}, "algorithm.clip must be a number"),
+        (PPO | {"config": {"algorithm": {"entrpy": 0}}}, "did you mean 'algorithm.entropy'"),
+        (PPO | {"space": {"search.sims": [4]}}, "PPO does not search"),
+        (PPO | {"config": TINY}, "PPO does not search"),
         ({"space": {}}, "at least one option"),
         ({"method": "tpe"}, "settings is missing"),
         ({"work": None}, "work is missing"),
@@ -66,7 +75,7 @@ def test_an_option_may_be_swept_if_any_trial_reads_it(tmp_path):
     space = {"search.rule": ["gumbel", "puct"], "search.exploration": [1, 2]}
     plan = read_plan(write(tmp_path, space=space))
     base = plyzero.TrainConfig()
-    refuse_unused(swept := checked_values(plan.space, base, "file"), base, False, "file")
+    refuse_unused(swept := checked_values(plan.space, base, "file"), base, "file")
     assert swept == {"search.rule": ["gumbel", "puct"], "search.exploration": [1.0, 2.0]}
 
 
@@ -87,7 +96,9 @@ def test_work_counts_search_learning_and_the_size_of_the_network():
     base = configure(plyzero.TrainConfig(), TINY)
 
     def work(**changes):
-        return work_per_step(Pile(), configure(base, changes), base, False)
+        config = configure(base, changes)
+        networks = (ResNet.for_game(Pile(), c.network) for c in (config, base))
+        return work_per_step(Pile(), config, *networks)
 
     assert work() == STEP
     assert work(search={"sims": 9}) == STEP + 32 * 5

@@ -11,7 +11,7 @@ import pytest
 
 from plyzero.store.runs import RunFolder
 from tests.conftest import ROOT
-from tests.plyzero.sweeps.plans import STEP, rows, write
+from tests.plyzero.sweeps.plans import NETWORK, SMALL, STEP, rows, write
 from tests.processes import PLYZERO, finish, free_port, running, wait_for
 from tests.toy import TINY
 
@@ -107,8 +107,12 @@ def test_a_job_has_its_environment_saves_when_warned_and_goes_on(slurm, tmp_path
 
 
 @pytest.mark.exhaustive
-def test_a_whole_sweep_runs_as_slurm_jobs(slurm, tmp_path):
-    file, out = write(tmp_path, slurm={"partition": "only", "time": 20}), tmp_path / "out"
+def test_a_whole_sweep_of_own_parts_runs_as_slurm_jobs(slurm, tmp_path):
+    shutil.copy(ROOT / "examples/ppo.py", tmp_path)
+    (tmp_path / "net.py").write_text(NETWORK)
+    own = {"game": "tests.toy:Trio", "algorithm": "ppo.py:PPO", "network": "net.py:Net"}
+    file = write(tmp_path, slurm={"partition": "only", "time": 20}, config=SMALL, **own)
+    out = tmp_path / "out"
     with running(*PLYZERO, "sweep", file, "--out", out) as sweep:
         finish(sweep)
     assert [row["state"] for row in rows(out / "trials.csv")] == ["complete"] * 2
