@@ -49,7 +49,7 @@ def tree_bytes(env: Env, config: SearchConfig) -> tuple[int, int]:
         start = start_search(env, no_network, state, key[None], config)
         rule = config.selection(env)
         assert isinstance(rule, Selection)
-        return grow(env, no_network, rule, config, start, explore=False)[0], dense
+        return grow(env, no_network, rule, config, start, explore=False), dense
 
     shapes = jax.eval_shape(trees, jax.eval_shape(jax.vmap(env.init), key[None]))
     compact, dense = (sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(t)) for t in shapes)

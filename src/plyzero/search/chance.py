@@ -59,15 +59,13 @@ def search(
     invalid: Array,
     extra: chex.ArrayTree,
     keys: Array,
-) -> tuple[mctx.Tree, Array]:
-    """Runs `sims` simulations. Returns the trees, and [B] sums of the root's squared returns."""
+) -> mctx.Tree:
+    """Runs `sims` simulations. The selectors take an unbatched tree and a node."""
     games, fold_in = jnp.arange(len(keys)), jax.vmap(jax.random.fold_in)
     roll_keys, leaf_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
 
-    def simulate(
-        number: Array, carry: tuple[mctx.Tree, _Outcomes, Array]
-    ) -> tuple[mctx.Tree, _Outcomes, Array]:
-        tree, outcomes, squares = carry
+    def simulate(number: Array, carry: tuple[mctx.Tree, _Outcomes]) -> tuple[mctx.Tree, _Outcomes]:
+        tree, outcomes = carry
         slot = jax.vmap(select_at_root, (0, None))(tree, jnp.int32(0))
         # Common random numbers: the nth simulation of each root action meets the same dice.
         nth = tree.children_visits[games, 0, slot]
@@ -82,15 +80,13 @@ def search(
         )
         new = _Outcomes(_fingerprints(last.outcome), found.reward, found.discount)
         outcomes = jax.tree.map(lambda field, x: set_node(field, leaf, x), outcomes, new)
-        tree, root_return = _back_up(tree, outcomes, leaf, found.value)
-        return tree, outcomes, squares + root_return**2
+        return _back_up(tree, outcomes, leaf, found.value), outcomes
 
     tree = empty_tree(root, sims, invalid, extra)
     tree = tree.replace(children_discounts=jnp.ones_like(tree.children_discounts))
     zeros = jnp.zeros_like(tree.node_values)
-    start = tree, _Outcomes(zeros.astype(jnp.uint32), zeros, zeros), zeros[:, 0]
-    tree, _, squares = jax.lax.fori_loop(0, sims, simulate, start)
-    return tree, squares
+    start = tree, _Outcomes(zeros.astype(jnp.uint32), zeros, zeros)
+    return jax.lax.fori_loop(0, sims, simulate, start)[0]
 
 
 def _descend(
@@ -121,10 +117,8 @@ def _descend(
     return jax.lax.while_loop(lambda carry: going(carry).any(), go_down, start)[1]
 
 
-def _back_up(
-    tree: mctx.Tree, outcomes: _Outcomes, leaf: Array, leaf_value: Array
-) -> tuple[mctx.Tree, Array]:
-    """Adds the leaf's value to the mean of each edge and node above it. Returns it at the root."""
+def _back_up(tree: mctx.Tree, outcomes: _Outcomes, leaf: Array, leaf_value: Array) -> mctx.Tree:
+    """Adds the leaf's value to the mean of each edge and node above it."""
     batch, num_nodes = tree.node_visits.shape
     games = jnp.arange(batch)
 
@@ -141,15 +135,15 @@ def _back_up(
         above = outcomes.rewards[games, node] + outcomes.discounts[games, node] * value
         return (
             jnp.where(node == 0, 0, parent),
-            jnp.where(node == 0, value, above),
+            above,
             *add(node_values, node_visits, (games, parent), above),
             *add(edge_values, edge_visits, edge, above),
         )
 
     fields = "node_values", "node_visits", "children_values", "children_visits"
     start = jnp.full(batch, leaf), leaf_value, *(getattr(tree, field) for field in fields)
-    _, value, *end = jax.lax.while_loop(lambda carry: jnp.any(carry[0] != 0), go_up, start)
-    return tree.replace(**dict(zip(fields, end, strict=True))), value
+    _, _, *end = jax.lax.while_loop(lambda carry: jnp.any(carry[0] != 0), go_up, start)
+    return tree.replace(**dict(zip(fields, end, strict=True)))
 
 
 def _embeddings(tree: mctx.Tree, nodes: Array) -> chex.ArrayTree:

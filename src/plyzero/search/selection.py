@@ -15,9 +15,6 @@ from jax import Array
 from envs_jax import Env
 from plyzero.search.slots import ILLEGAL
 
-# In a game of dice, a lead of one standard error is worth at most this many of Gumbel's logits.
-_LOGITS_PER_ERROR = 1.0
-
 
 class Root(NamedTuple):
     """What a search found out about one position's K slots, over all its worlds."""
@@ -29,8 +26,6 @@ class Root(NamedTuple):
     finalist: Array  # bool[K]: the most visited of some world
     extra: chex.ArrayTree  # what `Selection.start` returned
     findings: chex.ArrayTree = None  # [worlds, ...]: what `Selection.findings` returned
-    #: []: where steps roll dice, that of the difference between the two most visited `q`.
-    standard_error: Array | None = None
 
     def completed_q(self) -> Array:
         """`q`, with the mixed value in unvisited slots (Danihelka et al., 2022, appendix D)."""
@@ -109,15 +104,11 @@ class Gumbel(Selection):
         )
 
     def decide(self, root: Root, key: Array, explore: bool) -> tuple[Array, Array]:
-        # The paper's sigma(q) = (c_visit + max N) * c_scale * q, with c_visit = 50.
-        q, weight = root.completed_q(), (50 + root.visit_counts.max()) * self.value_scale
-        unit = jnp.ones(())
+        q = root.completed_q()
         if self.rescale_values:
-            q, unit = q - q.min(), jnp.maximum(q.max() - q.min(), 1e-8)
-        if root.standard_error is not None:
-            # Otherwise a lucky run of dice would overrule any prior, and be learned.
-            unit = jnp.maximum(unit, weight * root.standard_error / _LOGITS_PER_ERROR)
-        improved = root.prior_logits + weight * (q / unit)
+            q = (q - q.min()) / jnp.maximum(q.max() - q.min(), 1e-8)
+        # The paper's sigma(q) = (c_visit + max N) * c_scale * q, with c_visit = 50.
+        improved = root.prior_logits + (50 + root.visit_counts.max()) * self.value_scale * q
         slot = jnp.argmax(jnp.where(root.finalist, root.extra.root_gumbel + improved, -jnp.inf))
         return slot, jax.nn.softmax(improved)
 

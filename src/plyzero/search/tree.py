@@ -39,11 +39,8 @@ def search_trees(
 ) -> Improvement:
     """Grows the trees, and lets the rule decide from their pooled roots."""
     games = len(start.value)
-    tree, squared_returns = grow(env, evaluate, rule, config, start, explore)
+    tree = grow(env, evaluate, rule, config, start, explore)
     root = _pool_worlds(tree, rule, start.prior_logits, start.value / reward_scale(env))
-    if squared_returns is not None:
-        squares = squared_returns.reshape(games, -1).sum(axis=1)
-        root = root._replace(standard_error=jax.vmap(_standard_error)(root, squares))
     slot, weights = jax.vmap(lambda r, key: rule.decide(r, key, explore))(root, start.choice_keys)
     return Improvement(
         slot=slot,
@@ -57,8 +54,8 @@ def search_trees(
 
 def grow(
     env: Env, evaluate: Evaluate, rule: Selection, config: SearchConfig, start: Start, explore: bool
-) -> tuple[mctx.Tree, Array | None]:
-    """Returns B * W searched trees, and where steps roll dice, their sums of squared returns."""
+) -> mctx.Tree:
+    """Returns B * W searched trees."""
     chex.assert_scalar_in(env.num_players, 1, 2)
     worlds = config.num_worlds(env)
     # All worlds share the root's noise, so that they try the same actions.
@@ -92,8 +89,8 @@ def grow(
     if needs_key(env):
         return chance.search(root, step, evaluate_leaf, *common, start.roll_keys())
     if config.loop_for(env) == "lean":
-        return lean.search(root, expand, *common), None
-    tree = mctx.search(
+        return lean.search(root, expand, *common)
+    return mctx.search(
         None,
         jax.random.key(0),  # Unused: all chance comes from the games' own keys.
         root=root,
@@ -104,7 +101,6 @@ def grow(
         invalid_actions=~slots.legal,
         extra_data=extra,
     )
-    return tree, None
 
 
 def _evaluate_leaf(
@@ -155,11 +151,3 @@ def _pool_worlds(tree: mctx.Tree, rule: Selection, prior_logits: Array, value: A
         extra=jax.tree.map(lambda x: x[:: trees // games], tree.extra_data),
         findings=by_world(jax.vmap(rule.findings)(tree)),
     )
-
-
-def _standard_error(root: Root, squared_returns: Array) -> Array:
-    """That of the difference between two much visited slots, from the variance pooled over all."""
-    counts = root.visit_counts
-    deviations = jnp.maximum(squared_returns - jnp.sum(counts * root.q**2), 0)
-    variance = deviations / jnp.maximum(counts.sum() - jnp.sum(counts > 0), 1)
-    return jnp.sqrt(2 * variance / counts.max())
