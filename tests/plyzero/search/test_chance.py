@@ -122,7 +122,7 @@ class Fork(Env):
         return Observation(vector=jax.nn.one_hot(state.number, 3))
 
 
-@pytest.mark.parametrize("rule", ["gumbel", pytest.param("decisive", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("rule", ["gumbel", pytest.param("decisive", marks=pytest.mark.exhaustive)])
 def test_each_outcome_has_its_own_mover_and_actions(rule):
     env = Fork()
     found = run(env, knows_nothing, stack([env.init(None)] * 16), SearchConfig(400, rule))
@@ -149,7 +149,9 @@ def test_steps_that_roll_nothing_grow_the_same_tree_as_in_a_game_without_dice():
     assert np.abs(dealt.q[4:]).max() > 0.3  # Only a deep tree sees the end from so far.
 
 
-@pytest.mark.parametrize("name", ["greedy", pytest.param("uct:sims=2000", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "name", ["greedy", pytest.param("uct:sims=2000", marks=pytest.mark.exhaustive)]
+)
 def test_a_lone_player_keeps_a_high_die_and_rolls_a_low_one_again(name):
     env = Solitaire()
     last_turn = env.init(jax.random.key(0)).replace(turn=jnp.int32(2))

@@ -121,6 +121,7 @@ def test_trusting_the_sampled_worlds_would_be_exploitable(monkeypatch):
     assert exploitability(searched) > exploitability(NEAR_EQUILIBRIUM) + 0.003
 
 
+@pytest.mark.slow
 def test_three_players_are_valued_at_their_own_next_decision():
     def evaluate(states, actions, keys):
         """It opens the empty box, and its value tells whose turn it is, and which."""
@@ -136,6 +137,7 @@ def test_three_players_are_valued_at_their_own_next_decision():
     )
 
 
+@pytest.mark.slow
 def test_a_sampled_move_is_drawn_from_the_weights():
     env = Trio()
     states = stack([env.init(jax.random.key(0)).replace(shift=jnp.int32(0))] * 2048)

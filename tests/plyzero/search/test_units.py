@@ -36,8 +36,8 @@ class HighStakes(Judged):
 @pytest.mark.parametrize(
     "options",
     [
-        {"rule": "decisive"},
-        pytest.param({"rule": "puct"}, marks=pytest.mark.slow),
+        pytest.param({"rule": "decisive"}, marks=pytest.mark.slow),
+        pytest.param({"rule": "puct"}, marks=pytest.mark.exhaustive),
         pytest.param({"value_scale": 0.05, "rescale_values": False}, marks=pytest.mark.slow),
         pytest.param({"rule": "rollout", "depth": 1}, marks=pytest.mark.slow),
     ],
