@@ -4,6 +4,7 @@ Silver et al. 2018 (arXiv 1712.01815), with the improved policy of Danihelka et 
 improvement by planning with Gumbel", and auxiliary targets as in Wu 2019 (arXiv 1902.10565).
 """
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -74,6 +75,10 @@ class AlphaZero(Algorithm):
             "value_error": jnp.square(error),
             "overflow": found.overflow,
         }
+
+    def check(self, env: Env, config: LearningConfig) -> None:
+        # Under any rule, a return changes its sign with the mover, as it does in a tree.
+        dataclasses.replace(config.search, rule="gumbel").check_game(env)
 
     def play_options(self, env: Env, config: LearningConfig) -> dict[str, Any]:
         return dict(rule_header(config.search.selection())["search"])

@@ -129,6 +129,9 @@ class Algorithm(abc.ABC):
 
     # The rest is optional.
 
+    def check(self, env: Env, config: LearningConfig) -> None:  # noqa: B027
+        """Raises InputError if it cannot learn this game with these options."""
+
     def priority(self, context: Context, replay: Sample) -> Array | None:
         """Returns how often to draw each position, in proportion. The default draws all alike."""
         return None

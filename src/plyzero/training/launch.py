@@ -15,8 +15,8 @@ import jax
 
 import envs_jax
 from envs_jax import Env
+from envs_jax.core import is_shipped
 from envs_jax.inputs import InputError, PathLike
-from envs_jax.registry import is_built_in
 from plyzero import algorithms, networks, runtime
 from plyzero.agents import pretrained
 from plyzero.algorithms import Algorithm, AlphaZero, Imitation, OfflineAlgorithm
@@ -110,7 +110,7 @@ class Recipe:
 
     @functools.cached_property
     def trainer(self) -> Trainer:
-        parts = dataclasses.replace(self.parts, network=self.network)
+        parts = dataclasses.replace(self.parts, algorithm=self.algorithm, network=self.network)
         reward_scale = self._start.reward_scale if self._start else None
         return make_trainer(self.env, self.config, parts, self.dataset, reward_scale)
 
@@ -152,8 +152,6 @@ class Recipe:
             )
         else:
             game = keep_game_object(self.env, folder)
-        own_game = {} if is_built_in(game["game"] or "") else fingerprints.of_game(self.env)
-        own_game |= fingerprints.of_rules(self.env)
         folder.write_manifest(
             {
                 **game,
@@ -167,8 +165,8 @@ class Recipe:
                 "reward_scale": self.trainer.reward_scale,
                 "config": self.config.table(),
                 "opponents": opponents.keep(self.opponents, folder),
-                "plugins": self.parts.own(),
-                "fingerprint": own_game | probes.of_parts(self.trainer),
+                "plugins": self.trainer.parts.own(),
+                "fingerprint": fingerprint_of(self.env, game) | probes.of_parts(self.trainer),
                 **runtime.describe(),
             }
         )
@@ -184,6 +182,13 @@ class Recipe:
         if self.init_from is None:
             return None
         return read_agent(pretrained.locate(self.init_from, self.env))
+
+
+def fingerprint_of(env: Env, manifest: Mapping[str, Any]) -> fingerprints.Fingerprint:
+    """One of our games needs none, if its name and options make it again."""
+    if is_shipped(type(env)) and manifest["game"]:
+        return {}
+    return fingerprints.of_game(env) | fingerprints.of_rules(env)
 
 
 def keep_game_object(env: Env, folder: runs.RunFolder) -> dict[str, Any]:

@@ -29,9 +29,9 @@ _UPDATES, _GRADIENTS = (0, 30, 1_000, 30_000, 1_000_000), (0, 1e-3, 100, 1e-3)
 def of_parts(trainer: Trainer) -> Fingerprint:
     """A class is known by its name alone, since the run holds its options."""
     parts, found = trainer.parts, Fingerprint()
-    for name in {"algorithm", "network", "selection"}.intersection(parts.own()):
-        part = getattr(parts, name)
-        found |= {name: part.__name__} if isinstance(part, type) else traits(name, part)
+    for name in "algorithm", "network", "selection":
+        if (part := getattr(parts, name)) is not None:
+            found |= {name: part.__name__} if isinstance(part, type) else traits(name, part)
     with jax.default_matmul_precision("highest"):
         if parts.optimizer is not None:
             params = trainer.template.weights.variables["params"]

@@ -8,6 +8,7 @@ import jax
 
 import envs_jax
 from envs_jax import Env
+from envs_jax.core import is_shipped
 from envs_jax.inputs import InputError
 from envs_jax.registry import is_built_in
 from plyzero import algorithms, networks, runtime
@@ -77,9 +78,8 @@ class Resumption:
             del new["opponents"]
             if manifest["game"] is None:
                 fields |= launch.keep_game_object(env, folder)
-            built_in = is_built_in((manifest | fields)["game"] or "")
-            fields["fingerprint"] = self._parts_print | (
-                {} if built_in else fingerprints.of_game(env)
+            fields["fingerprint"] = self._parts_print | launch.fingerprint_of(
+                env, manifest | fields
             )
         changes = {k: {"from": old.get(k), "to": v} for k, v in new.items() if old.get(k) != v}
         resumes, machine = manifest.get("resumes", []), runtime.describe()
@@ -95,15 +95,17 @@ class Resumption:
         if own != manifest["plugins"]:
             started = " and ".join(manifest["plugins"]) or "no parts"
             raise InputError(f"{folder}: started with {started} of your own; give just the same")
-        stored = Parts.named(manifest["algorithm"], manifest["network"])
         for part, built_in in ("algorithm", algorithms.BUILT_IN), ("network", networks.BUILT_IN):
+            found, name = getattr(given, part), manifest[part]
             if part in own:
-                if isinstance(kind := getattr(given, part), type):
-                    self._insist(manifest.get("fingerprint", {}), {part: kind.__name__})
-                continue
-            if getattr(given, part) and name_in(built_in, getattr(given, part)) != manifest[part]:
-                raise InputError(f"{folder}: its {part} is {manifest[part]}, and cannot change")
-            given = dataclasses.replace(given, **{part: getattr(stored, part)})
+                kind = found if isinstance(found, type) else type(found)
+                self._insist(manifest.get("fingerprint", {}), {part: kind.__name__})
+            elif not isinstance(name, str) or name not in built_in:
+                raise InputError(f"{folder}: this release has no {part} called {name!r}")
+            elif found is None:
+                given = dataclasses.replace(given, **dict[str, Any]({part: built_in[name]}))
+            elif name_in(built_in, found) != name:
+                raise InputError(f"{folder}: its {part} is {name}, and cannot change")
         return given
 
     def _config(self, changes: Changes, parts: Parts) -> TrainConfig:
@@ -151,7 +153,7 @@ class Resumption:
             raise InputError(
                 "{}: a run of {} version {}, not {} version {}".format(folder, *stored, *found)
             )
-        if isinstance(game, Env) or not is_built_in(name):
+        if isinstance(game, Env) or not is_shipped(type(env)):
             # A game made from the run's copy of a file may remember that copy's path.
             only_class = not isinstance(game, Env) and manifest["files"]
             found_print = fingerprints.of_game(env)

@@ -90,6 +90,7 @@ class Trainer:
         self.env, self.config, self.parts = env, config, parts or Parts()
         self.mesh = make_mesh(devices, config.selfplay.games, config.learner.batch)
         config.check(self.mesh.size)
+        config.algorithm.check(env, config)
         if config.algorithm.searches:
             config.search.check_game(env, self.parts.selection)
         self.reward_scale = reward_scale or traits(env).reward_scale

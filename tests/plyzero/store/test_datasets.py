@@ -54,7 +54,7 @@ def test_an_unzipped_copy_with_windows_line_ends_opens(tmp_path):
     [
         (lambda text: b"", "not a plyzero dataset"),
         (lambda text: b'[Event "x"]', "not a plyzero dataset"),
-        (lambda text: text.replace(b'"version":1', b'"version":2'), "version 2, but .* reads 1"),
+        (lambda text: text.replace(b'"version":1', b'"version":3'), "version 3, but .* reads 2"),
         (lambda text: text.replace(b'"xiangqi"', b'"yuxi"'), "games of yuxi, not of xiangqi"),
         (lambda text: text.replace(b'"result":', b'"result":9'), "line 2: not a game"),
         (lambda text: text[:-20], "line 7: not a game"),

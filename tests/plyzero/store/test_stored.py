@@ -13,6 +13,9 @@ from envs_jax import InputError
 from plyzero.serve.catalog import Catalog
 from plyzero.store import tensors
 from plyzero.store.runs import RunFolder
+from plyzero.training import checkpoints
+from plyzero.training.parts import Parts
+from plyzero.training.resuming import Resumption
 from tests.conftest import ROOT
 from tests.plyzero.serve.visitors import server
 from tests.plyzero.training.quick import arrays, shorten, steps
@@ -37,12 +40,17 @@ def test_a_stored_agent_judges_a_position_as_it_did(game):
 def test_a_stored_run_resumes_and_keeps_all_that_it_had(tmp_path, monkeypatch):
     shorten(monkeypatch)
     run = RunFolder(shutil.copytree(STORED / "run-v1", tmp_path / "run"))
-    before = arrays(run)["replay/targets/value"]
+    before = arrays(run)
+    state, _ = checkpoints.load(Resumption(run, None, None, Parts()).trainer, run)
+    opened = {k.replace("/targets", ""): v for k, v in tensors.flatten(state).items()}
+    assert all(np.array_equal(opened[name], stored) for name, stored in before.items())
     log = plyzero.train(resume=run, config={"evaluation.history": 2}, steps=1).metrics()
     assert (steps(run), run.history_steps(), log[-1]["updates"]) == ([1, 2, 3], [0, 2, 3], 12)
     assert log[1]["training_seconds"] == pytest.approx(0.2963, abs=1e-4)
     assert log[2]["training_seconds"] > log[1]["training_seconds"]
-    np.testing.assert_array_equal(arrays(run)["replay/targets/value"][:8], before[:8])
+    np.testing.assert_array_equal(
+        arrays(run)["replay/targets/value"][:8], before["replay/value"][:8]
+    )
     assert run.manifest()["resumes"][0]["changes"]["learner.decay_floor"]["to"] == 0.1
 
 

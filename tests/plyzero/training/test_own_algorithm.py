@@ -11,6 +11,7 @@ import pytest
 
 import plyzero
 from envs_jax import InputError
+from examples.kuhn import Kuhn
 from plyzero.algorithms import of_mover
 from plyzero.cli import main
 from plyzero.store.runs import RunFolder
@@ -163,6 +164,23 @@ def test_a_mistake_is_named(tmp_path, options, message):
         train(GAME, out=tmp_path / "run", **options)
 
 
+@pytest.mark.parametrize("rule", ["gumbel", "rollout"])
+def test_alphazero_refuses_three_players_and_secrets_that_it_cannot_resample(rule):
+    config = configure(plyzero.TrainConfig(), {"search.rule": rule})
+    for env, message in (Trio(), "has 3 players"), (Kuhn(), "resample_hidden"):
+        with pytest.raises(InputError, match=message):
+            Trainer(env, config)
+
+
+def test_resuming_never_imports_what_a_run_names(tmp_path, quick):
+    run = RunFolder(train(GAME, config=QUIET, steps=1, out=tmp_path))
+    with pytest.raises(InputError, match="its network is resnet, and cannot change"):
+        train(GAME, resume=run, network="mlp")
+    run.write_manifest(run.manifest() | {"algorithm": PPO})
+    with pytest.raises(InputError, match="this release has no algorithm called"):
+        train(GAME, resume=run)
+
+
 def test_options_of_the_search_choose_alphazero_where_no_algorithm_is_named(monkeypatch):
     monkeypatch.setattr("plyzero.training.launch.default_algorithm", lambda env: Counting)
 
@@ -215,5 +233,5 @@ def test_a_large_replay_is_saved_less_often(tmp_path):
         state = template._replace(replay=replay, written=written)
         return size, checkpoints.Checkpointer(RunFolder(tmp_path)).period(state, 60)
 
-    size, seconds = period(2**21, 2**22)
-    assert size > 2**31 and seconds > 480 and period(2**21, 100)[1] == 60
+    size, seconds = period(2**23, 2**24)
+    assert size > 2**31 and seconds > 480 and period(2**23, 100)[1] == 60

@@ -17,7 +17,7 @@ from plyzero.training.parts import Parts
 from plyzero.training.recorded import RecordedGames
 from plyzero.training.resuming import Resumption
 from tests.plyzero.training.quick import QUIET
-from tests.toy import Pile
+from tests.toy import Pile, Solitaire, Trio
 
 PILE, GAME = Pile(), "tests.toy:Pile"
 CONFIG = [
@@ -45,6 +45,35 @@ def test_labels_replace_the_result_and_an_unknown_result_is_read_from_the_end():
     seen = everything(RecordedGames(PILE, games, "x"))
     assert seen.value.tolist() == [0.5, -0.25, -1, 1, 0]
     assert seen.weight.tolist() == [0, 1, 1, 1, 1]
+
+
+def test_three_players_get_what_is_still_to_be_paid_and_dice_need_a_record_a_position():
+    env, state, moves, paid = Trio(), Trio().init(jax.random.key(0)), [], []
+    start = env.dump(state)
+    while not state.terminated:
+        moves.append(env.moves(state)[-1])
+        state = env.play(state, moves[-1])
+        paid.append(state.rewards)
+    to_come = np.cumsum(paid[::-1], axis=0)[::-1]
+    games = [Game(start, tuple(moves), None), Game(start, tuple(moves[:2]), tuple(to_come[0]))]
+    found = everything(RecordedGames(env, games, "x")).outcome
+    np.testing.assert_allclose(found, [*to_come, *to_come[:2]], atol=1e-6)
+    with pytest.raises(InputError, match="game 1: one number cannot stand for every player"):
+        RecordedGames(env, [Game(start, tuple(moves), 1)], "x")
+
+    dice = Solitaire()
+    state = dice.init(jax.random.key(0))
+    start, move = dice.dump(state), dice.moves(state)[0]
+    assert everything(RecordedGames(dice, [Game(start, (move,), (7,))], "x")).value.tolist() == [7]
+    with pytest.raises(InputError, match="cannot repeat this game's rolls"):
+        RecordedGames(dice, [Game(start, (move, move), (7,))], "x")
+
+
+def test_a_result_for_each_player_is_stored_as_version_2(tmp_path):
+    for version, result in (1, 1), (2, (5.0, -2.0, 0.5)):
+        datasets.save(file := tmp_path / f"{version}", Dataset("Pile", [pile(4, "0", result)]))
+        assert json.loads(gzip.decompress(file.read_bytes()).splitlines()[0])["version"] == version
+        assert datasets.load(file).train[0].result == result
 
 
 def test_each_epoch_holds_every_position_once_in_a_new_order():
