@@ -44,7 +44,7 @@ def test_the_games_have_the_same_files_and_so_do_their_kits():
         found = {file.stem for file in (ROOT / "envs_jax" / game).iterdir()}
         assert found >= {"env", "state", "rules", "observation", "notation", "render"}
         found = {file.stem for file in (PACKAGE / game).iterdir()}
-        assert found >= {"kit", "players", "commands", "page", "tools", "weights"}
+        assert found >= {"kit", "players", "commands", "page", "tools", "presets", "weights"}
 
 
 def test_each_layer_imports_only_those_before_it():

@@ -12,7 +12,9 @@ from plyzero import kits
 from plyzero.agents import pretrained
 from plyzero.cli import main
 from plyzero.serve.catalog import Catalog
+from plyzero.store.runs import RunFolder
 from tests.conftest import ROOT
+from tests.toy import TINY
 
 GAME = """
 from tests.toy import Pile
@@ -90,7 +92,7 @@ def site(tmp_path, monkeypatch):
 def test_another_package_brings_a_game_with_its_own_player_and_preset(site):
     assert {"pebbles", "xiangqi"} <= set(envs_jax.names()) and "pebbles" in kits.families()
     assert "pebbles" not in sys.modules
-    assert kits.presets_file("pebbles") == site / "pebbles/presets.toml"
+    assert plyzero.preset("pebbles", "cpu").search.sims == 7
     assert "pebbles.players" not in sys.modules
     assert plyzero.make_agent("timid:takes=3", "PEBBLES").takes == 3
     assert len(plyzero.match("pebbles", "timid", "random", games=4).games) == 4
@@ -98,6 +100,19 @@ def test_another_package_brings_a_game_with_its_own_player_and_preset(site):
         plyzero.make_agent("timd", "pebbles")
     with pytest.raises(InputError, match=r"cannot import pebbles\.absent"):
         plyzero.make_agent("absent", "pebbles")
+
+
+@pytest.mark.slow
+def test_its_run_takes_the_preset_and_resumes_unnamed_until_the_rules_change(site, monkeypatch):
+    config = {name: table for name, table in TINY.items() if name != "search"}
+    run = plyzero.train(
+        "pebbles", config=[config, {"evaluation.games": 0}], steps=1, out=site / "run"
+    )
+    assert RunFolder(run.path).manifest()["config"]["search"]["sims"] == 7
+    assert len(plyzero.train(resume=run.path, steps=1).metrics()) == 2
+    monkeypatch.setattr(type(envs_jax.make("pebbles")), "opening_moves", 2)
+    with pytest.raises(InputError, match="opening_moves"):
+        plyzero.train(resume=run.path, steps=1)
 
 
 def test_another_package_brings_commands_and_weights(site, capsys):

@@ -36,7 +36,7 @@ def command(
     """Trains an agent by self-play or from recorded games. Ctrl-C saves a checkpoint.
 
     Args:
-      game: tactics, tactics-6x6, tactics-8x8, xiangqi, yuxi-3x3, yuxi-4x4, yuxi-6x4,
+      game: A name such as tactics-6x6, xiangqi or yuxi-3x3 (leave it out for the list), or
         pgx:ID, module:Class or file.py:Class.
       map: A .tbsmap file, for the game `tactics`.
       env: An option of the game. May be repeated.

@@ -92,6 +92,7 @@ def adapt(
         return train(
             f"yuxi-{old.board.name}",
             env=rules | {"cards": os.fspath(cards), "decks": file},
+            algorithm="alphazero",  # `_OPTIONS` were tuned for it.
             config=layers,
             init_from=agent,
             minutes=minutes,
