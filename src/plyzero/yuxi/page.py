@@ -149,7 +149,7 @@ def _card(card: Card, spot: str | None, style: str) -> Tile:
 
 
 def _cell(env: Yuxi, name: str, cell: Cells, seat: int) -> Tile:
-    weather = [Weather(cell.weather).name.lower()] if cell.weather else []
+    weather = [Weather(int(cell.weather)).name.lower()] if cell.weather else []
     if not cell.occupied:
         return Tile(name, label=", ".join([name, *weather]), style=" ".join(["cell", *weather]))
     style = " ".join(["cell", "own" if cell.camp == seat else "enemy", *weather])

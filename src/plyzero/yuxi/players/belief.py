@@ -82,7 +82,7 @@ class BelievingYuxi(Yuxi):
         """`known`, bool[deck capacity], narrows the decks that are known."""
         tables, enemy = self.tables, 1 - state.current_player
         if known is None:
-            known = np.arange(len(tables.deck_lists)) < tables.num_decks
+            known = jnp.arange(len(tables.deck_lists)) < tables.num_decks
         played = piles.of_player(state.played, enemy)
         seen = count_cards(played, len(tables.copies))
         copies, limits = jnp.asarray(tables.copies, jnp.float32), tables.belief.limits
