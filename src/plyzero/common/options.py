@@ -71,7 +71,7 @@ def option_values(options: Any) -> dict[str, Any]:
     An option is a field that is annotated as a number, a truth value, text, a `Literal`, or a
     tuple or union of those. A field that holds a dataclass has that dataclass's options.
     """
-    values = {}
+    values: dict[str, Any] = {}
     for name, hint in _fields(options).items():
         value = getattr(options, name)
         if hint is None:
@@ -193,12 +193,13 @@ def _items(kind: kinds.Type) -> tuple[kinds.Type, ...]:
 
 def _fields(options: Any) -> dict[str, Any]:
     """The annotation of each option, and None for each field that holds a dataclass."""
-    fields = {}
+    fields: dict[str, Any] = {}
+    cls: type = type(options)
     for name in (field.name for field in dataclasses.fields(options) if field.init):
         value = getattr(options, name)
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
             fields[name] = None
-        elif (hint := _annotation(type(options), name)) is not None:
+        elif (hint := _annotation(cls, name)) is not None:
             fields[name] = hint
     return fields
 

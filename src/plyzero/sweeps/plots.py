@@ -82,7 +82,7 @@ def importance(
             axes.set_xlim(-0.5, len(places) - 0.5)
         for state, marker, colour in ("complete", "o", "C0"), ("pruned", "x", "0.5"):
             if own := [row for row in rows if row["state"] == state]:
-                at = [places.get(row[name], row[name]) for row in own]
+                at = [places[row[name]] if places else row[name] for row in own]
                 axes.plot(at, [row[measure] for row in own], marker, color=colour, label=state)
         axes.grid(alpha=0.3)
         if panel == 2 and axes.lines:

@@ -47,18 +47,19 @@ def run(file: PathLike, out: PathLike | None, workers: int | None, progress: boo
     files, python_path = asked.digests(), [*map(str, sys.path), str(home)]
     if slurm and plan.options.platform is None:
         asked = asked.with_options(platform=slurm.platform)
-    if manifest := folder.manifest(plan, files, file):
+    manifest = folder.manifest(plan, files, file)
+    # A stored study keeps its algorithm, but never names code to import.
+    if manifest and manifest.algorithm in (None, *algorithms.BUILT_IN):
         asked = dataclasses.replace(asked, config=manifest.base)
-        if manifest.algorithm in algorithms.BUILT_IN:  # A stored file never names code to import.
-            asked = asked.with_options(algorithm=manifest.algorithm)
+        asked = asked.with_options(algorithm=manifest.algorithm)
     found = preflight(TrialSpec(asked, python_path), manifest is None, file)
-    ready, pool = found.plan, slurm or LocalWorkers(count, found.platform, found.devices)
+    pool = slurm or LocalWorkers(count, found.platform, found.devices)
     if manifest is None:
-        algorithm = (
-            ready.options.algorithm if ready.options.algorithm in algorithms.BUILT_IN else "own"
-        )
-        manifest = Manifest(FORMAT_VERSION, plan.identity(), ready.config, files, algorithm)
+        name = found.plan.options.algorithm
+        stored = name if name in algorithms.BUILT_IN else "own"
+        manifest = Manifest(FORMAT_VERSION, plan.identity(), found.plan.config, files, stored)
         folder.begin(manifest, found.machine)
+    ready = dataclasses.replace(found.plan, config=manifest.base)
     spec = TrialSpec(ready, python_path, by_return=manifest.format_version > 1)
 
     def log(line: str) -> None:

@@ -59,10 +59,13 @@ def _is_interval(table: Mapping[str, Any]) -> bool:
 def labelled(choices: list[Any]) -> dict[Label, Any]:
     """The choices by their labels. A table of options that go together is one choice."""
 
+    def word(value: Any) -> str:
+        return f"[{','.join(map(word, value))}]" if isinstance(value, list) else str(value).lower()
+
     def label(choice: Any) -> Label:
         if isinstance(choice, dict):
-            return " ".join(f"{k}={str(v).lower()}" for k, v in choice.items()) or "unchanged"
-        return choice if isinstance(choice, Label) else str(choice)
+            return " ".join(f"{key}={word(value)}" for key, value in choice.items()) or "unchanged"
+        return choice if isinstance(choice, Label) else word(choice)
 
     return {label(choice): choice for choice in choices}
 

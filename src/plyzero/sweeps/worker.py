@@ -77,6 +77,8 @@ def preflight(spec: TrialSpec, is_new: bool) -> Preflight:
     if plan.options.work < (least := passes_per_step(config) * judge.checks):
         raise InputError(f"work must be at least {least:,}, one step for each check")
     algorithm = name_in(algorithms.BUILT_IN, kind) or plan.options.algorithm
+    if algorithm is None:  # The game's kit prefers one of its own.
+        algorithm = f"{type(config.algorithm).__module__}:{type(config.algorithm).__name__}"
     plan = dataclasses.replace(
         plan, config=config.table(), space=with_typed_ends(plan.space, swept)
     )

@@ -38,7 +38,7 @@ def preflight(spec: TrialSpec, is_new: bool, file: PathLike) -> worker.Preflight
         write_json(path, msgspec.to_builtins([spec, is_new]))
         if status := subprocess.run([*_WORKER, "preflight", path]).returncode:
             raise InputError(f"{file}: the check of the game {_ending(status)}")
-        answer = read_json(path, worker.Preflight | str)
+        answer: worker.Preflight | str = read_json(path, worker.Preflight | str)  # type: ignore[arg-type]
     if isinstance(answer, str):
         raise InputError(f"{file}: {answer}")
     return answer

@@ -35,6 +35,16 @@ def test_the_setting_that_earns_most_wins_though_it_wins_fewer_games(tmp_path):
     assert [row["reward"] for row in rows(tmp_path / "final.csv")] == ["1.5", "-0.2"]
 
 
+def test_trials_are_pruned_by_their_returns_in_the_games_own_units(tmp_path):
+    plan = read_plan(write(tmp_path, space={"search.sims": list(range(1, 9))}))
+    study = Study(plan, tmp_path / "log")
+    for _ in range(4):
+        study.finish(study.add(), outcome(0.5, 2000))
+    for score, reward, weak in (1.0, 1900, True), (0.0, 2100, False):
+        first = Outcome(checks={"0": outcome(score, reward).checks["0"]})
+        assert study.report(study.add(), first) == weak
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("by_return", [True, False])
 def test_a_worker_records_returns_unless_its_study_began_without(tmp_path, by_return):

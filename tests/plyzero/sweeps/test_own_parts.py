@@ -8,11 +8,13 @@ import pytest
 
 import plyzero
 from envs_jax import InputError
+from examples.ppo import PPO
 from plyzero.cli import main
 from plyzero.store.runs import RunFolder
 from plyzero.sweeps import worker
 from plyzero.sweeps.folder import SweepFolder
 from plyzero.sweeps.plan import TrialSpec, read_plan
+from plyzero.training import launch
 from tests.conftest import ROOT
 from tests.plyzero.sweeps.plans import NETWORK, SMALL, STEP_WITHOUT_SEARCH, rows, write
 from tests.toy import Pile
@@ -49,7 +51,7 @@ def test_an_own_algorithm_and_network_are_swept_by_return_and_the_winner_trains(
     assert result.measure == "reward" and 3 <= small["reward"] <= 18
     assert result.finalists[0]["trial"] == max(result.trials, key=lambda r: r["reward"])["trial"]
     assert (result.best.algorithm.clip, result.best.network.cap) == (0.1, None)
-    assert [row["network.widths"] for row in rows(result.path / "trials.csv")] == ["[4]", "[8, 2]"]
+    assert [row["network.widths"] for row in rows(result.path / "trials.csv")] == ["[4]", "[8,2]"]
 
     monkeypatch.chdir(result.path)
     command = shlex.split((result.path / "best.toml").read_text().splitlines()[1])[2:]
@@ -97,3 +99,12 @@ def test_the_judge_suits_the_game_and_the_algorithm(tmp_path, game, algorithm, e
     if judge.opponent == "random":
         with pytest.raises(InputError, match=r"judge\.sims must be 0"):
             checked_plan(tmp_path, judge={"sims": 8}, **changes)
+
+
+@pytest.mark.parametrize(
+    ("option", "algorithm"), [("search.sims", "alphazero"), ("learner.batch", "examples.ppo:PPO")]
+)
+def test_a_swept_option_counts_in_the_choice_of_algorithm(tmp_path, monkeypatch, option, algorithm):
+    monkeypatch.setattr(launch, "preferred_algorithm", lambda family: PPO)
+    plan = checked_plan(tmp_path, config=SMALL, space={option: [8]}, work=10**6)
+    assert plan.options.algorithm == algorithm
