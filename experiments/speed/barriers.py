@@ -33,7 +33,8 @@ from plyzero.benchmarks import searching
 from plyzero.networks import ResNet
 from plyzero.networks.interface import encode, initialize, predict
 from plyzero.networks.resnet import NetworkConfig
-from plyzero.search.core import SearchConfig, search
+from plyzero.search import SearchConfig
+from plyzero.search.core import search
 from plyzero.search.slots import legal_slots, slot_count
 from plyzero.xiangqi.players.cuhk import boards
 

@@ -12,7 +12,7 @@ from plyzero.search import SearchConfig, Selection
 from plyzero.search.core import search
 from plyzero.search.dynamics import opening
 from plyzero.search.start import start_search
-from plyzero.search.tree import grow
+from plyzero.search.tree import add_noise, grow
 
 # Random whole moves before the positions that are searched.
 _OPENING = 6
@@ -49,7 +49,7 @@ def tree_bytes(env: Env, config: SearchConfig) -> tuple[int, int]:
         start = start_search(env, no_network, state, key[None], config)
         rule = config.selection(env)
         assert isinstance(rule, Selection)
-        return grow(env, no_network, rule, config, start, explore=False), dense
+        return grow(env, no_network, rule, config, start, add_noise(rule, start, False)), dense
 
     shapes = jax.eval_shape(trees, jax.eval_shape(jax.vmap(env.init), key[None]))
     compact, dense = (sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(t)) for t in shapes)

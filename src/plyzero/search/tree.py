@@ -39,8 +39,9 @@ def search_trees(
 ) -> Improvement:
     """Grows the trees, and lets the rule decide from their pooled roots."""
     games = len(start.value)
-    tree = grow(env, evaluate, rule, config, start, explore)
-    root = _pool_worlds(tree, rule, start.prior_logits, start.value / reward_scale(env))
+    noisy = add_noise(rule, start, explore)
+    tree = grow(env, evaluate, rule, config, start, noisy)
+    root = _pool_worlds(tree, rule, start.prior_logits, start.value / reward_scale(env), noisy[1])
     slot, weights = jax.vmap(lambda r, key: rule.decide(r, key, explore))(root, start.choice_keys)
     return Improvement(
         slot=slot,
@@ -52,16 +53,23 @@ def search_trees(
     )
 
 
+def add_noise(rule: Selection, start: Start, explore: bool) -> tuple[Array, chex.ArrayTree]:
+    """The B roots' logits and extra data. A game's worlds share them, and so try the same moves."""
+    logits, keys = start.prior_logits, start.noise_keys
+    return jax.vmap(lambda x, key: rule.start(x, key, explore))(logits, keys)
+
+
 def grow(
-    env: Env, evaluate: Evaluate, rule: Selection, config: SearchConfig, start: Start, explore: bool
+    env: Env,
+    evaluate: Evaluate,
+    rule: Selection,
+    config: SearchConfig,
+    start: Start,
+    noisy: tuple[Array, chex.ArrayTree],
 ) -> mctx.Tree:
     """Returns B * W searched trees."""
     chex.assert_scalar_in(env.num_players, 1, 2)
     worlds = config.num_worlds(env)
-    # All worlds share the root's noise, so that they try the same actions.
-    noisy = jax.vmap(lambda x, key: rule.start(x, key, explore))(
-        start.prior_logits, start.noise_keys
-    )
     (logits, extra), value, slots = repeat((noisy, start.value, start.slots), worlds)
     embedding = _node(start.worlds, slots, start.world_keys)
     root = mctx.RootFnOutput(
@@ -132,7 +140,9 @@ def _child_keys(parent: Array, slot: Array) -> Array:
     return jax.random.wrap_key_data(parent * 0x2C9277B5 + 1 + slot.astype(jnp.uint32)[:, None])
 
 
-def _pool_worlds(tree: mctx.Tree, rule: Selection, prior_logits: Array, value: Array) -> Root:
+def _pool_worlds(
+    tree: mctx.Tree, rule: Selection, prior_logits: Array, value: Array, extra: chex.ArrayTree
+) -> Root:
     """Pools the roots of each game's worlds. The mover's slots are the same in all of them."""
     trees, games = len(tree.node_visits), len(value)
 
@@ -148,6 +158,6 @@ def _pool_worlds(tree: mctx.Tree, rule: Selection, prior_logits: Array, value: A
         visit_counts=total,
         q=jnp.sum(q * visit_counts, axis=1) / jnp.maximum(total, 1),
         finalist=jnp.any(visit_counts == visit_counts.max(axis=2, keepdims=True), axis=1),
-        extra=jax.tree.map(lambda x: x[:: trees // games], tree.extra_data),
+        extra=extra,
         findings=by_world(jax.vmap(rule.findings)(tree)),
     )
