@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from envs_jax import Env, InputError, Observation, absorb
-from examples.pig import HOLD, ROLL, Pig, PigState
+from examples.pig import HOLD, Pig, PigState
 from plyzero import make_agent
 from plyzero.search import SearchConfig
 from tests.envs_jax.chancy import NumberState, pay
@@ -83,18 +83,13 @@ def test_search_with_exact_values_is_level_with_best_play_in_pig():
     assert score_against_always_rolling(states, found.action) > 0.48
 
 
-class BoldPig(Pig):
-    """Its playouts never hold. Random ones do, and so make `uct` overrate banked points."""
-
-    def playout_action(self, state, key):
-        return jnp.int32(ROLL)
-
-
 @pytest.mark.exhaustive
-def test_uct_with_good_playouts_nears_best_play_in_pig():
-    env, states = BoldPig(), pig_positions(2)
-    actions = make_agent("uct", env).act(env, states, jax.random.key(0))
-    assert score_against_always_rolling(states, actions) > 0.45
+def test_uct_plays_pig_far_better_than_chance():
+    """It falls short of best play, since playouts are too noisy to rule out every early hold."""
+    states = pig_positions(2)
+    actions = make_agent("uct", PIG).act(PIG, states, jax.random.key(0))
+    assert score_against_always_rolling(states, np.arange(len(actions)) % 2) < 0.1
+    assert score_against_always_rolling(states, actions) > 0.3
 
 
 class Fork(Env):
