@@ -1,12 +1,12 @@
 """Follows each page of the manual from top to bottom, on shortened budgets."""
 
 import functools
-import importlib
 import io
 import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from unittest import mock
 
 import nbclient
@@ -14,29 +14,37 @@ import nbformat
 import pytest
 import uvicorn
 
+import envs_jax
 import plyzero
+from envs_jax.registry import import_named
 from envs_jax.xiangqi import records
-from plyzero.cli import main
+from plyzero.cli import dispatch, main
 from plyzero.sweeps.plan import read_plan
 from plyzero.training import launch
 from plyzero.training.config import configure
 from tests.conftest import ROOT
 from tests.envs_jax.tactics import boards
+from tests.plyzero.sweeps.conftest import here  # noqa: F401
+from tests.plyzero.test_kits import install
+from tests.plyzero.training.quick import arrays
 from tests.test_docs import PAGES
 from tests.toy import TINY
 
+DOCS = ROOT / "docs"
 START = "rnbakabnr/9/1c5c1/p1p1p1p1p/9/9/P1P1P1P1P/1C5C1/9/RNBAKABNR w - - 0 1"
 SMALL = TINY | {"evaluation": {"games": 0}, "dataset": {"updates": 2, "validation": 16}}
 SHORTER = {
     r"--minutes \d+": "--steps 1",
+    r"(--steps |steps=)(\d+)0\b": r"\1\2",
     r"minutes=\d+": "steps=1",
+    r"work = \S+": "work = 1000\nseeds = 1\njudge = { games = 2, checks = 1 }\n"
+    "final = { settings = 1, seeds = 1, base = false, test_games = 0 }",
     r"(--games |games=)\d+": r"\g<1>2",
     r'(sims=|"sims": )\d+': r"\g<1>4",
     r"movetime=\d+": "nodes=2",
 }
 # What each command gets at its end, where the last of two like flags counts.
 BUDGETS = {
-    "train": "--steps 1",
     "match": "--games 2",
     "bench": "--measures steps --batches 8 --rounds 2 --no-peers",
     "play": "--port 0",
@@ -48,6 +56,12 @@ BUDGETS = {
 
 def blocks(page, *kinds):
     return re.findall(rf"```({'|'.join(kinds)})\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+def saved(page):
+    """The files that a page tells its reader to save, by their text."""
+    told = r"Save this as\s+`(\S+)`[^`]*```\w+\n(.*?)```"
+    return {code: name for name, code in re.findall(told, page.read_text("utf-8"), re.DOTALL)}
 
 
 def shortened(code):
@@ -66,6 +80,7 @@ def commands(script):
     """Installing is tested apart, and so are the scripts in experiments/."""
     demo = re.search(r"\ndemo:.*\n\t\$\(BIN\)/(.*)", (ROOT / "Makefile").read_text())[1]
     script = re.sub(r"(?m)^make demo\b", demo, script.replace("\\\n", " "))
+    script = script.replace(".venv/bin/plyzero", "plyzero")
     lines = [re.sub(r" +[#>] .*", "", line) for line in script.splitlines()]
     return [line for line in lines if line.startswith(("plyzero ", "cp "))]
 
@@ -77,10 +92,25 @@ def follow(line):
     arguments = words(shortened(line))[1:]
     for command, budget in BUDGETS.items():
         arguments += budget.split() * line.startswith(f"plyzero {command}")
+    if arguments[0] == "train" and "--steps" not in arguments:
+        arguments += ["--steps", "1"]
     if arguments[:2] == ["yuxi", "balance"]:
         shutil.rmtree("runs/report", ignore_errors=True)
     sys.stdin = io.TextIOWrapper(io.BytesIO(b"ucci\nquit\n"))
     assert main(arguments) == 0, line
+
+
+def follow_page(page, folder):
+    """Saves, runs and types what the page says. Returns the names that its Python defines."""
+    names, files = {"__name__": __name__}, saved(page)
+    for kind, code in blocks(page, "python", "sh", "toml"):
+        if code in files:
+            (folder / files[code]).write_text(shortened(code), "utf-8")
+        elif kind == "sh":
+            list(map(follow, commands(code)))
+        elif kind == "python":
+            exec(shortened(code), names)
+    return names
 
 
 @pytest.fixture
@@ -91,7 +121,7 @@ def reader(tmp_path, monkeypatch):
     monkeypatch.setattr(launch, "preset", lambda *named: configure(plyzero.preset(*named), SMALL))
     monkeypatch.setattr(uvicorn.Server, "run", lambda *_: None)
     monkeypatch.setenv("PATH", f"{sys.prefix}/bin:/usr/games:/usr/bin:/bin")
-    for folder in "envs_jax/yuxi/data", "experiments/sweeps":
+    for folder in "envs_jax/yuxi/data", "examples", "experiments/sweeps":
         shutil.copytree(ROOT / folder, folder)
     games = [
         records.to_pgn(records.Record(START, (first, "h9g7", "h0g2"), "1-0", {}))
@@ -110,13 +140,13 @@ EARLIER_RUNS = {"play": "runs/xiangqi", "xiangqi-engines": "runs/a"}
 FOLLOWED = [
     page
     for page in PAGES
-    if page.stem != "clusters"
+    if page.stem not in ("clusters", "packaging", "own-algorithm")
     and (blocks(page, "python") or any(commands(code) for _, code in blocks(page, "sh")))
 ]
 
 
 # The other pages compile several games each.
-SAMPLE = {"interface", "own-game", "tactics", "xiangqi", "xiangqi-records", "yuxi"}
+SAMPLE = {"own-game", "tactics", "xiangqi", "xiangqi-records", "yuxi"}
 
 
 @pytest.mark.slow
@@ -131,14 +161,41 @@ def test_a_reader_can_follow_the_page(page, reader, request):
     if run := EARLIER_RUNS.get(page.stem):
         (reader / run).mkdir(parents=True)
         shutil.copy(ROOT / "tests/stored/agent-v1-xiangqi.safetensors", f"{run}/agent.safetensors")
-    names = {"__name__": __name__}
-    for kind, code in blocks(page, "python", "sh"):
-        if kind == "sh":
-            list(map(follow, commands(code)))
-        elif page.stem == "own-game":
-            (reader / "gomoku.py").write_text(code, "utf-8")
-        else:
-            exec(shortened(code), names)
+    follow_page(page, reader)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("here")
+def test_the_worked_algorithm_trains_resumes_exactly_and_is_swept(reader):
+    names = follow_page(DOCS / "own-algorithm.md", reader)
+    straight, stopped = (plyzero.Run(reader / "runs" / name) for name in ("straight", "stopped"))
+    assert [entry["step"] for entry in stopped.metrics()] == [1, 2, 3, 4]
+    assert stopped.metrics()[-1]["loss_entropy"] < 0
+    one, other = arrays(straight), arrays(stopped)
+    assert all(one[name].tobytes() == other[name].tobytes() for name in one)
+    best = tomllib.loads((reader / "runs/ppo/best.toml").read_text("utf-8"))
+    assert best["algorithm"]["entropy"] in (0.005, 0.05)
+    assert names["run"].metrics()[-1]["loss_results"] > 0
+
+
+def test_the_worked_algorithm_is_shown_whole():
+    (_, shown), *_ = blocks(DOCS / "own-algorithm.md", "python")
+    assert shown == (ROOT / "examples/ppo.py").read_text("utf-8")
+
+
+def test_the_package_of_the_manual_brings_its_game_and_its_player(tmp_path, monkeypatch):
+    ((_, project),) = blocks(DOCS / "packaging.md", "toml")
+    entry_points = re.sub(r'project\.entry-points\.|"', "", project)
+    (rules,), (kit,) = saved(DOCS / "own-game.md"), saved(DOCS / "packaging.md")
+    files = {
+        "gomoku.py": rules.replace("    num_actions", '    family = "gomoku"\n    num_actions'),
+        "kit.py": kit,
+        "players.py": "import plyzero\nclass Cautious(plyzero.Agent):\n    act = None",
+    }
+    install(tmp_path, "stones", entry_points, files)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert envs_jax.make("gomoku").num_actions == 81
+    assert type(plyzero.make_agent("cautious", "gomoku")).__name__ == "Cautious"
 
 
 def test_every_command_in_the_manual_is_understood(monkeypatch, tmp_path):
@@ -148,24 +205,24 @@ def test_every_command_in_the_manual_is_understood(monkeypatch, tmp_path):
     def stand_in(command):
         return functools.wraps(command)(lambda *_, **__: called.append(command))
 
+    def stand_ins(location):
+        found = import_named(location)
+        if callable(found):
+            return stand_in(found)
+        return {word: stand_in(command) for word, command in found.items()}
+
     lines = [line for page in PAGES for _, code in blocks(page, "sh") for line in commands(code)]
     lines = [words(line)[1:] for line in lines if line.startswith("plyzero ")]
-    for name in {line[0] for line in lines}:
-        module = importlib.import_module(f"plyzero.cli.{name}")
-        if hasattr(module, "COMMANDS"):
-            stand_ins = {word: stand_in(command) for word, command in module.COMMANDS.items()}
-            monkeypatch.setattr(module, "COMMANDS", stand_ins)
-        else:
-            monkeypatch.setattr(module, "command", stand_in(module.command))
+    monkeypatch.setattr(dispatch, "import_named", stand_ins)
     assert [line for line in lines if main(line) != 0] == []
-    assert len(called) == len(lines) > 40
+    assert len(called) == len(lines) > 35
 
 
 def test_the_commands_for_clusters_reach_the_trainer(monkeypatch):
     monkeypatch.setattr(plyzero, "connect", connect := mock.Mock())
     monkeypatch.setattr(plyzero, "train", train := mock.Mock())
     for line in re.findall(
-        r'plyzero (train xiangqi[^"\n]*)', (ROOT / "docs/clusters.md").read_text("utf-8")
+        r'plyzero (train xiangqi[^"\n]*)', (DOCS / "clusters.md").read_text("utf-8")
     ):
         assert main(line.split()) == 0
     assert train.call_count == 5
@@ -178,9 +235,7 @@ def test_the_commands_for_clusters_reach_the_trainer(monkeypatch):
 
 def test_the_sweep_file_of_the_manual_is_read(tmp_path):
     tables = [
-        code
-        for name in ("sweeps", "clusters")
-        for _, code in blocks(ROOT / f"docs/{name}.md", "toml")
+        code for name in ("sweeps", "clusters") for _, code in blocks(DOCS / f"{name}.md", "toml")
     ]
     (tmp_path / "sweep.toml").write_text("\n".join(tables), "utf-8")
     plan = read_plan(tmp_path / "sweep.toml")

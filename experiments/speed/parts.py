@@ -1,4 +1,4 @@
-"""The contests behind docs/performance.md."""
+"""The contests behind the speeds in docs/results.md."""
 
 import dataclasses
 import functools

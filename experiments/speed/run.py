@@ -1,10 +1,9 @@
-"""Measures the figures of docs/performance.md, and writes them into it. Use a quiet machine.
+"""Measures the speeds of docs/results.md, and writes them into it. Use a quiet machine.
 
 `python -m experiments.speed.run --python OTHER/bin/python --baseline CHECKOUT`
 """
 
 import hashlib
-import json
 import shutil
 import sys
 from pathlib import Path
@@ -12,13 +11,14 @@ from pathlib import Path
 import tyro
 
 from envs_jax.inputs import InputError, suggest
+from experiments import tables
 from experiments.recording import record
-from experiments.speed import tables
 from experiments.speed.parts import PARTS, ROOT, Options
+from experiments.tables import speed
+from experiments.tables.cells import read
 from plyzero import runtime
 
 RESULTS = Path(__file__).with_name("results.json")
-PAGES = ROOT / "docs/performance.md", ROOT / "README.md"
 
 
 def main(
@@ -31,7 +31,7 @@ def main(
     compile_only: bool = False,
     again: bool = False,
     out: Path = RESULTS,
-    pages: tuple[Path, ...] = PAGES,
+    pages: tuple[Path, ...] = tables.PAGES,
 ) -> None:
     """Measures what has not yet been measured on this source code, and fills in the pages.
 
@@ -47,6 +47,7 @@ def main(
       pages: The pages whose tables are filled in.
     """
     python, baseline = (path and path.absolute() for path in (python, baseline))
+    out = out.absolute()
     options = Options(games, python, baseline, rounds, compile_only)
     _check(parts, options)
     for part in parts:
@@ -55,12 +56,12 @@ def main(
             sources["baseline"] = fingerprint(baseline)
         for entry in PARTS[part](options):
             name = f"{part}: {entry.name}"
-            if not again and sources.items() <= _read(out).get(name, {}).items():
+            if not again and sources.items() <= read(out).get(name, {}).items():
                 print(f"{name} is already measured", file=sys.stderr)
             elif figures := entry.measure():
                 record(out, name, figures | sources)
-        for page in () if compile_only else pages:
-            page.write_text(tables.fill(page.read_text("utf-8"), _read(out)), "utf-8")
+        if not compile_only:
+            tables.update(pages, lambda name: read(out if name == speed.FILE else name))
 
 
 def fingerprint(checkout: Path) -> str:
@@ -84,10 +85,6 @@ def _check(parts: tuple[str, ...], options: Options) -> None:
         raise InputError("the part start needs --baseline, another checkout of this project")
     if options.rounds is not None and options.rounds < 2:
         raise InputError("an interval needs at least 2 rounds")
-
-
-def _read(results: Path) -> tables.Results:
-    return json.loads(results.read_text("utf-8")) if results.exists() else {}
 
 
 if __name__ == "__main__":

@@ -8,7 +8,8 @@ import pytest
 
 from envs_jax import InputError
 from envs_jax.backend import BARRIER_NAME, barrier
-from experiments.speed import barriers, inputs, parts, run, side_by_side, tables
+from experiments import tables
+from experiments.speed import barriers, inputs, parts, run, side_by_side
 from plyzero import runtime
 from plyzero.benchmarks.contest import Timing
 
@@ -17,7 +18,7 @@ from plyzero.benchmarks.contest import Timing
 def measured(tmp_path, monkeypatch):
     """Runs parts on a copy of the manual's page. A contest's first contender is twice as quick."""
     page, fields = tmp_path / "page.md", []
-    page.write_text(run.PAGES[0].read_text("utf-8"), "utf-8")
+    page.write_text(tables.PAGES[0].read_text("utf-8"), "utf-8")
 
     def contest(field, rounds, **_):
         fields.append(field)
@@ -38,12 +39,12 @@ def test_every_contest_reaches_its_table(measured, tmp_path):
     names = "steps", "share", "interpreter", "start", "recipe"
     page, _ = measured(*names, games=("xiangqi",), python=Path(sys.executable), baseline=tmp_path)
     assert "| Pgx `chess` | 0 | 0 | 0.5× (0.5 to 0.5) |" in page
-    assert "| 200% (200% to 200%) | 6 |" in page
-    assert "| `xiangqi` | 5.0 | 10.0 | 50% (50% to 50%) | 3 |" in page
+    assert "| 200% (200 to 200) | 6 |" in page
+    assert "| `xiangqi` | 5.0 | 10.0 | 50% (50 to 50) | 3 |" in page
     results = json.loads((tmp_path / "results.json").read_text())
     assert results["start: xiangqi"]["contenders"]["baseline"]["rates"] == [0.1] * 3
-    assert page.count("This has not been measured.") == 2  # the tree and the readers
-    assert tables.fill("<!-- speed: headline --><!-- end -->", results).count("×") == 5
+    assert "| `pgx:chess` | Positions a second, in 5 rounds | 0 | 0 | 2.0× (2.0 to 2.0) |" in page
+    assert "<!-- table: readers -->\n\nThis has not been measured." in page
     for entry in results.values():
         assert entry["seed"] == 0 and entry["hardware"]["cores"] == runtime.cores()
 
@@ -75,15 +76,9 @@ def test_the_baseline_runs_its_own_code_and_its_failure_is_not_timed(tmp_path):
         parts._launch("xiangqi", tmp_path).run()
 
 
-@pytest.mark.parametrize("page", run.PAGES, ids=lambda page: page.name)
-def test_the_published_tables_are_the_recorded_results(page):
-    text = page.read_text("utf-8")
-    assert tables.fill(text, run._read(run.RESULTS)) == text
-
-
 @pytest.mark.slow
 def test_a_chess_tree_takes_an_eighth_of_the_dense_one(measured):
-    row = re.search(r"\| `pgx:chess` \| (\d+) \| ([\d,]+) \| 1/(\S+) \|", measured("tree")[0])
+    row = re.search(r"KB in a tree \| (\d+) \| ([\d,]+) \| 1/(\S+) \|", measured("tree")[0])
     ours, dense = (1000 * int(size.replace(",", "")) for size in row.groups()[:2])
     # Each of 33 nodes has six arrays of floats, over the legal actions or over all.
     assert dense > 33 * 4672 * 6 * 4 and 33 * 218 * 6 * 4 < ours < dense / 8

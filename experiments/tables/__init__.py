@@ -1,0 +1,33 @@
+"""Fills the manual's tables from the files of results.
+
+A page marks each table with `<!-- table: NAME -->` and `<!-- end -->`. The function of that name in
+`strength` or `speed` yields its header, and then its rows.
+"""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from experiments.reporting import table
+from experiments.tables import speed, strength
+from experiments.tables.cells import ROOT, Read, read
+
+PAGES = ROOT / "docs/results.md", ROOT / "README.md"
+
+
+def fill(page: str, read: Read = read) -> str:
+    """The page, with each marked table written anew."""
+
+    def written(marked: re.Match[str]) -> str:
+        module = strength if hasattr(strength, marked[1]) else speed
+        header, *rows = getattr(module, marked[1])(read)
+        body = table(header, rows) if rows else "This has not been measured."
+        return f"<!-- table: {marked[1]} -->\n\n{body}\n\n<!-- end -->"
+
+    return re.sub(r"<!-- table: (\w+) -->.*?<!-- end -->", written, page, flags=re.DOTALL)
+
+
+def update(pages: Iterable[Path] = PAGES, read: Read = read) -> None:
+    """Rewrites the pages in place."""
+    for page in pages:
+        page.write_text(fill(page.read_text("utf-8"), read), "utf-8")
