@@ -11,9 +11,12 @@ import json
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
+
+import msgspec
 
 from envs_jax.inputs import InputError, PathLike, read_bytes
+from plyzero.common.options import Range
 from plyzero.store.atomic import write_atomically
 
 FORMAT = "plyzero-dataset"
@@ -22,8 +25,6 @@ VERSION = 2
 SPLITS = ("train", "validation", "test")
 MAX_BYTES = 2**31  # as stored, and again after gzip expansion
 MAX_LINE_BYTES = 2**22
-# The optional lists with a number for each move, and the least that each allows. The most is 1.
-_LABELS = {"values": -1, "weights": 0}
 
 
 class Game(NamedTuple):
@@ -50,6 +51,25 @@ class Dataset:
     about: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # how it was made, as JSON
 
 
+_Value = Annotated[float, Range(-1, 1)]
+
+
+class _Line(msgspec.Struct, omit_defaults=True):
+    """A game, as it is stored."""
+
+    split: Literal["train", "validation", "test"]
+    start: str
+    moves: tuple[str, ...]
+    result: _Value | tuple[Annotated[float, Range(-1e30, 1e30)], ...] | None
+    values: tuple[_Value, ...] | None = None
+    weights: tuple[Annotated[float, Range(0, 1)], ...] | None = None
+
+    def __post_init__(self) -> None:
+        for name, labels in ("values", self.values), ("weights", self.weights):
+            if labels is not None and len(labels) != len(self.moves):
+                raise ValueError(f"`{name}` needs a number for each move")
+
+
 def check_unused(path: PathLike) -> None:
     """Lets a long job fail at its start if `save` would refuse the path."""
     if Path(path).expanduser().exists():
@@ -69,17 +89,10 @@ def save(path: PathLike, dataset: Dataset) -> None:
     }
     buffer = io.BytesIO()
     with gzip.GzipFile(fileobj=buffer, mode="wb", compresslevel=6, mtime=0) as file:
-        file.write(_line(header))
+        file.write(_encode(header))
         for split in SPLITS:
             for game in getattr(dataset, split):
-                labels = {name: getattr(game, name) for name in _LABELS}
-                row = {
-                    "split": split,
-                    "start": game.start,
-                    "moves": game.moves,
-                    "result": game.result,
-                }
-                file.write(_line(row | {name: x for name, x in labels.items() if x is not None}))
+                file.write(_encode(msgspec.to_builtins(_Line(split, *game), enc_hook=float)))
     check_unused(path)
     target = Path(path).expanduser()
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -103,19 +116,12 @@ def load(path: PathLike, family: str | None = None) -> Dataset:
     splits: dict[str, list[Game]] = {split: [] for split in SPLITS}
     texts: dict[str, str] = {}  # one copy of each move, where there would be millions
     for number, row in rows:
-        if not _is_game(row):
-            raise InputError(f"{path}: line {number}: not a game with split, start, moves, result")
-        start, *moves = (texts.setdefault(text, text) for text in (row["start"], *row["moves"]))
-        labels = {name: row[name] for name in _LABELS if row.get(name) is not None}
-        for name, numbers in labels.items():
-            if not _is_label(numbers, len(moves), _LABELS[name]):
-                raise InputError(
-                    f"{path}: line {number}: `{name}` needs a number from {_LABELS[name]} to 1 "
-                    "for each move"
-                )
-            labels[name] = tuple(numbers)
-        result = tuple(row["result"]) if isinstance(row["result"], list) else row["result"]
-        splits[row["split"]].append(Game(start, tuple(moves), result, **labels))
+        try:
+            line = msgspec.convert(row, _Line)
+        except msgspec.ValidationError as error:
+            raise InputError(f"{path}: line {number}: not a game: {error}") from None
+        start, *moves = (texts.setdefault(text, text) for text in (line.start, *line.moves))
+        splits[line.split].append(Game(start, tuple(moves), line.result, line.values, line.weights))
     counts = {split: len(games) for split, games in splits.items()}
     if counts != header.get("games"):
         raise InputError(f"{path}: holds {counts} games, but its header says {header.get('games')}")
@@ -123,33 +129,8 @@ def load(path: PathLike, family: str | None = None) -> Dataset:
     return Dataset(header["family"], train, validation, test, header["about"])
 
 
-def _line(row: Mapping[str, Any]) -> bytes:
+def _encode(row: Mapping[str, Any]) -> bytes:
     return json.dumps(row, separators=(",", ":"), allow_nan=False).encode() + b"\n"
-
-
-def _is_game(row: dict[str, Any]) -> bool:
-    result = row.get("result", "missing")
-    return (
-        row.get("split") in SPLITS
-        and isinstance(row.get("start"), str)
-        and isinstance(row.get("moves"), list)
-        and all(isinstance(move, str) for move in row["moves"])
-        and (result is None or _is_label([result], 1, -1) or _is_by_player(result))
-    )
-
-
-def _is_by_player(result: object) -> bool:
-    return isinstance(result, list) and all(
-        type(x) in (int, float) and abs(x) < 1e30 for x in result
-    )
-
-
-def _is_label(numbers: Any, moves: int, least: int) -> bool:
-    return (
-        isinstance(numbers, list)
-        and len(numbers) == moves
-        and all(type(x) in (int, float) and least <= x <= 1 for x in numbers)
-    )
 
 
 def _rows(path: PathLike) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -57,11 +57,11 @@ def _play(env: Env, key: Array) -> Array:
         mask = env.legal_action_mask(state)
         after = env.step(state, random_action(mask, choice), chance)
         seen = sum(jnp.abs(part).sum() for part in jax.tree.leaves(env.observe(state)))
-        figures = jnp.array([*after.rewards, after.terminated, mask.sum(), seen], jnp.float32)
-        return choose(after.terminated, env.init(restart), after), figures
+        metrics = jnp.array([*after.rewards, after.terminated, mask.sum(), seen], jnp.float32)
+        return choose(after.terminated, env.init(restart), after), metrics
 
-    figures = jax.lax.scan(decide, env.init(key), jax.random.split(key, _DECISIONS))[1]
-    return jnp.linspace(1, 2, _DECISIONS) @ figures  # Weighted, so that wins and losses differ.
+    metrics = jax.lax.scan(decide, env.init(key), jax.random.split(key, _DECISIONS))[1]
+    return jnp.linspace(1, 2, _DECISIONS) @ metrics  # Weighted, so that wins and losses differ.
 
 
 def difference(stored: Fingerprint, found: Fingerprint) -> str | None:

@@ -57,10 +57,10 @@ def _parse(line: bytes) -> Entry | None:
     except (ValueError, RecursionError):
         return None
     has_step = isinstance(entry, dict) and type(entry.get("step")) is int
-    return entry if has_step and all(_is_figure(*item) for item in entry.items()) else None
+    return entry if has_step and all(_is_metric(*item) for item in entry.items()) else None
 
 
-def _is_figure(name: str, value: Any) -> bool:
+def _is_metric(name: str, value: Any) -> bool:
     if not name.startswith("score_"):
         return isinstance(value, int | float)
     is_score = isinstance(value, dict) and value.keys() >= _SCORE

@@ -1,5 +1,6 @@
 """Self-play: a chunk of decisions in many games, on the device."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -12,6 +13,9 @@ from envs_jax import Env, InputError, State
 from plyzero.algorithms import Context, Decision, Sample, Trajectory
 from plyzero.algorithms.experience import Targets
 from plyzero.search.dynamics import advance, choose, opening
+
+# The names that an algorithm's metrics may not take.
+_LOGGED = re.compile(r"step|\w*seconds|games|positions|evaluations|updates|loss\w*|score_.*")
 
 
 class Breach(NamedTuple):
@@ -54,6 +58,8 @@ def play(context: Context, games: State, returns: Array, key: Array) -> Played:
     samples = Sample(trajectory.state, dict(targets), trajectory.outcome, finished, ~finished)
     returns, totals = _tally(returns, trajectory)
     metrics = context.algorithm.metrics(context, trajectory)
+    for name in filter(_LOGGED.fullmatch, metrics):
+        raise InputError(f"{type(context.algorithm).__name__}: the log has its own {name!r}")
     means = {name: jnp.mean(value) for name, value in metrics.items()}
     totals["evaluations"] = evaluations
     return Played(games, returns, samples, totals, means, _first_breach(context.env, trajectory))

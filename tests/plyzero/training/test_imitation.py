@@ -142,7 +142,7 @@ def test_labels_are_stored_and_checked(label, tmp_path):
     assert datasets.load(file).train == (game,)
     header, line = gzip.decompress(file.read_bytes()).decode().splitlines()
     file.write_text(f"{header}\n{json.dumps(json.loads(line) | label)}\n")
-    with pytest.raises(InputError, match=f"line 2: `{next(iter(label))}` needs a number"):
+    with pytest.raises(InputError, match=f"line 2: not a game: .*{next(iter(label))}"):
         datasets.load(file)
 
 

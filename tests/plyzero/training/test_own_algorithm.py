@@ -93,6 +93,14 @@ class Counting(plyzero.Algorithm):
         return {"paid": of_mover(trajectory.rewards, trajectory.state)}
 
 
+class Clashing(Counting):
+    def act(self, context, states, keys):
+        return plyzero.Algorithm.act(self, context, states, keys)
+
+    def metrics(self, context, trajectory):
+        return {"step": trajectory.action}
+
+
 def test_the_worked_example_is_short():
     assert len((ROOT / "examples/ppo.py").read_text().splitlines()) < 100
 
@@ -155,11 +163,12 @@ def test_an_on_policy_step_of_three_players_learns_each_position_once_and_is_tra
         ({"algorithm": PPO, "dataset": "games.gz"}, "leave out the dataset"),
         ({"algorithm": PPO, "config": {"algorithm.clop": 1}}, "did you mean 'algorithm.clip'"),
         ({"algorithm": PPO, "config": {"search.sims": 8}}, "PPO does not search"),
+        ({"algorithm": Clashing}, "the log has its own 'step'"),
         ({"network": PPO}, "not a Flax Linen module"),
         ({"network": Linear, "config": {"network.blocks": 1}}, "unknown option 'network.blocks'"),
     ],
 )
-def test_a_mistake_is_named(tmp_path, options, message):
+def test_a_mistake_is_named(tmp_path, quick, options, message):
     with pytest.raises(InputError, match=message):
         train(GAME, out=tmp_path / "run", **options)
 
