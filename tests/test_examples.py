@@ -35,7 +35,7 @@ START = "rnbakabnr/9/1c5c1/p1p1p1p1p/9/9/P1P1P1P1P/1C5C1/9/RNBAKABNR w - - 0 1"
 SMALL = TINY | {"evaluation": {"games": 0}, "dataset": {"updates": 2, "validation": 16}}
 SHORTER = {
     r"--minutes \d+": "--steps 1",
-    r"(--steps |steps=)(\d+)0\b": r"\1\2",
+    r"--steps (\d+)0\b": r"--steps \1",
     r"minutes=\d+": "steps=1",
     r"work = \S+": "work = 1000\nseeds = 1\njudge = { games = 2, checks = 1 }\n"
     "final = { settings = 1, seeds = 1, base = false, test_games = 0 }",
@@ -100,17 +100,16 @@ def follow(line):
     assert main(arguments) == 0, line
 
 
-def follow_page(page, folder):
-    """Saves, runs and types what the page says. Returns the names that its Python defines."""
+def follow_page(page, folder, stop=None):
+    """Saves, runs and types what the page says, up to the block numbered `stop`."""
     names, files = {"__name__": __name__}, saved(page)
-    for kind, code in blocks(page, "python", "sh", "toml"):
+    for kind, code in blocks(page, "python", "sh", "toml")[:stop]:
         if code in files:
             (folder / files[code]).write_text(shortened(code), "utf-8")
         elif kind == "sh":
             list(map(follow, commands(code)))
         elif kind == "python":
             exec(shortened(code), names)
-    return names
 
 
 @pytest.fixture
@@ -140,13 +139,13 @@ EARLIER_RUNS = {"play": "runs/xiangqi", "xiangqi-engines": "runs/a"}
 FOLLOWED = [
     page
     for page in PAGES
-    if page.stem not in ("clusters", "packaging", "own-algorithm")
+    if page.stem not in ("clusters", "packaging")
     and (blocks(page, "python") or any(commands(code) for _, code in blocks(page, "sh")))
 ]
 
 
-# The other pages compile several games each.
-SAMPLE = {"own-game", "tactics", "xiangqi", "xiangqi-records", "yuxi"}
+# The other pages compile more. The worked algorithm has a test of its own.
+SAMPLE = {"own-game", "tactics", "xiangqi", "xiangqi-records"}
 
 
 @pytest.mark.slow
@@ -158,6 +157,8 @@ SAMPLE = {"own-game", "tactics", "xiangqi", "xiangqi-records", "yuxi"}
 def test_a_reader_can_follow_the_page(page, reader, request):
     if page.stem == "xiangqi-engines":
         request.getfixturevalue("fairy_stockfish")
+    if page.stem == "own-algorithm":
+        request.getfixturevalue("here")
     if run := EARLIER_RUNS.get(page.stem):
         (reader / run).mkdir(parents=True)
         shutil.copy(ROOT / "tests/stored/agent-v1-xiangqi.safetensors", f"{run}/agent.safetensors")
@@ -167,7 +168,7 @@ def test_a_reader_can_follow_the_page(page, reader, request):
 @pytest.mark.slow
 @pytest.mark.usefixtures("here")
 def test_the_worked_algorithm_trains_resumes_exactly_and_is_swept(reader):
-    names = follow_page(DOCS / "own-algorithm.md", reader)
+    follow_page(DOCS / "own-algorithm.md", reader, stop=-1)  # The last block has a network.
     straight, stopped = (plyzero.Run(reader / "runs" / name) for name in ("straight", "stopped"))
     assert [entry["step"] for entry in stopped.metrics()] == [1, 2, 3, 4]
     assert stopped.metrics()[-1]["loss_entropy"] < 0
@@ -175,7 +176,6 @@ def test_the_worked_algorithm_trains_resumes_exactly_and_is_swept(reader):
     assert all(one[name].tobytes() == other[name].tobytes() for name in one)
     best = tomllib.loads((reader / "runs/ppo/best.toml").read_text("utf-8"))
     assert best["algorithm"]["entropy"] in (0.005, 0.05)
-    assert names["run"].metrics()[-1]["loss_results"] > 0
 
 
 def test_the_worked_algorithm_is_shown_whole():
