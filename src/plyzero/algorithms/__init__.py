@@ -12,9 +12,14 @@ from plyzero.algorithms.experience import (
     pick,
 )
 from plyzero.algorithms.imitation import Imitation
+from plyzero.algorithms.mirror_descent import MirrorDescent
 
 #: By the names that `--algorithm` takes.
-BUILT_IN: dict[str, type[Algorithm]] = {"alphazero": AlphaZero, "imitation": Imitation}
+BUILT_IN: dict[str, type[Algorithm]] = {
+    "alphazero": AlphaZero,
+    "mirror_descent": MirrorDescent,
+    "imitation": Imitation,
+}
 
 __all__ = [
     "Algorithm",
@@ -23,6 +28,7 @@ __all__ = [
     "Context",
     "Decision",
     "Imitation",
+    "MirrorDescent",
     "OfflineAlgorithm",
     "Recorded",
     "Sample",

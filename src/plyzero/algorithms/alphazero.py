@@ -44,12 +44,10 @@ class AlphaZero(Algorithm):
         return Decision(found.action, probability, found, found.evaluations)
 
     def targets(self, context: Context, trajectory: Trajectory) -> Targets:
-        by_player = jax.vmap(jax.vmap(context.env.auxiliary_targets))(trajectory.after)
-        future = future_mean(by_player, trajectory.terminated, context.config.selfplay.td_lambda)
         return {
             "policy": trajectory.found.weights.astype(jnp.float16),
             "value": _returns(context, trajectory)[0],
-            "auxiliary": pick(future.swapaxes(2, 3), trajectory.player[..., None]),
+            "auxiliary": auxiliary_targets(context, trajectory, context.config.selfplay.td_lambda),
         }
 
     def loss(self, context: Context, prediction: Prediction, batch: Batch) -> Mapping[str, Array]:
@@ -90,14 +88,26 @@ def policy_and_value_loss(
     """Equation 1 of Silver et al., and a term for the game's auxiliary targets."""
     options = context.config.learner
     value_error = (prediction.value - batch.value) / context.reward_scale
-    auxiliary_error = jnp.zeros_like(batch.auxiliary)
-    if prediction.auxiliary is not None:
-        auxiliary_error = prediction.auxiliary - batch.auxiliary
     return {
         "policy": -jnp.sum(batch.policy * batch.log_policy(prediction.logits), axis=1),
         "value": options.value_weight * jnp.square(value_error),
-        "auxiliary": options.auxiliary_weight * jnp.square(auxiliary_error).sum(axis=1),
+        "auxiliary": auxiliary_loss(context, prediction, batch),
     }
+
+
+def auxiliary_targets(context: Context, trajectory: Trajectory, decay: float) -> Array:
+    """[T, B, N]: the mover's `Env.auxiliary_targets` to come."""
+    by_player = jax.vmap(jax.vmap(context.env.auxiliary_targets))(trajectory.after)
+    future = future_mean(by_player, trajectory.terminated, decay)
+    return pick(future.swapaxes(2, 3), trajectory.player[..., None])
+
+
+def auxiliary_loss(context: Context, prediction: Prediction, batch: Batch) -> Array:
+    """[B]: their squared error, if the network predicts them."""
+    error = jnp.zeros_like(batch.auxiliary)
+    if prediction.auxiliary is not None:
+        error = prediction.auxiliary - batch.auxiliary
+    return context.config.learner.auxiliary_weight * jnp.square(error).sum(axis=1)
 
 
 def lambda_returns(

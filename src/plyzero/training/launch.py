@@ -19,11 +19,12 @@ from envs_jax.core import is_shipped
 from envs_jax.inputs import InputError, PathLike
 from plyzero import algorithms, networks, runtime
 from plyzero.agents import pretrained
-from plyzero.algorithms import Algorithm, AlphaZero, Imitation, OfflineAlgorithm
+from plyzero.algorithms import Algorithm, AlphaZero, Imitation, MirrorDescent, OfflineAlgorithm
 from plyzero.arena.rules import make_game
 from plyzero.common.options import option_values
 from plyzero.networks import NetworkConfig, building
 from plyzero.networks.interface import Variables
+from plyzero.search import suits_tree_search
 from plyzero.store import datasets, digests, fingerprints, runs
 from plyzero.store.agents import StoredAgent, read_agent
 from plyzero.training import hosts, loop, opponents, probes, sizing
@@ -219,8 +220,8 @@ def makes(env: Env, name: str, options: Mapping[str, Any]) -> bool:
 
 
 def default_algorithm(env: Env) -> type[Algorithm]:
-    """The one for a game whose kit prefers none."""
-    return AlphaZero
+    """The one for a game whose kit prefers none. A tree search cannot learn to bluff."""
+    return AlphaZero if suits_tree_search(env) and not env.has_hidden_state else MirrorDescent
 
 
 def make_trainer(

@@ -73,22 +73,30 @@ def roll_out(context: Context, games: State, key: Array) -> tuple[State, Traject
     env, options, count = context.env, context.config.selfplay, len(games.terminated)
     start_key, key = jax.random.split(key)
     # Drawing starts can cost as much as a search, so it is done once a chunk. They are dealt out
-    # in the order that games end, and none is used twice unless more than B games end.
+    # in the order that games end. If more than B games end, a search uses some of them again.
+    # With no search, repeated deals would be most of the noise, so more are drawn.
     starts = new_games(env, options.random_openings, start_key, count)
 
-    def decide(carry: tuple[State, Array], key: Array) -> tuple[tuple[State, Array], tuple]:
-        games, dealt = carry
+    def decide(carry: tuple[State, State, Array], key: Array) -> tuple[tuple, tuple]:
+        games, starts, dealt = carry
         choice_keys, chance_keys = jax.random.split(key, (2, count))
         decision = context.algorithm.act(context, games, choice_keys)
         _check_decision(context, decision, count)
         after = jax.vmap(lambda *step: advance(env, *step))(games, decision.action, chance_keys)
+        if not context.algorithm.searches:
+            more_key = jax.random.fold_in(key, 2 * count)  # Beyond those split off above.
+            starts, dealt = jax.lax.cond(
+                dealt + after.terminated.sum() > count,
+                lambda: (new_games(env, options.random_openings, more_key, count), 0 * dealt),
+                lambda: (starts, dealt),
+            )
         ended = dealt + jnp.cumsum(after.terminated)
         fresh = jax.tree.map(lambda x: x[(ended - 1) % count], starts)
-        return (choose(after.terminated, fresh, after), ended[-1]), (games, decision, after)
+        return (choose(after.terminated, fresh, after), starts, ended[-1]), (games, decision, after)
 
-    first = choose(context.step == 0, starts, games), jnp.int32(0)
+    first = choose(context.step == 0, starts, games), starts, jnp.int32(0)
     keys = jax.random.split(key, options.chunk)
-    (games, _), (states, decided, after) = jax.lax.scan(decide, first, keys)
+    (games, _, _), (states, decided, after) = jax.lax.scan(decide, first, keys)
     # The compiler drops whatever the algorithm does not read, such as these slots.
     slots = jax.vmap(context.legal_slots)(states)
     slot = jnp.argmax(slots.actions == decided.action[..., None], axis=-1)
