@@ -9,9 +9,12 @@ from .algorithms import AlphaZero as AlphaZero
 from .algorithms import Batch as Batch
 from .algorithms import Decision as Decision
 from .algorithms import Imitation as Imitation
+from .algorithms import MirrorDescent as MirrorDescent
 from .algorithms import OfflineAlgorithm as OfflineAlgorithm
 from .analysis.comparing import compare as compare
 from .analysis.comparison import Comparison as Comparison
+from .analysis.exploit import ExploitResult as ExploitResult
+from .analysis.exploit import exploit as exploit
 from .arena import MatchError as MatchError
 from .arena import MatchResult as MatchResult
 from .arena import match as match

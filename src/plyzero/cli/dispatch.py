@@ -22,6 +22,7 @@ _COMMANDS = {
     "train": "Train an agent by self-play, or resume a run.",
     "match": "Play two agents against each other.",
     "compare": "Rate runs and agents in a round robin, and plot Elo against training time.",
+    "exploit": "Train a best response to an agent, to see how much it can be exploited.",
     "sweep": "Search for the best training options.",
     "play": "Play the agents in a browser.",
     "bench": "Measure speed and memory, beside the peers that are installed.",
