@@ -1,6 +1,6 @@
 """Measures what each use of `envs_jax.backend` gains on a CPU: barriers, kernels and block sizes.
 
-    python -m experiments.speed.barriers [WORKLOAD ...]
+    python -m experiments.speed.barriers [WORKLOAD ...] [--plain] [--only PATTERN]
 
 One call site at a time is told that it runs on an accelerator. The workload is compiled again, and
 the two programs take turns on one core. The clock is the process's CPU time, so a busy machine
@@ -11,6 +11,7 @@ import contextlib
 import functools
 import inspect
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -21,7 +22,9 @@ from unittest import mock
 
 import chex
 import jax
+import jax.numpy as jnp
 import numpy as np
+import tyro
 
 import envs_jax
 from envs_jax import Env, State, backend
@@ -79,6 +82,15 @@ def observing(game: str) -> Workload:
     return Workload(jax.vmap(lambda env, state: env.observe(state), (None, 0)), positions(game)[:2])
 
 
+def summing(game: str) -> Workload:
+    """The sum of the observation, as `plyzero bench` takes it: XLA may fuse it with its reader."""
+
+    def total(env: Env, state: State) -> jax.Array:
+        return jnp.asarray(sum(part.sum() for part in jax.tree.leaves(env.observe(state))))
+
+    return Workload(jax.vmap(total, (None, 0)), positions(game)[:2])
+
+
 def describing(game: str) -> Workload:
     """The features of the legal actions."""
     env, states, _, legal = positions(game)
@@ -123,7 +135,7 @@ def cuhk(function: Callable[[boards.Board], jax.Array]) -> Workload:
 WORKLOADS: dict[str, Callable[[], Workload]] = {
     **{
         f"{game}/{make.__name__}": functools.partial(make, game)
-        for make in (observing, describing, stepping)
+        for make in (observing, describing, stepping, summing)
         for game in GAMES
     },
     "network/playing": functools.partial(network, learning=False),
@@ -189,12 +201,12 @@ def slowdown(base: Callable[[], object], other: Callable[[], object]) -> list[fl
     return np.round(geometric_mean(ratios), 3).tolist()
 
 
-def measure(work: Workload, proven: set[str]) -> dict[str, object]:
+def measure(work: Workload, proven: set[str], only: str) -> dict[str, object]:
     """Tries each site that is not yet `proven`, and adds to that set those that matter."""
     base, sites = compile_without(None, work)
     ratios = {}
     for site in sites:
-        if site not in proven:
+        if site not in proven and re.search(only, site):
             _, low, _ = ratios[site] = slowdown(base, compile_without(site, work)[0])
             print(ratios[site], site, file=sys.stderr, flush=True)
             if low > MATTERS:
@@ -203,14 +215,23 @@ def measure(work: Workload, proven: set[str]) -> dict[str, object]:
     return {"seed": SEED, "rounds": ROUNDS, "microseconds": microseconds, "time_without": ratios}
 
 
-def main(names: list[str]) -> None:
-    """Measures the named workloads, or all."""
+def main(
+    workloads: tuple[str, ...] = tuple(WORKLOADS), /, plain: bool = False, only: str = ""
+) -> None:
+    """Records, for each site, the workload's time without it over its time with it.
+
+    Args:
+      workloads: What to time. Without any, all.
+      plain: Leave XLA's options as they are, as someone who imports only `envs_jax` has them.
+      only: A regular expression that picks the sites to try.
+    """
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    runtime.prepare()
+    if not plain:
+        runtime.prepare()
     proven: set[str] = set()
-    for name in names or WORKLOADS:
-        record(RESULTS, name, measure(WORKLOADS[name](), proven))
+    for name in workloads:
+        record(RESULTS, name + ", plain JAX" * plain, measure(WORKLOADS[name](), proven, only))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    tyro.cli(main)
