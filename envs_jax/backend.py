@@ -60,5 +60,4 @@ BARRIER_NAME = _fusion_barrier.__name__
 
 def columns(parts: Sequence[ArrayLike]) -> Array:
     """Lays [N] and [N, C] arrays side by side, as float32[N, all their columns]."""
-    floats = barrier([jnp.asarray(part, jnp.float32) for part in parts])
-    return barrier(jnp.column_stack(floats))
+    return barrier(jnp.column_stack([jnp.asarray(part, jnp.float32) for part in parts]))

@@ -226,7 +226,7 @@ def _picks_and_clips(params: dict[str, Any]) -> bool:
 @functools.partial(jax.jit, static_argnums=(1, 2))
 def _reduce(x: Array, name: str, axes: tuple[int, ...]) -> Array:
     """Combines halves until one is left. XLA's own reduction would not vectorise over the games."""
-    combine, x = _REDUCTIONS[name], barrier(x)
+    combine = _REDUCTIONS[name]
     for axis in axes:
         left_over: list[Array] = []
         while (length := x.shape[axis]) > 1:

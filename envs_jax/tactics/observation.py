@@ -51,7 +51,7 @@ def observe(state: TacticsState, player: Array) -> Observation:
 @batch_last
 def _survey(state: TacticsState, player: Array) -> tuple[Array, Array, planes.Marks]:
     army, foes = state.army(player), state.army(1 - player)
-    both, opposed = barrier([_stack(army, foes), _stack(foes, army)])
+    both, opposed = _stack(army, foes), _stack(foes, army)
     to_move = player == state.current_player
     steps = jnp.stack([_steps_to(state, army, foes), _steps_to(state, foes, army)])
     items = _unit_items(state, both, opposed, steps, to_move)
@@ -149,9 +149,8 @@ def _unit_items(
 
 def _fights(state: TacticsState, army: Army, foes: Army) -> _Fights:
     """One side's fights, each from the best cover that the attacker can reach."""
-    damage, _ = rules.attack_outcomes(state, army, foes)
-    damage, possible = barrier((damage[..., 0], rules.possible_attacks(state.grid, army, foes)))
-    cover = _best_cover(state, foes, possible)
+    damage = rules.attack_outcomes(state, army, foes)[0][..., 0]
+    cover = _best_cover(state, army, foes)
     in_reach = cover >= 0
     kind, hp = army.kind[:, None], army.hp[:, None]
     takes_cover = kind > ATTACKER  # Planes have none.
@@ -162,11 +161,12 @@ def _fights(state: TacticsState, army: Army, foes: Army) -> _Fights:
     return _Fights(damage, damage * in_reach, trade, jnp.where(damage > 0, distance, _NO_ENEMY))
 
 
-def _best_cover(state: TacticsState, foes: Army, possible: Array) -> Array:
+def _best_cover(state: TacticsState, army: Army, foes: Army) -> Array:
     """int32[U, U]: the best defence among the cells from which an attack is possible, or -1."""
     firing_terrain = state.terrain_at(state.grid.neighbours(foes.cell))
-    by_side = barrier(possible * barrier(1 + pick(units.DEFENCE, firing_terrain)))
-    return barrier(reduce(jnp.maximum, jnp.moveaxis(by_side, 2, 0)) - 1)
+    possible = rules.possible_attacks(state.grid, army, foes)
+    by_side = jnp.where(possible, pick(units.DEFENCE, firing_terrain), -1)
+    return reduce(jnp.maximum, jnp.moveaxis(by_side, 2, 0))
 
 
 def _received(dealt: Array) -> Array:
@@ -178,7 +178,7 @@ def describe_actions(state: TacticsState, actions: Array) -> Actions:
     """Gives each action its cells, the fight that it starts and the danger that it walks into."""
     army, foes = state.army(state.current_player), state.army(1 - state.current_player)
     prospects = _prospects(state)
-    order = barrier(rules.decode(state, actions))
+    order = rules.decode(state, actions)
     damage, counter = barrier(rules.combat(state, order))
     kind, hp_left = pick(army.kind, order.unit), pick(army.hp, order.unit) - counter
     defence = units.defence(kind, state.terrain_at(order.destination))

@@ -85,7 +85,7 @@ def draw(state: TacticsState, marks: Marks) -> Array:
     )
     hp, fire = jnp.zeros_like(flags), []
     for side in range(2):
-        under_fire = barrier(grid.contains(marks.fire[side], cells))
+        under_fire = grid.contains(marks.fire[side], cells)
         for unit in range(state.slots):
             stands = cells == marks.cell[side, unit]
             flags |= stands * marks.flags[side, unit]

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from envs_jax.backend import barrier, choose
+from envs_jax.backend import choose
 from envs_jax.tactics import units
 from envs_jax.tactics.grid import Grid
 from envs_jax.tactics.state import Army, TacticsState
@@ -60,5 +60,5 @@ def distances(state: TacticsState, army: Army) -> Array:
 def steps_from(grid: Grid, digits: Array, kind: Array, cell: Array) -> Array:
     """int32[K]: the `distances` of K cells, each for a unit of its own kind."""
     bits = grid.contains(digits.reshape(-1, grid.words), cell).reshape(_BITS, -1, len(cell))
-    by_gait = barrier(bits.astype(jnp.int32) << np.arange(_BITS, dtype=np.int32)[:, None, None])
-    return barrier(pick(reduce(jnp.add, by_gait), pick(units.GAIT, kind)))
+    by_gait = bits.astype(jnp.int32) << np.arange(_BITS, dtype=np.int32)[:, None, None]
+    return pick(reduce(jnp.add, by_gait), pick(units.GAIT, kind))

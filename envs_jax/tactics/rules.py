@@ -56,9 +56,7 @@ def with_reach(state: TacticsState) -> TacticsState:
     gait = pick(units.GAIT, armies.kind)[..., None]
     here = grid.single(jnp.where(armies.hp > 0, armies.cell, -1))
     occupied = jnp.sum(here, axis=1, keepdims=True, dtype=jnp.uint32)
-    costs_one, costs_two = barrier(
-        [pick(grid.pack(cost == c), gait) & ~occupied[::-1] for c in (1, 2)]
-    )
+    costs_one, costs_two = (pick(grid.pack(cost == c), gait) & ~occupied[::-1] for c in (1, 2))
     points = pick(units.MOVE_POINTS, armies.kind)[..., None]
 
     def spend_a_point(spent: Array, reached: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -81,10 +79,10 @@ def fields_of_fire(grid: Grid, army: Army) -> Array:
     """uint32[..., words]: the cells that each unit could strike with its next action."""
     here = grid.single(army.cell)
     one_away = barrier(grid.adjacent(here))
-    two_away = barrier(grid.adjacent(one_away) & ~here)
+    two_away = grid.adjacent(one_away) & ~here
     ranged = two_away | grid.adjacent(two_away) & ~one_away
     fire = jnp.where((army.kind == CANNON)[..., None], ranged, grid.adjacent(army.reach))
-    return barrier(jnp.where((army.hp > 0)[..., None], fire, 0))
+    return jnp.where((army.hp > 0)[..., None], fire, 0)
 
 
 def possible_attacks(grid: Grid, army: Army, foes: Army) -> Array:

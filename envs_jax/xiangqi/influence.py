@@ -31,7 +31,7 @@ def influence(pieces: Array) -> Influence:
     """`pieces` is int32[2, 16], as its first side sees them."""
     sides = points.collect(pieces)
     occupied = sides[0] | sides[1]
-    steps = _steps(pieces, barrier(occupied))
+    steps = _steps(pieces, occupied)
     near, far = _lines(pieces[:, _ROOKS : _CANNONS + 2], occupied)
     rooks, cannon_paths = near[:, 0], near[:, 1] & ~occupied
     cannon_shots = far[:, 1]

@@ -53,12 +53,12 @@ def _sets(state: XiangqiState, waiting: Array) -> Array:
     def as_seen(point: Array) -> Array:
         return jnp.where(waiting, points.rotate(point), point)
 
-    pieces = barrier(_viewer_first(as_seen(state.points), waiting))
+    pieces = _viewer_first(as_seen(state.points), waiting)
     checked_king = jnp.where(state.in_check, state.points[0, 0], NOWHERE)
     marks = as_seen(jnp.append(state.last_move.astype(jnp.int32), checked_king))
     control = influence(pieces)
     # The mover's plane shows only its legal moves.
-    legal = points.collect(barrier(as_seen(targets(state))), state.legal)
+    legal = points.collect(as_seen(targets(state)), state.legal)
     moves = jnp.where((np.arange(2) == waiting)[:, None], legal, control.moves)
     sets: list[Array | np.ndarray] = [
         points.collect(pieces[:, None], _OF_KIND).reshape(-1, 3),

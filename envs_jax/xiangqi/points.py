@@ -54,7 +54,7 @@ def bit_of(point: Array) -> Array:
 
 def collect(points: Array, chosen: Array | np.ndarray | bool = True) -> Array:
     """Gathers the chosen ones of [..., N] points, each on the board or NOWHERE, into [..., 3]."""
-    place = barrier(jnp.where(chosen, bit_of(points), -1))
+    place = jnp.where(chosen, bit_of(points), -1)
     place = place[..., None, :] - _WORD * np.arange(3)[:, None]
     bits = (1 << place) & (1 << _WORD) - 1
     return lax.reduce_or(bits, axes=(bits.ndim - 1,))

@@ -153,7 +153,7 @@ def _counts(tables: Tables, lists: _Lists) -> Array:
     parts = [lists.singles[:HAND_LIMIT], *lists.piles, *lists.on_board]
     zones, signs = np.repeat([[0, 1, 2, 3, 2, 3], [1, 1, 1, 1, -1, -1]], list(map(len, parts)), 1)
     cards = jnp.concatenate(parts).astype(jnp.int32)
-    places = barrier(zones * capacity + jnp.maximum(cards, 0))
+    places = zones * capacity + jnp.maximum(cards, 0)
     zeros = jnp.zeros(4 * capacity, jnp.int8).at[places]
     changes = (cards != NO_CARD) * signs.astype(np.int8)
     counts = zeros.add(changes, mode="promise_in_bounds", wrap_negative_indices=False)
@@ -167,10 +167,10 @@ def _items(tables: Tables, lists: _Lists) -> Array:
         # Added one at a time, the rows are never copied out of their table.
         return barrier(reduce(jnp.add, [_rows(tables.item_rows, card) for card in cards.T]))
 
-    in_piles = barrier(total(lists.piles) - jnp.pad(total(lists.on_board), ((1, 0), (0, 0))))
+    in_piles = total(lists.piles) - jnp.pad(total(lists.on_board), ((1, 0), (0, 0)))
     singles = jnp.pad(lists.singles, (0, len(in_piles)), constant_values=NO_CARD)
     parts = _rows(tables.item_rows, singles) + jnp.pad(in_piles, ((len(lists.singles), 0), (0, 0)))
-    scale = barrier(1 / (PARTS * jnp.maximum(lists.sizes, 1)))
+    scale = 1 / (PARTS * jnp.maximum(lists.sizes, 1))
     column = np.arange(parts.shape[1])
     in_zone = (column == _ZONE_OF_ROW[:, None]) & (lists.sizes > 0)[:, None]
     playable = (column == ITEM_COLUMNS - 1) & lists.playable[:, None]

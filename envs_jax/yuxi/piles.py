@@ -6,7 +6,6 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from envs_jax.backend import barrier
 from envs_jax.yuxi.state import HAND_LIMIT
 from envs_jax.yuxi.tables import NO_CARD
 
@@ -67,8 +66,8 @@ def draw(hands: Array, decks: Array, wanted: Array) -> tuple[Array, Array]:
         drawn += fills
     for places in 1, 2, 4:
         shifted = jnp.pad(decks[:, places:], ((0, 0), (0, places)), constant_values=NO_CARD)
-        decks = barrier(jnp.where(drawn[:, None] & places != 0, shifted, decks))
-    return sort_hands(barrier(jnp.stack(filled, axis=1))), decks
+        decks = jnp.where(drawn[:, None] & places != 0, shifted, decks)
+    return sort_hands(jnp.stack(filled, axis=1)), decks
 
 
 def _at(decks: Array, place: Array, choices: int) -> Array:

@@ -90,10 +90,9 @@ def swings(rules: Rules, tables: Tables, state: YuxiState) -> Swing:
     # From one origin to the next only the multiplier changes, so each unit is struck once for each
     # multiplier. These axes are [multiplier, effect, hand slot, unit].
     amounts = np.arange(MAX_MULTIPLIER + 1, dtype=np.int32)[:, None, None, None] * effect.amount
-    operation, amounts, unit, facts = barrier((effect.operation, amounts, cells, printed))
-    change, gain, leaves = _strike(operation, amounts, unit, facts)
-    is_mine = unit.camp == mover
-    blows = barrier(unit.occupied * _pack(gain + is_mine * change, ~is_mine * change, leaves))
+    change, gain, leaves = _strike(effect.operation, amounts, cells, printed)
+    is_mine = cells.camp == mover
+    blows = cells.occupied * _pack(gain + is_mine * change, ~is_mine * change, leaves)
 
     def blow(cell: int) -> Array:
         found = blows[0, ..., cell, None]
@@ -157,7 +156,7 @@ def describe(rules: Rules, tables: Tables, state: YuxiState, actions: Array) -> 
     slot = jnp.select([is_card, is_cell], [actions, state.chosen], swapped).clip(0, HAND_LIMIT - 1)
     cell = jnp.where(is_cell, actions - FIRST_CELL, -1)
 
-    swing = barrier(swings(rules, tables, state))
+    swing = swings(rules, tables, state)
     legal = grid.unpack(positions(tables, state, hand), size)
     # Ties are broken by the features themselves, so that mirrored positions are described alike.
     merit = (swing.mine - swing.theirs).clip(-255, 255)
@@ -166,7 +165,7 @@ def describe(rules: Rules, tables: Tables, state: YuxiState, actions: Array) -> 
         merit = (merit << width) + (field + offset).clip(0, (1 << width) - 1)
     merit = barrier(jnp.where(legal, merit, _NEVER << 16))
     best = merit.max(axis=1)
-    word = barrier(jnp.where(is_cell, merit[slot, cell], best[slot]))
+    word = jnp.where(is_cell, merit[slot, cell], best[slot])
     playable = ~is_end & (word != _NEVER << 16)
     net, theirs = playable * (word >> 22), playable * ((word >> 13 & 511) - 256)
     removed, reached = playable * (word >> 8 & 31), playable * ((word >> 2 & 63) - 32)

@@ -39,7 +39,7 @@ class ResNet(BuiltInNetwork):
         x = self.dense(width, "stem")(observation.planes)
         if context.shape[-1]:
             context = nn.relu(self.dense(2 * width, "context")(context))
-            x += barrier(self.dense(width, "context_to_cells")(context))[:, None, None]
+            x += self.dense(width, "context_to_cells")(context)[:, None, None]
         for number in range(self.config.blocks):
             x = _Block(self.config, pools=number % 2 == 0, name=f"block_{number}")(x)
         cells = nn.relu(x)
@@ -104,14 +104,14 @@ class _Block(nn.Module):
         width, dtype = self.config.channels, self.config.precision
         conv = functools.partial(nn.Conv, width, (3, 3), dtype=dtype, conv_general_dilated=convolve)
         dense = functools.partial(nn.Dense, width, False, dtype, kernel_init=uniform(0.1))
-        entry = barrier(nn.relu(x))
+        entry = nn.relu(x)
         hidden = conv(kernel_init=uniform(2.0), name="first")(entry)
         if self.pools:
-            hidden += barrier(dense(name="global")(_pool(entry)))[:, None, None]
+            hidden += dense(name="global")(_pool(entry))[:, None, None]
         if self.pools and self.config.line_pooling:
-            hidden += barrier(dense(name="rows")(entry.mean(axis=2, keepdims=True)))
-            hidden += barrier(dense(name="columns")(entry.mean(axis=1, keepdims=True)))
-        hidden = conv(kernel_init=uniform(0.1), name="second")(barrier(nn.relu(hidden)))
+            hidden += dense(name="rows")(entry.mean(axis=2, keepdims=True))
+            hidden += dense(name="columns")(entry.mean(axis=1, keepdims=True))
+        hidden = conv(kernel_init=uniform(0.1), name="second")(nn.relu(hidden))
         return x + hidden / self.config.blocks**0.5
 
 

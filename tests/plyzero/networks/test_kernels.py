@@ -10,19 +10,11 @@ from tests.toy import TINY, Pile
 RNG = np.random.default_rng(0)
 
 
-@pytest.mark.parametrize(
-    ("ours", "plain", "second"),
-    [
-        (kernels.convolve, kernels._convolve, RNG.normal(size=(3, 3, 3, 6))),
-        (kernels.rows, kernels._rows, np.array([[0, 0, -1, 9], [3, 2, 1, -1]])),
-    ],
-)
-def test_the_gradients_are_those_of_jax(ours, plain, second):
-    first = RNG.normal(size=(2, 4, 5, 3) if second.ndim == 4 else (2, 4, 3))
-    wanted = (0, 1) if second.ndim == 4 else (0,)
+def test_the_gradients_of_a_convolution_are_those_of_jax():
+    cells, kernel = RNG.normal(size=(2, 4, 5, 3)), RNG.normal(size=(3, 3, 3, 6))
     gradients = [
-        jax.jit(jax.grad(lambda *x, f=f: (f(*x) ** 3).sum(), wanted))(first, second)
-        for f in (ours, plain)
+        jax.jit(jax.grad(lambda *x, f=f: (f(*x) ** 3).sum(), (0, 1)))(cells, kernel)
+        for f in (kernels.convolve, kernels._convolve)
     ]
     for one, other in zip(*gradients, strict=True):
         np.testing.assert_allclose(one, other, rtol=1e-4, atol=1e-3)

@@ -59,16 +59,16 @@ def piece_planes(board: Board) -> Array:
     """float32[10, 9, 8]: all pieces, then each kind. The mover's are 1 and the enemy's -1."""
     groups = np.vstack([np.ones(len(KINDS), bool), _PLANE_KINDS[:, None] == KINDS])
     sets = points.collect(board.pieces.astype(jnp.int32)[:, None], groups)
-    own, enemy = barrier(sets.swapaxes(1, 2))
+    own, enemy = sets.swapaxes(1, 2)
     return points.to_planes(own) - points.to_planes(enemy)
 
 
 def move_planes(board: Board, piece: Array) -> Array:
     """float32[10, 9, 9]: a ninth plane is 2 where the piece can go, 1 on it, and -1 elsewhere."""
     own = board.pieces[0].astype(jnp.int32)
-    targets = barrier(tables.destination(SLOTS, tables.origins(own, SLOTS))[:NUM_ACTIONS])
+    targets = tables.destination(SLOTS, tables.origins(own, SLOTS))[:NUM_ACTIONS]
     reach = points.collect(targets, board.legal & (SLOTS.piece[:NUM_ACTIONS] == piece))
-    marks = points.to_planes(barrier(jnp.stack([reach, points.collect(own[piece, None])], 1)))
+    marks = points.to_planes(jnp.stack([reach, points.collect(own[piece, None])], 1))
     ninth = 3 * marks[..., :1] + 2 * marks[..., 1:] - 1
     return jnp.concatenate([piece_planes(board), ninth], axis=-1)
 
@@ -92,15 +92,15 @@ def features(board: Board) -> Array:
     control = (control[0] - control[1]).reshape(RANKS, FILES)[::-1].ravel()
 
     legal = jnp.stack([board.legal, movement.legal_moves(views[1])[0]])
-    moves = red_first((barrier(legal).astype(jnp.float32) @ OWNS.T.astype(np.float32)).astype(int))
+    moves = red_first((legal.astype(jnp.float32) @ OWNS.T.astype(np.float32)).astype(int))
     places = jnp.where(black_moves, views[1], views[0])
     scan = FILES * (RANKS - 1 - points.rank_of(places)) + points.file_of(places)
     scan = jnp.where(places == NOWHERE, CELLS, scan)
     # One sort puts the pieces in the paper's order, and brings their counts of moves along.
-    packed = jnp.sort(barrier(_FEATURE_ORDER << 16 | scan << 8 | moves), axis=1)
+    packed = jnp.sort(_FEATURE_ORDER << 16 | scan << 8 | moves, axis=1)
     scan, moves = packed >> 8 & 255, packed & 255
     present = scan < CELLS
     slots = jnp.stack([present, scan // FILES + 1, scan % FILES + 1], axis=-1) * present[..., None]
     counts = jnp.sum((places != NOWHERE)[:, None] & (_FEATURE_KINDS[:, None] == KINDS), axis=2)
     parts = 1 - 2 * board.current_player, counts, slots, moves[:, 1:7] / 4, control
-    return jnp.concatenate(barrier([jnp.ravel(part).astype(jnp.float32) for part in parts]))
+    return jnp.concatenate([jnp.ravel(part).astype(jnp.float32) for part in parts])
