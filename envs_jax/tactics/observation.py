@@ -51,7 +51,7 @@ def observe(state: TacticsState, player: Array) -> Observation:
 @batch_last
 def _survey(state: TacticsState, player: Array) -> tuple[Array, Array, planes.Marks]:
     army, foes = state.army(player), state.army(1 - player)
-    both, opposed = _stack(army, foes), _stack(foes, army)
+    both, opposed = barrier((_stack(army, foes), _stack(foes, army)))
     to_move = player == state.current_player
     steps = jnp.stack([_steps_to(state, army, foes), _steps_to(state, foes, army)])
     items = _unit_items(state, both, opposed, steps, to_move)
@@ -149,7 +149,7 @@ def _unit_items(
 
 def _fights(state: TacticsState, army: Army, foes: Army) -> _Fights:
     """One side's fights, each from the best cover that the attacker can reach."""
-    damage = rules.attack_outcomes(state, army, foes)[0][..., 0]
+    damage = barrier(rules.attack_outcomes(state, army, foes)[0][..., 0])
     cover = _best_cover(state, army, foes)
     in_reach = cover >= 0
     kind, hp = army.kind[:, None], army.hp[:, None]
@@ -164,7 +164,7 @@ def _fights(state: TacticsState, army: Army, foes: Army) -> _Fights:
 def _best_cover(state: TacticsState, army: Army, foes: Army) -> Array:
     """int32[U, U]: the best defence among the cells from which an attack is possible, or -1."""
     firing_terrain = state.terrain_at(state.grid.neighbours(foes.cell))
-    possible = rules.possible_attacks(state.grid, army, foes)
+    possible = barrier(rules.possible_attacks(state.grid, army, foes))
     by_side = jnp.where(possible, pick(units.DEFENCE, firing_terrain), -1)
     return reduce(jnp.maximum, jnp.moveaxis(by_side, 2, 0))
 
