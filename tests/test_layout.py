@@ -81,6 +81,7 @@ def test_the_help_loads_no_game_and_importing_makes_no_device_array():
         "plyzero.cli.main(['--help'])\n"
         "games = [f'envs_jax.{game}' for game in plyzero.kits.SHIPPED]\n"
         "assert not {'flax', *games} & sys.modules.keys()\n"
+        "assert plyzero.cli.main(['yuxi', 'check']) == 0 and 'flax' not in sys.modules\n"
         "list(map(__import__, games))\n"
         "for package in plyzero, *(getattr(plyzero, game) for game in plyzero.kits.SHIPPED):\n"
         "    assert all(getattr(package, name) for name in package.__all__)\n"

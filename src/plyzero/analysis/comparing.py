@@ -47,7 +47,7 @@ def compare(
         not, has the options that its runs trained on.
       map: A map file, for `tactics`.
       env: Other options of the game. They and `map` prevail over those of the runs.
-      games: Between each two players. It is rounded up to whole deals.
+      games: How many games each two players play. It is rounded up to whole deals.
       points: The most agents to take from each run, at even shares of its time.
       seed: Fixes the starts and every random choice.
       opening_moves: Random whole moves before the games of each deal. The default is the game's.

@@ -51,9 +51,9 @@ def bench(
       measures: Any of `steps`, `search` (with no network), `selfplay` and `learner`.
       batches: The batch sizes. The default suits the hardware.
       config: Changes to each game's preset, which sets the network and the search.
-      plain: Also time the plain recipe's search and self-play.
+      plain: Also time the plain recipe: a stock mctx policy over the dense action space.
       peers: Also time the steps of Pgx and OpenSpiel, if they are installed.
-      rounds: How many times each case is timed.
+      rounds: How many times each case is timed, at least 2.
       seed: Fixes the positions and the weights.
       progress: Whether to print a line on standard error as each stage begins.
     """

@@ -7,7 +7,7 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import jax
 import tyro
@@ -15,6 +15,7 @@ import tyro
 from envs_jax.inputs import InputError, suggest
 from envs_jax.registry import import_named
 from plyzero import kits, runtime
+from plyzero.cli.arguments import spelled_out
 from plyzero.runtime import traces
 
 # Each is a module of this package with a function `command`. The kits bring the others.
@@ -68,17 +69,18 @@ def _run(arguments: list[str]) -> int:
     if name == "--version":
         print(f"plyzero {importlib.metadata.version('plyzero')}")
         return 0
-    parse: Callable[..., int | None]
-    if name in _COMMANDS:
-        location, parse = f"plyzero.cli.{name}:command", tyro.cli
-    elif commands := kits.find(name).commands:
-        location, parse = commands, tyro.extras.subcommand_cli_from_dict
-    else:
+    location = f"plyzero.cli.{name}:command" if name in _COMMANDS else kits.find(name).commands
+    if not location:
         raise InputError(f"unknown command {name!r}; {suggest(name, _purposes())}")
     runtime.prepare()
     sys.path.append(os.getcwd())  # So that `module:Class` finds a module here, as Python would.
-    command, config = import_named(location), (tyro.conf.FlagCreatePairsOff,)
-    return parse(command, prog=f"plyzero {name}", args=arguments[1:], config=config) or 0
+    found, config = import_named(location), (tyro.conf.FlagCreatePairsOff,)
+    prog, given = f"plyzero {name}", arguments[1:]
+    if name in _COMMANDS:
+        return tyro.cli(spelled_out(found), prog=prog, args=given, config=config) or 0
+    wanted = found.keys() & given[:1] or found  # The others' functions may be slow to import.
+    commands = {key: spelled_out(found[key]) for key in wanted}
+    return tyro.extras.subcommand_cli_from_dict(commands, prog=prog, args=given, config=config) or 0
 
 
 def _purposes() -> dict[str, str]:

@@ -1,27 +1,23 @@
 """`plyzero match`."""
 
 import json as json_module
-from typing import Annotated
+from typing import Annotated, Any
 
-import tyro
+from tyro.conf import Positional, arg
 
 import plyzero
-from plyzero.arena.openings import Split
-from plyzero.cli.arguments import File, Pairs, Whole
+from plyzero.cli.arguments import Agent, Pairs, options_of
 from plyzero.common.options import parse_pairs
 
 
+@options_of("plyzero:match")
 def command(
-    game: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="GAME")],
-    agent: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="AGENT")],
-    opponent: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="OPPONENT")],
-    map: File = None,
+    game: Annotated[Positional[str], arg(metavar="GAME")],
+    agent: Agent,
+    opponent: Annotated[Positional[str], arg(metavar="OPPONENT")],
     env: Pairs = (),
-    games: int = 100,
-    seed: int = 0,
-    opening_moves: Whole = None,
-    split: Split | None = None,
     json: bool = False,
+    **options: Any,
 ) -> None:
     """Plays each deal with the first agent in every seat, and prints its score and return.
 
@@ -29,35 +25,17 @@ def command(
       game: The game, as for `plyzero train`. It has the options that the runs trained on.
       agent: random, greedy, uct:sims=400, engine:command=..., or a run such as runs/a:sims=32.
       opponent: The agent in all other seats. In a game for one, it plays the same deals alone.
-      map: A .tbsmap file, for the game `tactics`.
-      env: An option of the game, such as exchange=true, in place of a run's. May be repeated.
-      games: How many games.
-      seed: Fixes the starts and every random choice.
-      opening_moves: Random whole moves before each deal. Without it, the game's number.
-      split: Whose starts and chance to use. Without it, the held-out test.
+      env: An option of the game, such as exchange=true, in place of a run's.
       json: Print the first agent's result as JSON.
     """
 
-    def show(result: "plyzero.MatchResult") -> None:
+    def show(result: plyzero.MatchResult) -> None:
         print(
             json_module.dumps(result.to_dict()) if json else f"{agent} against {opponent}: {result}"
         )
 
     try:
-        show(
-            plyzero.match(
-                game,
-                agent,
-                opponent,
-                map=map,
-                env=parse_pairs(env),
-                games=games,
-                seed=seed,
-                opening_moves=opening_moves,
-                split=split,
-                progress=True,
-            )
-        )
+        show(plyzero.match(game, agent, opponent, env=parse_pairs(env), progress=True, **options))
     except plyzero.MatchError as error:
         if error.result.games:
             show(error.result)

@@ -25,7 +25,7 @@ def play(
       cards: A Yuxi card file, in place of the shipped one.
       decks: A Yuxi deck file, likewise.
       database: The SQLite file that keeps the games. It is made if it is missing.
-      host: The address to listen on. By default only this machine can connect.
+      host: The address to listen on. With 0.0.0.0 anyone who can reach this machine may play.
       port: The port. With 0 the system picks one.
     """
     with needs_extra("play", "playing in a browser"):

@@ -17,7 +17,8 @@ def sweep(
     """Runs the sweep that a TOML file describes, or goes on with it.
 
     Args:
-      file: The sweep file. Files that it names are looked for beside it.
+      file: The game, the options to search, the work for each run and the opponent. Files that it
+        names are looked for beside it.
       out: The output folder. The default is `runs/sweep-NAME`, after the file.
       workers: Trials at once. The default is one a device or core, or 8 Slurm jobs.
       progress: Whether to print a line on standard error as each trial starts and ends.

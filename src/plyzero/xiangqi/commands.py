@@ -3,12 +3,13 @@
 import io
 import json
 import sys
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from tyro.conf import Positional, arg
 
 from envs_jax import InputError
 from plyzero import xiangqi
+from plyzero.cli.arguments import Agent, options_of
 
 Files = Annotated[Positional[list[str]], arg(metavar="FILE...")]
 Encoding = Annotated[str | None, arg(metavar="NAME")]
@@ -59,27 +60,14 @@ def convert(
     return status
 
 
-def dataset(
-    files: Files,
-    out: Annotated[str, arg(metavar="FILE")] = "datasets/xiangqi.jsonl.gz",
-    validation: float = 0.05,
-    test: float = 0.05,
-    seed: int = 0,
-    encoding: Encoding = None,
-) -> None:
+@options_of("plyzero.xiangqi:dataset", paths=None, encoding=Encoding, on_error=None)
+def dataset(files: Files, **options: Any) -> None:
     """Turn records into a training set without duplicates. Bad games are reported and left out.
 
     Args:
         files: PGN, score sheets, XQF or DhtmlXQ, gzipped or not, or folders of them.
-        out: The new dataset file. An existing one is never overwritten.
-        validation: The share of games in the validation split.
-        test: The share of games in the test split.
-        seed: Chooses the split.
-        encoding: The encoding of the files, such as gbk or big5. Detected by default.
     """
-    made = xiangqi.dataset(
-        *_some(files), out=out, validation=validation, test=test, seed=seed, encoding=encoding
-    )
+    made = xiangqi.dataset(*_some(files), **options)
     print(
         "Read {read:,} games. Bad games or files left out: {bad:,}.\n"
         "Other files passed over: {passed_over:,}.\n"
@@ -90,12 +78,12 @@ def dataset(
         )
     )
     print(
-        f"Wrote {out}: {len(made.train):,} train, {len(made.validation):,} validation and "
-        f"{len(made.test):,} test games."
+        f"Wrote {options['out']}: {len(made.train):,} train, "
+        f"{len(made.validation):,} validation and {len(made.test):,} test games."
     )
 
 
-def engine(agent: Annotated[Positional[str], arg(metavar="AGENT")] = "uct", seed: int = 0) -> None:
+def engine(agent: Agent = "uct", seed: int = 0) -> None:
     """Play in a Xiangqi GUI: speak UCCI and UCI on standard input and output.
 
     Args:
@@ -112,9 +100,4 @@ def _some(files: list[str]) -> list[str]:
     return files
 
 
-COMMANDS = {
-    "perft": perft,
-    "convert": convert,
-    "dataset": dataset,
-    "engine": engine,
-}
+COMMANDS = {"perft": perft, "convert": convert, "dataset": dataset, "engine": engine}

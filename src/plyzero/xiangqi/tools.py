@@ -1,17 +1,16 @@
 """The `plyzero xiangqi` commands as Python functions."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, TextIO
 
 from envs_jax.inputs import InputError, PathLike
 from envs_jax.xiangqi import Xiangqi, perft, records
 from envs_jax.xiangqi.records import duplicates
+from envs_jax.xiangqi.records import read as convert
 from envs_jax.xiangqi.records.reader import UnreadableError
 from plyzero.common.terminal import progress_bar
 
@@ -22,42 +21,28 @@ if TYPE_CHECKING:
 
 __all__ = ["convert", "dataset", "engine", "perft"]
 
-DEFAULT_DATASET = "datasets/xiangqi.jsonl.gz"
-
 _REWARDS = {"1-0": 1, "1/2-1/2": 0, "0-1": -1, "*": None}
-
-
-def convert(
-    *paths: PathLike,
-    on_error: Callable[[InputError], object] | None = None,
-    encoding: str | None = None,
-) -> Iterator[records.Record]:
-    """Yields the games in record files and folders, with their moves in ICCS.
-
-    The arguments are those of `envs_jax.xiangqi.records.read`.
-    """
-    return records.read(*paths, on_error=on_error, encoding=encoding)
 
 
 def dataset(
     *paths: PathLike,
-    out: PathLike = DEFAULT_DATASET,
+    out: PathLike = "datasets/xiangqi.jsonl.gz",
     validation: float = 0.05,
     test: float = 0.05,
     seed: int = 0,
     encoding: str | None = None,
     on_error: Callable[[InputError], object] | None = None,
     progress: bool = True,
-) -> Dataset:
+) -> "Dataset":
     """Removes the duplicates among game records, splits the rest by game, and saves them.
 
     Args:
         paths: Record files, or folders of them.
-        out: The new dataset file.
+        out: The new dataset file. An existing one is never overwritten.
         validation: The expected share of games in the validation split.
         test: The expected share of games in the test split.
         seed: Chooses the split.
-        encoding: The encoding of text files. Detected by default.
+        encoding: The encoding of text files, such as gbk or big5. Detected by default.
         on_error: Called with each bad game, which is left out. The default prints it to standard
             error. A missing or unreadable file raises InputError instead, and nothing is written.
         progress: Whether to show a progress bar when standard error is a terminal.
@@ -113,7 +98,7 @@ def dataset(
 
 
 def engine(
-    agent: AgentLike = "uct",
+    agent: "AgentLike" = "uct",
     *,
     seed: int = 0,
     commands: Iterable[str] | None = None,

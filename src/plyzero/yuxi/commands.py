@@ -3,16 +3,15 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from tyro.conf import Positional, arg
 
 from plyzero import yuxi
-from plyzero.cli.arguments import File, Folder, Pairs, Whole
+from plyzero.cli.arguments import Agent, File, Folder, Pairs, options_of
 from plyzero.common.options import parse_pairs
 
 _Board = Annotated[str | None, arg(metavar="BOARD")]
-_Agent = Annotated[str, arg(metavar="AGENT")]
 
 
 def check(cards: Positional[File] = None, decks: File = None, text: bool = False) -> int:
@@ -35,93 +34,39 @@ def check(cards: Positional[File] = None, decks: File = None, text: bool = False
     return 0
 
 
-def balance(
-    cards: Positional[File] = None,
-    before: File = None,
-    decks: File = None,
-    board: _Board = None,
-    die: Annotated[str, arg(metavar="RULE")] = "first",
-    agent: _Agent = "pretrained",
-    sims: Annotated[int, arg(metavar="N")] = 0,
-    scale: Annotated[float, arg(metavar="X")] = 1.0,
-    seed: Annotated[int, arg(metavar="N")] = 0,
-    out: Folder = None,
-) -> None:
-    """Write an HTML report, and CSV, on the balance of seats, decks and cards, and their faults.
-
-    Args:
-        cards: The card file. The default is the shipped one.
-        before: An earlier card file, to show what the change did. It doubles the time.
-        decks: The deck file. The default is the shipped decks, fitted to the cards.
-        board: 3x3, 4x4 or 6x4. The default is each board that has decks, at up to 10 minutes each.
-        die: The rule in force, which gives the die to the first player, the second or none.
-        agent: A run folder, an agent file or `pretrained`, which plays both sides.
-        sims: Its simulations a decision. With 0 the policy plays alone.
-        scale: Multiplies the games. Four times as many halve the intervals.
-        seed: Fixes the deals.
-        out: A new folder for the report. Without it, one under runs/.
-    """
-    result = yuxi.balance(
-        cards,
-        before=before,
-        decks=decks,
-        board=board,
-        die=die,
-        agent=agent,
-        sims=sims,
-        scale=scale,
-        seed=seed,
-        out=out,
-    )
+@options_of(
+    "plyzero.yuxi:balance",
+    cards=Positional[File],
+    board=_Board,
+    die=Annotated[str, arg(metavar="RULE")],
+    agent=Annotated[str, arg(metavar="AGENT")],
+    out=Folder,
+)
+def balance(**options: Any) -> None:
+    """Write an HTML report, and CSV, on the balance of seats, decks and cards, and their faults."""
+    result = yuxi.balance(**options)
     for name, summary in result.summaries.items():
         print(f"{name}: {summary}")
     print(f"Saved in {result.page}")
 
 
-def adapt(
-    agent: Positional[_Agent],
-    cards: Annotated[Positional[Path], arg(metavar="CARDS")],
-    decks: File = None,
-    board: _Board = None,
-    config: File = None,
-    set: Pairs = (),
-    minutes: Annotated[float | None, arg(metavar="N")] = None,
-    steps: Whole = None,
-    seed: Whole = None,
-    out: Folder = None,
-) -> None:
+@options_of(
+    "plyzero.yuxi:adapt",
+    agent=Agent,
+    cards=Annotated[Positional[Path], arg(metavar="CARDS")],
+    board=_Board,
+    out=Folder,
+)
+def adapt(config: File = None, set: Pairs = (), **options: Any) -> None:
     """Go on training an agent with a changed card file, in a new run.
 
     Args:
-        agent: A run folder, an agent file or `pretrained`.
-        cards: The new card file. Cards may be edited, added, removed and reordered.
-        decks: A deck file for the new cards. The default is the agent's decks, fitted to them.
-        board: 3x3, 4x4 or 6x4. The default is the run's board, or else 3x3.
         config: A TOML file of changes to the options of training.
-        set: One such change, such as search.sims=16. May be repeated.
-        minutes: How long to train. With neither this nor --steps, 10.
-        steps: How many steps to train.
-        seed: Fixes the run. Without it, 0.
-        out: A new folder for the run. Without it, one under runs/.
+        set: One such change, such as search.sims=16.
     """
-    changes = [config or {}, parse_pairs(set)]
-    run = yuxi.adapt(
-        agent,
-        cards,
-        decks=decks,
-        board=board,
-        config=changes,
-        minutes=minutes,
-        steps=steps,
-        seed=seed,
-        out=out,
-    )
+    run = yuxi.adapt(config=[config or {}, parse_pairs(set)], **options)
     game = (f"--env={name}={run.path / 'game' / name}.toml" for name in ("cards", "decks"))
     print(f"Saved in {run}\nTo play its cards, give plyzero match {shlex.join(game)}")
 
 
-COMMANDS = {
-    "check": check,
-    "balance": balance,
-    "adapt": adapt,
-}
+COMMANDS = {"check": check, "balance": balance, "adapt": adapt}

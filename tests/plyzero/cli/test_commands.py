@@ -1,3 +1,4 @@
+import inspect
 import json
 import shutil
 import signal
@@ -10,7 +11,9 @@ from safetensors.numpy import load_file
 
 import plyzero
 from envs_jax.registry import import_named
+from plyzero import kits
 from plyzero.cli import main
+from plyzero.cli.arguments import spelled_out
 from plyzero.store.runs import RunFolder
 from tests.conftest import ROOT
 from tests.plyzero.training.quick import GAME, shorten, steps
@@ -26,6 +29,34 @@ def test_match_prints_only_json(capsys):
     result = json.loads(capsys.readouterr().out)
     assert result["wins"] + result["draws"] + result["losses"] == 40
     assert result["score_low"] < result["score"] <= result["score_high"] and result["elo"] > 0
+
+
+@pytest.mark.parametrize(
+    "command", ["match", "compare", "sweep", "play", "bench", "tactics", "xiangqi", "yuxi"]
+)
+def test_every_option_of_a_command_has_its_help(command):
+    commands = import_named(kits.find(command).commands or f"plyzero.cli.{command}:command")
+    for function in commands.values() if isinstance(commands, dict) else [commands]:
+        whole = spelled_out(function)
+        assert all(f"  {name}: " in whole.__doc__ for name in inspect.signature(whole).parameters)
+
+
+def test_a_command_has_the_defaults_and_the_help_of_its_function(capsys, monkeypatch):
+    def play(*agents, maps=(), port: int = 5, host: str = "here", progress: bool = False):
+        """Plays.
+
+        Args:
+          port: Which door.
+        """
+        print(agents, maps, port, host)
+
+    monkeypatch.setattr(plyzero, "play", play)
+    assert main(["play", "a", "b", "--host", "there"]) == 0
+    assert capsys.readouterr().out == "('a', 'b') () 5 there\n"
+    with pytest.raises(SystemExit):
+        main(["play", "--help"])
+    shown = capsys.readouterr().out
+    assert "Which door" in shown and "--maps" not in shown and "--progress" not in shown
 
 
 @pytest.mark.parametrize(

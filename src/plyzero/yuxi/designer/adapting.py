@@ -63,7 +63,7 @@ def adapt(
       agent: A run, an agent file or `pretrained`.
       cards: The new card file. Cards may be edited, added, removed and reordered.
       decks: A deck file for the new cards. The default is the agent's decks, fitted to them.
-      board: The default is the run's board, or else `3x3`.
+      board: `3x3`, `4x4` or `6x4`. The default is the run's board, or else `3x3`.
       config: Changes to the options of training, as for `train`.
       minutes: How long to train. The default is 10.
       steps: How many steps to train, in place of `minutes`.

@@ -78,10 +78,10 @@ def balance(
       cards: The card file. The default is the shipped one.
       before: An earlier card file, to show what the change did. It doubles the time.
       decks: The deck file. The default is the shipped decks, fitted to the cards.
-      board: `3x3`, `4x4` or `6x4`. The default is each board that has decks.
-      die: The die rule in force, under which decks and cards are measured.
+      board: `3x3`, `4x4` or `6x4`. The default is each board with decks, at up to 10 minutes each.
+      die: Who adds the die while decks and cards are measured: `first`, `second` or `none`.
       agent: A run, an agent file or `pretrained`, which plays both sides.
-      sims: Its simulations a decision. The time grows with 1 + sims.
+      sims: Its simulations a decision. With 0 the policy plays alone. Time grows with 1 + sims.
       scale: Multiplies the games. Four times as many halve the intervals.
       seed: Fixes the deals.
       out: A new or empty folder. The default is a new one under `runs/`.
