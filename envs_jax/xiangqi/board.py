@@ -141,3 +141,9 @@ class Board:
         points[origin], points[target] = 0, points[origin]
         self.player ^= 1
         return victim
+
+    def after(self, move: Move) -> "Board":
+        """A new board, on which a legal move has been played."""
+        board = Board(self.points, self.player)
+        board.push(*move)
+        return board

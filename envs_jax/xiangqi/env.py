@@ -14,6 +14,7 @@ from envs_jax import svg
 from envs_jax.core import Actions, Env, Observation, Origin, random_action
 from envs_jax.inputs import InputError
 from envs_jax.xiangqi import fen, observation, positions, render, rules, tables
+from envs_jax.xiangqi.notation import iccs
 from envs_jax.xiangqi.observation import ROOK_VALUE
 from envs_jax.xiangqi.state import XiangqiState
 
@@ -98,19 +99,19 @@ class Xiangqi(Env[XiangqiState]):
         They go back to the last capture or to `load`, and 128 plies at most.
         """
         start, moves = positions.rewind(state)
-        return fen.write(start), [positions.iccs(move) for move in moves]
+        return fen.write(start), [iccs(*move) for move in moves]
 
     def move_text(self, state: XiangqiState, actions: Sequence[int]) -> str:
         (action,) = actions
         moves = positions.moves_of(np.asarray(state.pieces), int(state.current_player))
-        return positions.iccs(moves[action])
+        return iccs(*moves[action])
 
     def whole_moves(self, state: XiangqiState) -> dict[str, tuple[int, ...]]:
         if state.terminated:
             return {}
         moves = positions.moves_of(np.asarray(state.pieces), int(state.current_player))
         legal = np.flatnonzero(np.asarray(state.legal)).tolist()
-        return {positions.iccs(moves[action]): (action,) for action in legal}
+        return {iccs(*moves[action]): (action,) for action in legal}
 
     def read_moves(self, state: XiangqiState, moves: Sequence[str]) -> list[tuple[int, ...]]:
         start = np.asarray(state.pieces, np.int32), int(state.current_player)

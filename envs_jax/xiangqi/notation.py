@@ -73,19 +73,19 @@ def iccs(origin: int, target: int) -> str:
     return POINT_NAMES[origin] + POINT_NAMES[target]
 
 
-def read_move(board: Board, text: str, first_rank: int = 0) -> Move:
-    """Finds the one legal move that `text` names, in any notation.
-
-    `first_rank` is the number that coordinates give to Red's back rank.
-    """
-    legal = readings(board, text, first_rank)
+def read_move(board: Board, text: str) -> Move:
+    """Finds the one legal move that `text` names, in any notation."""
+    legal = readings(board, text)
     if len(legal) > 1:
         raise InputError(f"{text} is ambiguous: {' or '.join(iccs(*move) for move in legal)}")
     return legal[0]
 
 
 def readings(board: Board, text: str, first_rank: int = 0) -> list[Move]:
-    """Lists the legal moves that `text` could name. Raises InputError if there is none."""
+    """Lists the legal moves that `text` could name. Raises InputError if there is none.
+
+    `first_rank` is the number that coordinates give to Red's back rank.
+    """
     piece, moves, place, ordinal = _meaning(text, board.player, first_rank)
     points = board.points
     if piece:

@@ -10,6 +10,7 @@ import numpy as np
 from envs_jax.inputs import InputError
 from envs_jax.xiangqi import fen, history, movement, points, tables
 from envs_jax.xiangqi.board import POINT_NAMES, Board, Move, in_check
+from envs_jax.xiangqi.notation import iccs
 from envs_jax.xiangqi.points import FILES, NOWHERE
 from envs_jax.xiangqi.state import XiangqiState
 from envs_jax.xiangqi.tables import KINDS, NUM_ACTIONS, SLOTS
@@ -48,10 +49,6 @@ def moves_of(pieces: np.ndarray, player: int) -> list[Move]:
     return list(zip(_cells(origin, player), _cells(target, player), strict=True))[:NUM_ACTIONS]
 
 
-def iccs(move: Move) -> str:
-    return POINT_NAMES[move[0]] + POINT_NAMES[move[1]]
-
-
 def actions_of(
     pieces: np.ndarray, player: int, moves: Sequence[str], respell: Callable[[str], str]
 ) -> list[tuple[int, ...]]:
@@ -83,7 +80,7 @@ def _actions_by_move(player: int, piece: int) -> dict[str, tuple[int, ...]]:
         target = tables.destination(tables.Slot(*(field[action] for field in SLOTS)), origin)
         inside = (points.file_of(target) < FILES) & (points.rank_of(target) < points.RANKS)
         ends = _cells(origin[inside], player), _cells(target[inside], player)
-        found |= {iccs(move): (action,) for move in zip(*ends, strict=True)}
+        found |= {iccs(*move): (action,) for move in zip(*ends, strict=True)}
     return found
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from envs_jax.yuxi.cards import Board, Card, name_key
-from envs_jax.yuxi.state import END_TURN, EXCHANGE_DEPTH, FIRST_CELL, FIRST_SWAP, YuxiState
+from envs_jax.yuxi.state import END_TURN, EXCHANGE_DEPTH, FIRST_CELL, FIRST_SWAP, Cells, YuxiState
 
 
 def cell_names(board: Board) -> list[str]:
@@ -13,6 +13,12 @@ def cell_names(board: Board) -> list[str]:
     return [
         f"{column}{row + 1}" for row in range(board.rows) for column in "abcdef"[: board.columns]
     ]
+
+
+def cells_by_name(board: Board, state: YuxiState) -> dict[str, Cells]:
+    """Each cell of one position, with plain numbers for its fields."""
+    columns = np.vstack([state.units, state.attributes]).T.tolist()
+    return {name: Cells(*values) for name, values in zip(cell_names(board), columns, strict=True)}
 
 
 def move_text(board: Board, cards: Sequence[Card], state: YuxiState, actions: Sequence[int]) -> str:

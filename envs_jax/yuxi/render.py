@@ -4,12 +4,10 @@ import textwrap
 from collections import Counter
 from collections.abc import Sequence
 
-import numpy as np
-
 from envs_jax import svg
 from envs_jax.yuxi import piles, snapshot
 from envs_jax.yuxi.cards import Card, Weather
-from envs_jax.yuxi.notation import cell_names
+from envs_jax.yuxi.notation import cells_by_name
 from envs_jax.yuxi.rules import Rules
 from envs_jax.yuxi.state import EXCHANGE_DEPTH, QUICK_PLAYS, Cells, YuxiState
 from envs_jax.yuxi.tables import NO_CARD
@@ -30,8 +28,7 @@ def draw(
     page.paragraph(status(rules, state, mover), 14, font_weight="bold")
     summaries = [summary(state, scores, player, f"Player {player}") for player in (0, 1)]
     page.paragraph(summaries[1 - viewer], 13, fill=_CAMP_COLOURS[1 - viewer])
-    cells = [Cells(*values) for values in np.vstack([state.units, state.attributes]).T.tolist()]
-    tiles = [_cell(cards, *pair) for pair in zip(cell_names(rules.board), cells, strict=True)]
+    tiles = [_cell(cards, name, cell) for name, cell in cells_by_name(rules.board, state).items()]
     page.tiles(tiles, rules.board.columns)
     page.paragraph(summaries[viewer], 13, fill=_CAMP_COLOURS[viewer])
 

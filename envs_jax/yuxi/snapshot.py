@@ -12,7 +12,7 @@ import numpy as np
 from envs_jax.inputs import InputError, suggest
 from envs_jax.yuxi.cards import MAX_COUNTER, MAX_POINTS, Card, Deck, Trait, Weather, name_key
 from envs_jax.yuxi.files import retired_cards
-from envs_jax.yuxi.notation import cell_names
+from envs_jax.yuxi.notation import cell_names, cells_by_name
 from envs_jax.yuxi.rules import Rules, die_sign, positions
 from envs_jax.yuxi.state import (
     DIE_FACES,
@@ -51,14 +51,7 @@ def graves(state: YuxiState) -> list[list[int]]:
 def dump(rules: Rules, cards: Sequence[Card], decks: Sequence[Deck], state: YuxiState) -> str:
     """Writes a snapshot, with one line for each unit and each list of cards."""
     state = jax.device_get(state)
-    board = dict(
-        zip(
-            cell_names(rules.board),
-            np.vstack([state.units, state.attributes]).T.tolist(),
-            strict=True,
-        )
-    )
-    cells = {name: Cells(*values) for name, values in board.items()}
+    cells = cells_by_name(rules.board, state)
 
     def names(lists: Iterable[Any]) -> list[list[str]]:
         return [[cards[card].name for card in _cards(pile)] for pile in lists]

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 import envs_jax
 from envs_jax import svg
-from envs_jax.xiangqi import positions, render
+from envs_jax.xiangqi import notation, positions, render
 from experiments import reporting
 from experiments.cuhk.strength.run import ENGINE, VERSIONS
 from experiments.cuhk.versions.run import REWARDS
@@ -49,7 +49,7 @@ def selector_boards(moves: Sequence[str]) -> svg.Svg:
         (title, render.draw(position, 0, None, [c for c in circles if c[2] >= _SHOWN]))
         for title, circles in panels.items()
     ]
-    move = positions.iccs(ends[chosen])
+    move = notation.iccs(*ends[chosen])
     return svg.contact_sheet([*frames, (f"It plays {move}", env.render(env.play(state, move), 0))])
 
 

@@ -152,9 +152,7 @@ def _main_line(start: fen.Position, texts: Sequence[str], first_rank: int) -> tu
             for text in texts[len(moves) :]:
                 move, *others = notation.readings(board, text, first_rank)
                 for other in others:
-                    branch = Board(board.points, board.player)
-                    branch.push(*other)
-                    lines.append((branch, [*moves, notation.iccs(*other)]))
+                    lines.append((board.after(other), [*moves, notation.iccs(*other)]))
                 board.push(*move)
                 moves.append(notation.iccs(*move))
                 if others and len(lines) > _MAX_READINGS:

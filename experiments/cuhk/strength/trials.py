@@ -31,15 +31,10 @@ _PLAYING_ON, _MOST_PLIES, _PROVING = "nodes 500", 80, "nodes 30000"
 def mating_moves(board: Board, moves: int) -> list[Move]:
     """Every move that forces mate within that many, by trying them all. Stalemate loses."""
 
-    def after(board: Board, move: Move) -> Board:
-        child = Board(board.points, board.player)
-        child.push(*move)
-        return child
-
     def winners(board: Board, moves: int) -> Iterator[Move]:
         for move in board.legal_moves():
-            replied = (child := after(board, move)).legal_moves()
-            if all(moves > 1 and any(winners(after(child, r), moves - 1)) for r in replied):
+            replied = (child := board.after(move)).legal_moves()
+            if all(moves > 1 and any(winners(child.after(r), moves - 1)) for r in replied):
                 yield move
 
     return list(winners(board, moves))

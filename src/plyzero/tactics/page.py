@@ -2,20 +2,19 @@
 
 import importlib.util
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 
 import jax
 
-from envs_jax.inputs import InputError, PathLike
+from envs_jax.inputs import InputError
 from envs_jax.tactics import RandomTactics, Record, format_record, maps, notation, render, units
 from envs_jax.tactics.env import FixedTactics, Tactics
+from envs_jax.tactics.problems import map_files
 from envs_jax.tactics.state import TacticsState
 from plyzero.serve.database import Database, StoredGame
 from plyzero.serve.messages import NewGame
 from plyzero.serve.pages import MoveClicks, Page, Picture, Rules, Scene, UserFiles
 
-MAX_MAPS = 1000
 _GENERATED = {"generated 6×6": 6, "generated 8×8": 8}
 _LEGEND = ", ".join(map(" ".join, zip(units.UNIT_LETTERS, units.UNIT_NAMES, strict=True)))
 _fight = jax.jit(units.fight)
@@ -31,10 +30,8 @@ class TacticsPage(Page[Tactics, TacticsState]):
     def __init__(self, files: UserFiles) -> None:
         classical = ("m-uct:sims=200", "monte-carlo") if importlib.util.find_spec("numba") else ()
         self.players = (*classical, "uct", "greedy", "random")
-        if len(found := list(dict.fromkeys(_map_files(files.maps)))) > MAX_MAPS:
-            raise InputError(f"{len(found):,} maps are over the limit, {MAX_MAPS:,}")
         self._maps: dict[str, str] = {}
-        for file in found:
+        for file in dict.fromkeys(map_files(files.maps) if files.maps else ()):
             if file.stem in self._maps.keys() | _GENERATED.keys():
                 raise InputError(f"{file}: another map has the name {file.stem!r}; rename one")
             board = maps.read_map(file)
@@ -87,16 +84,6 @@ class TacticsPage(Page[Tactics, TacticsState]):
 
     def record(self, env: Tactics, game: StoredGame, names: Sequence[str]) -> tuple[str, str]:
         return "sgf", format_record(Record(game.start, game.moves, *names))
-
-
-def _map_files(sources: Sequence[PathLike]) -> Iterator[Path]:
-    for source in (Path(source).expanduser() for source in sources):
-        if not source.is_dir():
-            yield source
-        elif found := sorted(f for f in source.iterdir() if f.suffix.lower() == ".tbsmap"):
-            yield from (file for file in found if not file.name.startswith("."))
-        else:
-            raise InputError(f"{source}: holds no .tbsmap file")
 
 
 @jax.jit

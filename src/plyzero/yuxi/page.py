@@ -69,11 +69,8 @@ class YuxiPage(Page[Yuxi, YuxiState]):
             for piles in (state.hands, state.decks)
         )
         scores, enemy = _scores(env, state).tolist(), 1 - seat
-        columns = np.vstack([state.units, state.attributes]).T.tolist()
-        board = [
-            _cell(env, name, Cells(*values), seat)
-            for name, values in zip(notation.cell_names(env.board), columns, strict=True)
-        ]
+        cells = notation.cells_by_name(env.board, state)
+        board = [_cell(env, name, cell, seat) for name, cell in cells.items()]
         hand = [_card(card, f"hand {card.name}", "own") for card in hands[seat]]
         sections = [
             Section(render.summary(state, scores, enemy, "The agent")),

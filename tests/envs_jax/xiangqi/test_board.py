@@ -3,7 +3,7 @@ import json
 import pytest
 
 from envs_jax.xiangqi import fen
-from envs_jax.xiangqi.board import POINTS, Board, in_check
+from envs_jax.xiangqi.board import POINTS, in_check
 from envs_jax.xiangqi.notation import iccs
 from tests.envs_jax.xiangqi.host_games import STARTS, board_of
 
@@ -11,12 +11,7 @@ from tests.envs_jax.xiangqi.host_games import STARTS, board_of
 def perft(board, depth):
     if depth == 1:
         return sum(1 for _ in board.legal_moves())
-    total = 0
-    for move in board.legal_moves():
-        after = Board(board.points, board.player)
-        after.push(*move)
-        total += perft(after, depth - 1)
-    return total
+    return sum(perft(board.after(move), depth - 1) for move in board.legal_moves())
 
 
 def test_perft_of_the_start():

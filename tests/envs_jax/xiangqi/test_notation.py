@@ -4,7 +4,7 @@ import pytest
 
 from envs_jax import InputError
 from envs_jax.xiangqi import fen
-from envs_jax.xiangqi.notation import iccs, read_move, write_move
+from envs_jax.xiangqi.notation import iccs, read_move, readings, write_move
 from tests.envs_jax.xiangqi.host_games import STARTS, board_of, random_record
 
 TWO_FILES = "3k5/9/2P3P2/2P3P2/9/9/9/9/9/4K4 w"
@@ -55,7 +55,7 @@ def test_other_spellings(start, move, spellings):
 
 
 def test_ranks_may_count_from_one():
-    assert iccs(*read_move(board_of(fen.START), "Cxh10", first_rank=1)) == "h2h9"
+    assert iccs(*readings(board_of(fen.START), "Cxh10", first_rank=1)[0]) == "h2h9"
 
 
 @pytest.mark.parametrize(

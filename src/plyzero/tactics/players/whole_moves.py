@@ -1,7 +1,6 @@
 """Agents that choose a whole unit action with one search, and give it out as two decisions."""
 
 import abc
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import cast
@@ -13,6 +12,7 @@ from jax import Array
 from envs_jax import Env, State
 from envs_jax.tactics.state import NO_UNIT, TacticsState
 from envs_jax.tactics.units import CANNON
+from plyzero import runtime
 from plyzero.agents.base import Agent
 from plyzero.agents.batching import size_of, split_keys, take
 from plyzero.tactics.players.kernel import unpack_move
@@ -78,12 +78,8 @@ def decisions(state: TacticsState, move: int) -> tuple[int, int]:
 
 def on_every_core(search: Callable[..., int], *arguments: Sequence[object]) -> list[int]:
     """Maps a search that releases the GIL over games."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = ThreadPoolExecutor(cores)
-    try:
+    with ThreadPoolExecutor(runtime.cores()) as pool:
         return list(pool.map(search, *arguments))
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _identity(state: TacticsState, unit: int) -> bytes:

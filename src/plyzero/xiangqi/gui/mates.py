@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
-from envs_jax.xiangqi.board import Board, Move, in_check
+from envs_jax.xiangqi.board import Board, in_check
 from envs_jax.xiangqi.notation import read_move
 
 _MOST_PLIES = 20
@@ -56,10 +56,4 @@ class _Prover:
             if self._positions <= 0:
                 raise _SpentError
             self._positions -= 1
-            yield _after(board, move)
-
-
-def _after(board: Board, move: Move) -> Board:
-    after = Board(board.points, board.player)
-    after.push(*move)
-    return after
+            yield board.after(move)
