@@ -95,12 +95,12 @@ def read_decks(
     return tuple(decks[wanted])
 
 
-def deck_boards(path: PathLike, cards: Sequence[Card]) -> list[str]:
-    """Lists the boards that a deck file has decks for."""
+def decks_by_board(path: PathLike, cards: Sequence[Card]) -> dict[str, tuple[Deck, ...]]:
+    """Reads the decks of every board that a deck file has any for."""
     mistakes: list[str] = []
     decks = _decks(path, cards, list(BOARDS), mistakes)
     _raise_first(mistakes)
-    return [board for board in BOARDS if board in decks]
+    return {board: tuple(decks[board]) for board in BOARDS if board in decks}
 
 
 class Survey(NamedTuple):

@@ -32,10 +32,8 @@ class YuxiPage(Page[Yuxi, YuxiState]):
     def __init__(self, given: UserFiles) -> None:
         cards = files.read_cards(given.cards)
         deck_file = Path(given.decks or files.SHIPPED_DECKS).expanduser()
-        self.boards = {
-            board: _settings(files.read_decks(given.decks, cards, board))
-            for board in files.deck_boards(deck_file, cards)
-        }
+        by_board = files.decks_by_board(deck_file, cards)
+        self.boards = {board: _settings(decks) for board, decks in by_board.items()}
         self._files = {"cards": files.card_bytes(given.cards), "decks": deck_file.read_bytes()}
 
     def rules(self, choice: NewGame, database: Database) -> Rules:

@@ -4,13 +4,13 @@ import dataclasses
 import functools
 from collections import defaultdict
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 from rich.progress import Progress
 
 from envs_jax.inputs import InputError, PathLike
 from envs_jax.yuxi import Yuxi, editions, files, writing
-from envs_jax.yuxi.cards import BOARDS, Card, Deck, name_key
+from envs_jax.yuxi.cards import Card, Deck, name_key
 from plyzero.agents.searching import NetworkAgent, load_agent
 from plyzero.common.options import Range, Seed, checked
 from plyzero.common.terminal import progress_bar
@@ -26,6 +26,8 @@ MAX_DECKS = 200
 PAGE = "report.html"
 # For the progress bar, until the true number is known.
 _LIKELY_LOOKS = 60
+_Cards = tuple[Card, ...]
+_Decks = dict[str, tuple[Deck, ...]]  # by board
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,25 +39,6 @@ class BalanceResult:
     tables: dict[str, list[Row]] = dataclasses.field(repr=False)
     #: For each board, the rule in force, the advice and the number of flags, in words.
     summaries: dict[str, str]
-
-
-class _Request(NamedTuple):
-    """What to play."""
-
-    cards: PathLike | None
-    before: PathLike | None
-    decks: PathLike | None
-    board: str | None
-    die: str
-    agent: PathLike
-    sims: int
-    seed: int
-
-
-class _Board(NamedTuple):
-    env: Yuxi
-    before: Yuxi | None
-    agent: NetworkAgent
 
 
 def balance(
@@ -89,19 +72,41 @@ def balance(
     """
     scale = checked(scale, Annotated[float, Range(0.001, 100)], "scale")
     seed = checked(seed, Seed, "seed")
-    request = _Request(cards, before, decks, board, die, agent, sims, seed)
     folder = runs.fresh_path(out, "balance", "choose a new folder")
-    boards, notes = _set_up(request)
-    (folder / "snapshots").mkdir(parents=True)
-    _keep_files(folder, request, boards)
+    new, old = files.read_cards(cards), () if before is None else files.read_cards(before)
+    source, listed = _read_decks(decks, board, new, old)
+    boards = []
+    for name, own in listed.items():  # Everything is checked before any game is played.
+        game = Yuxi(name, die=die)
+        env = game.with_decks(editions.refit(own, source, new), new)
+        earlier = game.with_decks(editions.refit(own, source, old), old) if old else None
+        boards.append((env, earlier, load_agent(agent, env, sims=sims)))
+    fitted = {env.board.name: env.decks for env, _, _ in boards}
 
+    searching = f"{sims} simulations a decision" if sims else "its policy alone"
+    notes = [
+        f"Cards: {_named(cards)} ({len(new)}). Decks: {_named(decks)}.",
+        f"Both sides were played by {agent}, with {searching} and no exchange. "
+        "Another player may rank cards and decks differently.",
+        f"The die rule for decks and cards: {game.rules.die}. Seed: {seed}.",
+    ]
+    if old:
+        notes.insert(1, f"Compared with the cards before: {_named(before)} ({len(old)}).")
+    if replaced := ", ".join(_replaced(listed, source, fitted, new)):
+        notes.append(f"Gone or too rare, and replaced in decks by the most alike: {replaced}.")
+
+    # The snapshots are positions of the game that these two files make.
+    (folder / "snapshots").mkdir(parents=True)
+    write_atomically(folder / "cards.toml", files.card_bytes(cards))
+    write_atomically(folder / "decks.toml", writing.deck_file(fitted, new).encode())
     done = []
     rows: dict[str, list[Row]] = defaultdict(list)
     with progress_bar(progress) as bar:
-        for env, old, player in boards:  # The folder is whole after each.
+        for env, earlier, player in boards:  # The folder is whole after each.
             study = functools.partial(_study, bar, player, Plan.of(env, scale), seed)
             found = study(env, env.board.name)
-            made = tables.tables(found, study(old, f"{env.board.name} before") if old else None)
+            found_before = study(earlier, f"{env.board.name} before") if earlier else None
+            made = tables.tables(found, found_before)
             done.append((found, made))
             for flag in found.flags:
                 write_atomically(folder / found.snapshot_file(flag), flag.snapshot.encode())
@@ -133,62 +138,37 @@ def _study(
     return Findings(played, raised, left_out, f"snapshots/{name}")
 
 
-def _set_up(request: _Request) -> tuple[list[_Board], list[str]]:
-    """Reads and checks everything before any game is played. Also says what will be played."""
-    cards = files.read_cards(request.cards)
-    old = None if request.before is None else files.read_cards(request.before)
-    source, decks = _decks(request, cards, old or ())
-    boards, replaced = [], set()
+def _read_decks(
+    file: PathLike | None, board: str | None, new: _Cards, old: _Cards
+) -> tuple[_Cards, _Decks]:
+    """Returns the cards that the decks are written in, and the decks of each wanted board."""
+    if file is None:
+        source = files.read_cards()
+    else:  # A user's decks may name the cards of either file.
+        current = editions.by_name(new)
+        source = new + tuple(card for card in old if name_key(card.name) not in current)
+    if board is None:
+        decks = files.decks_by_board(file or files.SHIPPED_DECKS, source)
+    else:
+        decks = {Yuxi(board).board.name: files.read_decks(file, source, board)}
     for name, listed in decks.items():
         if not 2 <= len(listed) <= MAX_DECKS:
             raise InputError(
-                f"{request.decks}: has {len(listed)} for {name}, but a report compares "
+                f"{file}: has {len(listed)} for {name}, but a report compares "
                 f"from 2 to {MAX_DECKS} decks"
             )
-        game = Yuxi(name, die=request.die)
-        env = game.with_decks(editions.refit(listed, source, cards), cards)
-        before = game.with_decks(editions.refit(listed, source, old), old) if old else None
-        boards.append(_Board(env, before, load_agent(request.agent, env, sims=request.sims)))
-        for was, now in zip(listed, env.decks, strict=True):
-            kept = [name_key(cards[n].name) for n in now.cards]
+    return source, decks
+
+
+def _replaced(listed: _Decks, source: _Cards, fitted: _Decks, new: _Cards) -> list[str]:
+    """The names of the cards that some deck has fewer copies of, now that it is fitted."""
+    replaced = set()
+    for board in listed:
+        for was, now in zip(listed[board], fitted[board], strict=True):
+            kept = [name_key(new[n].name) for n in now.cards]
             named = [source[n].name for n in was.cards]
             replaced |= {n for n in named if kept.count(name_key(n)) < named.count(n)}
-
-    searching = f"{request.sims} simulations a decision" if request.sims else "its policy alone"
-    notes = [
-        f"Cards: {_named(request.cards)} ({len(cards)}). Decks: {_named(request.decks)}.",
-        f"Both sides were played by {request.agent}, with {searching} and no exchange. "
-        "Another player may rank cards and decks differently.",
-        f"The die rule for decks and cards: {boards[0].env.rules.die}. Seed: {request.seed}.",
-    ]
-    if old is not None:
-        notes.insert(1, f"Compared with the cards before: {_named(request.before)} ({len(old)}).")
-    if replaced:
-        names = ", ".join(sorted(replaced))
-        notes.append(f"Gone or too rare, and replaced in decks by the most alike: {names}.")
-    return boards, notes
-
-
-def _decks(
-    request: _Request, cards: tuple[Card, ...], old: tuple[Card, ...]
-) -> tuple[tuple[Card, ...], dict[str, tuple[Deck, ...]]]:
-    """Returns the cards that the decks are written in, and the decks of each wanted board."""
-    wanted = list(BOARDS) if request.board is None else [Yuxi(request.board).board.name]
-    if request.decks is None:
-        source = files.read_cards()
-    else:  # A user's decks may name the cards of either file.
-        current = editions.by_name(cards)
-        source = cards + tuple(card for card in old if name_key(card.name) not in current)
-        if request.board is None:
-            wanted = files.deck_boards(request.decks, source)
-    return source, {name: files.read_decks(request.decks, source, name) for name in wanted}
-
-
-def _keep_files(folder: Path, request: _Request, boards: list[_Board]) -> None:
-    """The snapshots are positions of the game that these two files make."""
-    write_atomically(folder / "cards.toml", files.card_bytes(request.cards))
-    decks = {board.env.board.name: board.env.decks for board in boards}
-    write_atomically(folder / "decks.toml", writing.deck_file(decks, boards[0].env.cards).encode())
+    return sorted(replaced)
 
 
 def _named(file: PathLike | None) -> str:

@@ -4,7 +4,7 @@ import dataclasses
 import enum
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import flax.linen as nn
 import jax
@@ -197,8 +197,5 @@ def _program(network: nn.Module, config: SearchConfig, lanes: int) -> Callable[.
         first = jnp.arange(lanes), take(starts, slice(lanes)), outcome(starts)
         return jax.lax.while_loop(lambda carry: carry[0].min() < count, move, first)[2]
 
-    specs: dict[str, Any] = {
-        "in_specs": (PartitionSpec(), PartitionSpec(AXIS)),
-        "out_specs": PartitionSpec(AXIS),
-    }
-    return jax.jit(on_each_device(play, make_mesh(jax.local_devices()), **specs))
+    mesh, by_game = make_mesh(jax.local_devices()), PartitionSpec(AXIS)
+    return jax.jit(on_each_device(play, mesh, (PartitionSpec(), by_game), by_game))
