@@ -77,11 +77,7 @@ def _unseen_moves(env: Env) -> list[str]:
     decisive = reads[names == "state.rewards", :count].any(axis=0)
     suspects = reads[:, count] & decisive & ~shown & ~np.isin(names, _PUBLIC)
     # A trace overstates what depends on the action, so the first moves must bear it out.
-    return (
-        [str(name) for name in names[suspects & np.asarray(_vary(env, key))]]
-        if suspects.any()
-        else []
-    )
+    return names[suspects & np.asarray(_vary(env, key))].tolist() if suspects.any() else []
 
 
 @jax.jit

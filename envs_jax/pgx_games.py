@@ -78,11 +78,8 @@ def _resample_kuhn(state: Inner, key: Array) -> Inner:
 
 def _resample_leduc(state: Inner, key: Array) -> Inner:
     """Pgx deals the public card at the start, so it is a secret until the second round."""
-    mover, cards, (public_key, other_key) = (
-        state.current_player,
-        state._cards,
-        jax.random.split(key),
-    )
+    mover, cards = state.current_player, state._cards
+    public_key, other_key = jax.random.split(key)
     left = 2 - jax.nn.one_hot(cards[mover], 3)
     public = jnp.where(state._round > 0, cards[2], jax.random.choice(public_key, 3, p=left / 5))
     other_card = jax.random.choice(other_key, 3, p=(left - jax.nn.one_hot(public, 3)) / 4)

@@ -124,8 +124,7 @@ class FixedTactics(Tactics):
             self.opening_moves = 0  # Random moves would spoil a puzzle.
 
     def init(self, key: Array) -> TacticsState:
-        state: TacticsState = jax.tree.map(jnp.asarray, self.tables)
-        return state
+        return jax.tree.map(jnp.asarray, self.tables)
 
     def origin(self) -> Origin:
         return Origin("tactics", files={"map.tbsmap": self.dump(self.tables)})

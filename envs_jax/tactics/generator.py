@@ -44,7 +44,6 @@ RECIPES = {
 
 
 def family(terrain: Array) -> Array:
-    """The family number of a generated map."""
     return terrain.astype(jnp.int32).sum() // 2 % 8
 
 

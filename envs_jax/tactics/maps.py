@@ -116,7 +116,6 @@ def _open_comment(between: str) -> str:
 
 
 def read_map(path: PathLike) -> Map:
-    """Reads a map file."""
     return parse_map(read_text(path, MAX_FILE_BYTES, ENCODINGS), path)
 
 
@@ -194,7 +193,6 @@ def _units(lines: list[Item], width: int, height: int) -> tuple[Unit, ...]:
 
 
 def format_map(board: Map) -> str:
-    """Writes the text of a map file."""
     red, blue = (sum(unit.team == team for unit in board.units) for team in (0, 1))
     lines = [
         f"SIZEX[{len(board.terrain[0])}];SIZEY[{len(board.terrain)}];",

@@ -28,8 +28,7 @@ class Problem:
 
     @property
     def start(self) -> TacticsState:
-        start: TacticsState = self.env.tables
-        return start
+        return self.env.tables
 
 
 def group_of(name: str) -> str:

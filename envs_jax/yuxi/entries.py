@@ -42,7 +42,6 @@ class Entry:
         self.name = _text(table, "name")
 
     def complain(self, field: str, problem: str) -> None:
-        """Records one mistake."""
         self._mistakes.append(f"{self._place}, {field}: {problem}")
 
     @contextmanager

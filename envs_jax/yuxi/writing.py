@@ -49,7 +49,6 @@ def deck_fields(deck: Deck, board: str, cards: Sequence[Card]) -> Fields:
 
 
 def card_file(cards: Iterable[Card]) -> str:
-    """Writes a card file."""
     return toml("card", map(card_fields, cards))
 
 

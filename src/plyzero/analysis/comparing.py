@@ -77,16 +77,10 @@ def compare(
     if table.unfinished:
         notes.append(f"{table.unfinished} games never ended, and are rated as draws")
     anchor = next((n for n, entrant in enumerate(entrants) if entrant.step is None), 0)
-    elos, scores = ratings.ratings(table.points, anchor), table.scores.tolist()
+    elos = [Estimate(*row) for row in ratings.ratings(table.points, anchor).tolist()]
+    scores = table.scores.tolist()
     rated = tuple(
-        Rating(
-            e.name,
-            e.step,
-            e.seconds,
-            *Estimate(*elos[n].tolist()),
-            scores[n],
-            *table.mean_return(n),
-        )
+        Rating(e.name, e.step, e.seconds, *elos[n], scores[n], *table.mean_return(n))
         for n, e in enumerate(entrants)
     )
     measure: Literal["elo", "reward"] = "reward" if has_stakes(table.returns) else "elo"

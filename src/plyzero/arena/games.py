@@ -211,8 +211,7 @@ def _split(key: Array) -> tuple[Array, ...]:
 @jax.jit
 def _step_one(env: Env, state: State, action: Array, chance: Array, number: Array) -> State:
     key = jax.random.fold_in(jax.random.wrap_key_data(chance), number)
-    after: State = env.step(state, action, key)
-    return after
+    return env.step(state, action, key)
 
 
 @jax.jit

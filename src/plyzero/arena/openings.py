@@ -112,8 +112,7 @@ def _random_moves(
 
 
 def _fingerprints(states: State) -> np.ndarray:
-    fingerprints: np.ndarray = in_batches(_fingerprint_each, batch_size(128), states)
-    return fingerprints
+    return in_batches(_fingerprint_each, batch_size(128), states)
 
 
 _fingerprint_each = jax.jit(jax.vmap(fingerprint))

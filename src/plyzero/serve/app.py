@@ -35,8 +35,7 @@ Number = Annotated[int | None, Query(ge=0)]
 
 
 async def _referee(request: Request) -> Referee:
-    referee: Referee = request.app.state.referee
-    return referee
+    return request.app.state.referee
 
 
 async def _player(token: Token = None) -> str:

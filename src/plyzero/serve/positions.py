@@ -49,8 +49,7 @@ class Positions:
     def __init__(self, pages: Mapping[str, Page], database: Database) -> None:
         self._pages, self._database, self._lock = pages, database, threading.Lock()
         self._envs: dict[tuple[str, str], Env] = {}
-        self._lines: collections.OrderedDict[tuple[str, str], list[Position]]
-        self._lines = collections.OrderedDict()
+        self._lines = collections.OrderedDict[tuple[str, str], list[Position]]()
 
     def env(self, family: str, rules: str) -> Env:
         if (family, rules) not in self._envs:

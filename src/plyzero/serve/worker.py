@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections import deque
+from collections import defaultdict, deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Literal
 
@@ -27,10 +27,7 @@ class AgentWorker:
         self._spec, self._env = spec, env
         self._agent: Agent | None = None
         self._thread = ThreadPoolExecutor(1)
-        self._waiting: dict[Task, deque[tuple[State, Future]]] = {
-            "act": deque(),
-            "analyse": deque(),
-        }
+        self._waiting: dict[Task, deque[tuple[State, Future]]] = defaultdict(deque)
 
     async def ask(self, task: Task, state: State) -> Any:
         """What the agent's method of that name returns, for one game."""

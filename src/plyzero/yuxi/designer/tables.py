@@ -64,7 +64,6 @@ def flat(row: Row) -> Row:
 
 
 def to_csv(rows: Sequence[Row]) -> bytes:
-    """Writes flat rows."""
     return csv_bytes(rows, _FLAG_COLUMNS)
 
 
