@@ -76,7 +76,7 @@ class Yuxi(Env[YuxiState]):
         self.default_files = {
             name: source
             for name, source in sources.items()
-            if not isinstance(source, list) and source != FIRST_EDITION
+            if not isinstance(source, list) and str(source) != FIRST_EDITION
         }
         self._cards_are_default = cards is None
         self.cards = read_cards(cards)

@@ -60,7 +60,7 @@ _OTHER_BOARDS = {
 
 def read_cards(source: Source | None = None) -> tuple[Card, ...]:
     """Reads a card file, by default the shipped one. A card's id is its position."""
-    if source is None or source == FIRST_EDITION:
+    if source is None or str(source) == FIRST_EDITION:
         return _shipped(first_edition=source is not None)
     mistakes: list[str] = []
     cards, _ = _cards(source, mistakes)
@@ -76,7 +76,7 @@ def retired_cards() -> tuple[Card, ...]:
 
 def card_bytes(path: PathLike | None) -> bytes:
     """The content of a card file, for keeping a copy."""
-    if path == FIRST_EDITION:
+    if str(path) == FIRST_EDITION:
         return writing.card_file(read_cards(path)).encode()
     return read_bytes(path or SHIPPED_CARDS, MAX_FILE_BYTES)
 
@@ -123,7 +123,7 @@ def survey(cards_path: PathLike | None, decks_path: PathLike | None) -> Survey:
     mistakes: list[str] = []
     source = SHIPPED_CARDS if cards_path is None else cards_path
     try:
-        if source == FIRST_EDITION:
+        if str(source) == FIRST_EDITION:
             cards = read_cards(source)
         else:
             cards, whole = _cards(source, mistakes)

@@ -1,12 +1,23 @@
 import json
 import random
 import tomllib
+from pathlib import Path
 
+from envs_jax.yuxi import Yuxi, files
 from envs_jax.yuxi.files import SHIPPED_CARDS, SHIPPED_DECKS, read_cards
 from plyzero import yuxi
 from plyzero.cli import main
 
 SHIPPED = SHIPPED_CARDS.read_text(encoding="utf-8")
+
+
+def test_the_first_edition_may_be_named_as_a_path_which_is_how_commands_pass_it(capsys):
+    name = Path("edition-1")
+    assert read_cards(name) == read_cards("edition-1") != read_cards()
+    assert files.card_bytes(name) == files.card_bytes("edition-1")
+    assert "cards" not in Yuxi("3x3", cards=name).default_files
+    main(["yuxi", "check", "edition-1"])
+    assert "No such file" not in capsys.readouterr().err
 
 
 def test_the_shipped_files_have_no_mistakes(capsys):
