@@ -100,7 +100,7 @@ class _Tile:
 
 def _cell(cards: Sequence[Card], name: str, cell: Cells) -> _Tile:
     notes = [name]
-    notes += [Weather(cell.weather).name.lower()] if cell.weather else []
+    notes += [Weather(int(cell.weather)).name.lower()] if cell.weather else []
     notes += ["asleep"] if cell.occupied and cell.asleep else []
     colour = _CAMP_COLOURS[cell.camp] if cell.occupied else "#bbb"
     tile = _Tile(
@@ -108,7 +108,7 @@ def _cell(cards: Sequence[Card], name: str, cell: Cells) -> _Tile:
     )
     if cell.occupied:
         counters = {key: getattr(cell, key) for key in ("armor", "money", "cd", "charge", "rest")}
-        tile.show(cards[cell.card], cell.points, counters, colour)
+        tile.show(cards[int(cell.card)], int(cell.points), counters, colour)
     return tile
 
 

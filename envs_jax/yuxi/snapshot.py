@@ -69,12 +69,12 @@ def dump(rules: Rules, cards: Sequence[Card], decks: Sequence[Deck], state: Yuxi
         "last_turn_passed": bool(state.last_turn_passed),
         "chosen": None if state.chosen == NO_SLOT else hands[mover][state.chosen],
         "units": {
-            name: dict(zip(_UNIT_FIELDS, (cards[cell.card].name, *cell[1:-1]), strict=True))
+            name: dict(zip(_UNIT_FIELDS, (cards[int(cell.card)].name, *cell[1:-1]), strict=True))
             for name, cell in cells.items()
             if cell.occupied
         },
         "weather": {
-            name: Weather(c.weather).name.lower() for name, c in cells.items() if c.weather
+            name: Weather(int(c.weather)).name.lower() for name, c in cells.items() if c.weather
         },
         "hands": hands,
         "decks": names(state.decks),
@@ -98,7 +98,7 @@ def _cards(pile: Any) -> list[int]:
     return [int(card) for card in pile if card != NO_CARD]
 
 
-def _layout(key: str, value: object) -> str:
+def _layout(key: str, value: Any) -> str:
     def line(item: object) -> str:
         return json.dumps(item, ensure_ascii=False)
 

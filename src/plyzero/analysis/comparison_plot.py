@@ -1,15 +1,11 @@
 """The plot of a round robin: strength against training time."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
 from plyzero.analysis.comparison import Comparison
 from plyzero.common import figures
-
-if TYPE_CHECKING:
-    from matplotlib.container import ErrorbarContainer
-    from matplotlib.lines import Line2D
 
 
 def plot(result: Comparison) -> bytes:
@@ -17,7 +13,7 @@ def plot(result: Comparison) -> bytes:
     figure = figures.new(9, 4.8)
     axes = figure.subplots()
     names = list(dict.fromkeys(rating.agent for rating in result.ratings))
-    lines: list[Line2D | ErrorbarContainer] = []
+    lines: list[Any] = []  # Matplotlib's types leave out that a legend takes error bars.
     for number, name in enumerate(names):
         own, colour = [r for r in result.ratings if r.agent == name], f"C{number % 10}"
         mean, low, high = np.transpose([r.estimate(result.measure) for r in own])

@@ -11,10 +11,11 @@ from plyzero import yuxi
 from plyzero.cli.arguments import Agent, File, Folder, Pairs, options_of
 from plyzero.common.options import parse_pairs
 
+_Cards = Positional[File]
 _Board = Annotated[str | None, arg(metavar="BOARD")]
 
 
-def check(cards: Positional[File] = None, decks: File = None, text: bool = False) -> int:
+def check(cards: _Cards = None, decks: File = None, text: bool = False) -> int:
     """List every mistake in a card file and its decks, one a line, on standard error.
 
     Args:
@@ -36,7 +37,7 @@ def check(cards: Positional[File] = None, decks: File = None, text: bool = False
 
 @options_of(
     "plyzero.yuxi:balance",
-    cards=Positional[File],
+    cards=_Cards,
     board=_Board,
     die=Annotated[str, arg(metavar="RULE")],
     agent=Annotated[str, arg(metavar="AGENT")],
