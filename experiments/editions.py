@@ -1,4 +1,4 @@
-"""The games as they were when the published figures were measured."""
+"""The games as they were when the published results were measured."""
 
 from typing import Any
 
@@ -6,5 +6,5 @@ from envs_jax.yuxi.files import FIRST_EDITION
 
 
 def as_published(game: str) -> dict[str, Any]:
-    """A game's options: Yuxi's figures are from the first edition of its cards."""
+    """A game's options: Yuxi's results are from the first edition of its cards."""
     return {"cards": FIRST_EDITION} if game.lower().startswith("yuxi-") else {}

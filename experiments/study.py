@@ -1,18 +1,17 @@
-"""What the reproductions share: where they keep things, and not doing work twice."""
+"""What the reproductions share: their folders, their options, and resuming after a stop."""
 
 import dataclasses
-import json
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import tyro
 
 import plyzero
 from envs_jax import Env, InputError
-from experiments.recording import record
+from experiments.recording import Results, record, recorded
 from plyzero import kits
 from plyzero.agents import pretrained
 from plyzero.agents.specs import AgentLike
@@ -20,7 +19,10 @@ from plyzero.store import agents, tensors
 from plyzero.store.runs import RunFolder
 from plyzero.training.config import configure
 
-SizeName = Literal["smoke", "cpu", "full"]
+# The arguments that the scripts share.
+SizeName = Annotated[Literal["smoke", "cpu", "full"], tyro.conf.arg(help="How much to do.")]
+Out = Annotated[Path | None, tyro.conf.arg(help="A folder for the runs and the results.")]
+Ship = Annotated[bool, tyro.conf.arg(help="Replace the package's weights with these.")]
 #: Settings were tried on other seeds.
 MATCH_SEED = 1
 
@@ -32,11 +34,11 @@ class Paper:
     folder: Path
 
     def pinned(self, *changes: dict[str, Any]) -> plyzero.TrainConfig:
-        """The options of `options.toml`, which names every one, with changes."""
+        """The options of `options.toml`, with changes. No preset reaches it, nor its algorithm."""
         return configure(plyzero.TrainConfig(), self.folder / "options.toml", *changes)
 
     def study(self, part: str, size: SizeName, out: Path | None) -> "Study":
-        """Without `out`, runs go in `runs/PAPER/SIZE`, and `cpu` figures are the published ones."""
+        """Without `out`, runs go in `runs/PAPER/SIZE`, and `cpu` results are the published ones."""
         folder = out or Path("runs", self.folder.name, size)
         results = self.folder / "results" if out is None and size == "cpu" else folder
         results.mkdir(parents=True, exist_ok=True)
@@ -44,45 +46,42 @@ class Paper:
 
     def results(
         self, rerun: SizeName | None, main: Callable[..., None], *files: str | None
-    ) -> dict[str, Any]:
-        """For a notebook: the published figures, or those that `main` makes at the size `rerun`."""
+    ) -> Results:
+        """For a notebook: the published results, or those that `main` makes at the size `rerun`."""
         if rerun is None:
             return self.read()
         out = Path("runs", self.folder.name, f"{rerun}-again")
         main(rerun, *(None if file is None else Path(file).expanduser() for file in files), out)
         return self.read(out)
 
-    def read(self, out: Path | None = None) -> dict[str, Any]:
-        """The figures of each part: the published ones, or those in `out`."""
-        files = (out or self.folder / "results").glob("*.json")
-        return {file.stem: json.loads(file.read_text(encoding="utf-8")) for file in files}
+    def read(self, out: Path | None = None) -> Results:
+        """The results of each part: the published ones, or those in `out`."""
+        return {
+            file.stem: recorded(file) for file in (out or self.folder / "results").glob("*.json")
+        }
 
 
 @dataclasses.dataclass(frozen=True)
 class Study:
-    """One part at one size. A figure on record, or a step in a run folder, is not made again."""
+    """One part at one size. A result on record, or a step in a run folder, is not made again."""
 
     results: Path
     runs: Path
 
-    def figures(
-        self, name: str, measure: Callable[..., dict[str, Any]], *job: Any
-    ) -> dict[str, Any]:
-        """Measures, unless that is on record. The seconds include any training that it set off."""
-        known = json.loads(self.results.read_text()) if self.results.exists() else {}
-        if name not in known:
+    def measure(self, name: str, function: Callable[..., Results], *arguments: object) -> Results:
+        """Records what a function returns, with its seconds, unless that is already on record."""
+        if name not in recorded(self.results):
             began = time.monotonic()
-            known[name] = measure(*job) | {"seconds": round(time.monotonic() - began)}
-            record(self.results, name, known[name])
-        figures: dict[str, Any] = known[name]
-        return figures
+            measured = function(*arguments)
+            record(self.results, name, measured | {"seconds": round(time.monotonic() - began)})
+        return recorded(self.results)[name]
 
     def check_runs(self) -> None:
-        """Refuses to put new weights under figures that were measured with others."""
+        """Refuses to put new weights under results that were measured with others."""
         if self.results.exists() and not self.runs.exists():
             raise InputError(
                 f"{self.results}: its runs are not in {self.runs}. "
-                "Give --out a new folder, or delete that file to replace its figures."
+                "Give --out a new folder, or delete that file to replace its results."
             )
 
     def train(
@@ -101,14 +100,16 @@ class Study:
 
 def play(
     env: Env, agent: AgentLike, opponent: AgentLike, games: int, opening_moves: int = 0
-) -> dict[str, Any]:
-    """A match, for the record."""
-    options: dict[str, Any] = {"games": games, "seed": MATCH_SEED, "opening_moves": opening_moves}
-    return {"seed": MATCH_SEED} | plyzero.match(env, agent, opponent, **options).to_dict()
+) -> Results:
+    """Plays a match with the seed that is kept for results."""
+    match = plyzero.match(
+        env, agent, opponent, games=games, seed=MATCH_SEED, opening_moves=opening_moves
+    )
+    return {"seed": MATCH_SEED} | match.to_dict()
 
 
-def history(run: plyzero.Run, *names: str) -> dict[str, Any]:
-    """What a run cost, and some 50 points of the named figures of its log."""
+def history(run: plyzero.Run, *names: str) -> Results:
+    """What a run cost, and some 50 points of the named metrics of its log."""
     log = run.metrics()
     totals = {name: round(log[-1][name]) for name in ("step", "games", "positions")}
     spent = sum(entry["selfplay_seconds"] + entry["learner_seconds"] for entry in log)
@@ -135,7 +136,7 @@ def command(main: Callable[..., None]) -> None:
         sys.exit(f"error: {error}")
 
 
-def ship(run: RunFolder, env: Env, **search: Any) -> None:
+def ship(run: RunFolder, env: Env, **search: object) -> None:
     """Makes a run's agent the package's `pretrained` one, with these options of search changed."""
     arrays, header = tensors.load(run.agent_file, "agent", agents.FORMAT_VERSION)
     header["search"] |= search

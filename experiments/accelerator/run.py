@@ -98,7 +98,7 @@ def main(
     for part in parts:
         for game in games or SIZES[size].games:
             try:
-                results.figures(f"{part}, {game}", _PARTS[part], game, SIZES[size])
+                results.measure(f"{part}, {game}", _PARTS[part], game, SIZES[size])
             except Exception:
                 traceback.print_exc()
                 failed.append(f"{part} for {game}")

@@ -1,17 +1,18 @@
 """How often a policy picks the master's move in games that it never saw."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
 import envs_jax
+from envs_jax import State
 from experiments.cuhk.teacher import boards
+from experiments.recording import Results
 from plyzero.arena import statistics
 from plyzero.store.datasets import Dataset, Game
 from plyzero.training.recorded import RecordedGames
 
-_AT_ONCE = 16_384
+_CHUNK = 16_384
 
 
 class HeldOut:
@@ -25,11 +26,11 @@ class HeldOut:
         known = set(keys).intersection(key for game in training for key in _keys(game))
         self._new = np.array([key not in known for key in keys])
 
-    def accuracy(self, choose: Callable[[Any], np.ndarray]) -> dict[str, Any]:
+    def accuracy(self, choose: Callable[[State], np.ndarray]) -> Results:
         """`choose` gives an action for each of a batch of states."""
         parts, games = [], self._games
-        for first in range(0, len(games), _AT_ONCE):
-            seen = games.positions(np.arange(first, min(first + _AT_ONCE, len(games))))
+        for first in range(0, len(games), _CHUNK):
+            seen = games.positions(np.arange(first, min(first + _CHUNK, len(games))))
             parts.append(choose(seen.state) == seen.action)
         hits, new = np.concatenate(parts), self._new
         return {

@@ -61,13 +61,11 @@ class Data:
             raise InputError("give --records, a folder of master games")
 
         def make(teacher: Teacher) -> Dataset:
-            luck, games = random.Random(0), []
-            for _ in range(_OWN_GAMES):
-                game = lessons.play(teacher, luck, board_of(fen.START), "nodes 100", 120)
-                games.append(Game(*game[:3]))
+            rng, starts = random.Random(0), (board_of(fen.START) for _ in range(_OWN_GAMES))
+            games = [Game(*lessons.play(teacher, rng, s, "nodes 100", 120)[:3]) for s in starts]
             return Dataset("xiangqi", games[4:], games[:2], games[2:4])
 
-        return self._kept("masters", make)
+        return self._cached("masters", make)
 
     @functools.cached_property
     def labelled(self) -> Path:
@@ -81,10 +79,10 @@ class Data:
                 games = getattr(masters, split)
                 games = random.Random(0).sample(games, min(count, len(games)))
                 made = (lessons.labelled(teacher, game, LABEL_LIMIT) for game in games)
-                splits.append(_watched(made, len(games), f"Labelling {split}"))
+                splits.append(_with_progress(made, len(games), f"Labelling {split}"))
             return Dataset("xiangqi", splits[0], splits[1], splits[2])
 
-        return self._kept("labelled", make)
+        return self._cached("labelled", make)
 
     @functools.cached_property
     def taught(self) -> Path:
@@ -93,25 +91,25 @@ class Data:
 
         def make(teacher: Teacher) -> Dataset:
             labelled, masters = datasets.load(source), datasets.load(masters_file).train
-            luck, limit = random.Random(0), size.game_limit
-            played = (lessons.played_on(teacher, luck, masters, limit) for _ in range(size.games))
-            games = _watched(played, size.games, "Playing on")
-            played = (lessons.ending(teacher, luck, size.ending_limit) for _ in range(size.endings))
-            games += _watched(played, size.endings, "Playing endings")
+            rng, limit = random.Random(0), size.game_limit
+            played = (lessons.played_on(teacher, rng, masters, limit) for _ in range(size.games))
+            games = _with_progress(played, size.games, "Playing on")
+            played = (lessons.ending(teacher, rng, size.ending_limit) for _ in range(size.endings))
+            games += _with_progress(played, size.endings, "Playing endings")
             return dataclasses.replace(labelled, train=[*labelled.train, *games])
 
-        return self._kept("taught", make)
+        return self._cached("taught", make)
 
     def _path(self, name: str) -> Path:
         return PAPER.study("data", self.size, self.out).runs / f"{name}.jsonl.gz"
 
-    def _kept(self, name: str, make: Callable[[Teacher], Dataset]) -> Path:
+    def _cached(self, name: str, make: Callable[[Teacher], Dataset]) -> Path:
         if not (path := self._path(name)).exists():
             with Teacher() as teacher:
                 datasets.save(path, make(teacher))
         return path
 
 
-def _watched(games: Iterable[Game], count: int, title: str) -> list[Game]:
+def _with_progress(games: Iterable[Game], count: int, title: str) -> list[Game]:
     with progress_bar(True) as bar:
         return [game for game in bar.track(games, count, description=title) if game.moves]

@@ -1,8 +1,7 @@
-"""The notebook's boards, plots and tables. Each verdict is worked out from the figures."""
+"""The notebook's boards, plots and tables. Each verdict is worked out from the results."""
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 import numpy as np
@@ -14,13 +13,24 @@ from envs_jax.xiangqi import notation, positions, render
 from experiments import reporting
 from experiments.cuhk.strength.run import ENGINE, VERSIONS
 from experiments.cuhk.versions.run import REWARDS
-from experiments.reporting import Interval, Markdown, counts, percent, points, score, table, verdict
+from experiments.recording import Results
+from experiments.reporting import (
+    Markdown,
+    counts,
+    interval,
+    named,
+    over_seeds,
+    percent,
+    points,
+    stored,
+    table,
+    verdict,
+)
 from plyzero.agents.batching import take
-from plyzero.arena import statistics
+from plyzero.arena.statistics import Estimate
 from plyzero.xiangqi.players.cuhk import players, selection
 from plyzero.xiangqi.players.cuhk.boards import OWNS, Board
 
-Results = dict[str, Any]
 _GREEN, _RED, _SHOWN = "#12803a", "#d6007e", 0.02
 
 
@@ -73,18 +83,21 @@ def training_plots(results: Results) -> Figure:
 def evaluation_errors(results: Results) -> Markdown:
     errors = results["versions"]["evaluator"]["test"]
     names = {"network": "The evaluation network", "material": "Material alone", "zero": "Always 0"}
-    rows = [[label, _plain(errors[name])] for name, label in names.items()]
-    return table(
-        ["Estimate", f"Mean absolute error on {errors['positions']:,} held-out positions"], rows
-    )
+    rows = [[label, interval(stored(errors[name]))] for name, label in names.items()]
+    title = f"Mean absolute error on {errors['positions']:,} held-out positions"
+    return table(["Estimate", title], rows)
+
+
+def stages(results: Results) -> Markdown:
+    return reporting.stages(results["player"], ["masters", "taught"])
 
 
 def accuracy_curve(results: Results) -> Figure:
     figure, earlier = Figure(figsize=(7, 3.2), layout="constrained"), 0
-    axes, runs = figure.subplots(), {n: r for n, r in results["player"].items() if "curves" in r}
+    axes, runs = figure.subplots(), named(results["player"], "training, ")
     for name, run in sorted(runs.items()):
         seen, accuracy = np.transpose(run["curves"]["validation_accuracy"])
-        axes.plot((earlier + seen) / 1e6, 100 * accuracy, marker=".", label=name.split()[-1])
+        axes.plot((earlier + seen) / 1e6, 100 * accuracy, marker=".", label=name)
         earlier += run["positions"]
     axes.set(xlabel="positions learned from, millions", ylabel="master's move picked, %")
     axes.set_title("Our policy, on each stage's sample of validation games")
@@ -95,23 +108,18 @@ def accuracy_curve(results: Results) -> Figure:
 def accuracies(results: Results) -> Markdown:
     policies = {"`cuhk-001`": results["versions"]["001"], "Ours": results["player"]["accuracy"]}
     rows = [
-        [name, *(f"{percent(a[k])} of {a[k]['positions']:,}" for k in ("all", "new"))]
+        [name, *(f"{percent(stored(a[k]))} of {a[k]['positions']:,}" for k in ("all", "new"))]
         for name, a in policies.items()
     ]
-    return table(
-        ["Picks the master's move", "All held-out positions", "Those in no training game"], rows
-    )
+    return table(["Picks the master's move", "All positions", "Those in no training game"], rows)
 
 
 def matches(results: Results) -> Markdown:
     played = {n: m for n, m in results["strength"].items() if " against " in n}
-    played |= {
-        f"stage {n.split()[-1]} against the one before, at {m['sims']} simulations": m
-        for n, m in results["player"].items()
-        if n.startswith("gate")
-    }
+    for stage, gate in named(results["player"], "gate, ").items():
+        played[f"stage {stage} against the one before, at {gate['sims']} simulations"] = gate
     rows = [
-        [name, counts(m), percent(score(m)), m.get("nodes_a_move", "")]
+        [name, counts(m), percent(stored(m)), m.get("nodes_a_move", "")]
         for name, m in played.items()
     ]
     return table(["Match", "Wins-draws-losses", "Score", "Nodes searched a move"], rows)
@@ -121,7 +129,7 @@ def technique(results: Results) -> Markdown:
     rows = []
     for test in (results["strength"][name] for name in ("mates", "endings")):
         rows += [[name, f"{done} of {total}"] for name, (done, total) in test["groups"].items()]
-        rows.append([f"**all {test['total']}**", f"**{percent(test)}**"])
+        rows.append([f"**all {test['total']}**", f"**{percent(stored(test))}**"])
     return table(["Test", "Our player succeeds"], rows)
 
 
@@ -136,15 +144,11 @@ def rating_plot(results: Results) -> Figure:
 def rating_table(results: Results) -> Markdown:
     robin = results["strength"]["round robin"]
     games = robin["games_a_meeting"] * (len(robin["players"]) - 1)
-    rows = [
-        [
-            f"`{name}`",
-            "{mean:+.0f} ({low:+.0f} to {high:+.0f})".format(**elo),
-            f"{sum(robin['players'][name]['points']):g} of {games}",
-            robin["players"][name].get("nodes_a_move", ""),
-        ]
-        for name, elo in _elos(results).items()
-    ]
+    rows = []
+    for name, elo in _elos(results).items():
+        player = robin["players"][name]
+        won = f"{sum(player['points']):g} of {games}"
+        rows.append([f"`{name}`", interval(elo, "+.0f"), won, player.get("nodes_a_move", "")])
     return table(["Player", "Elo", "Points", "Nodes searched a move"], rows)
 
 
@@ -152,9 +156,7 @@ def level_nodes(results: Results) -> Markdown:
     """Where our strongest budget falls on the engine's ladder, by the logarithm of the nodes."""
     elos = _elos(results)
     ours = next(name for name in elos if name.startswith("plyzero"))
-    ladder = [
-        (elo["mean"], int(name.split("=")[1])) for name, elo in elos.items() if "nodes=" in name
-    ]
+    ladder = [(elo.mean, int(nodes)) for nodes, elo in named(elos, "engine:nodes=").items()]
     rungs, nodes = np.transpose(sorted(ladder))
 
     def level(elo: float) -> str:
@@ -162,10 +164,8 @@ def level_nodes(results: Results) -> Markdown:
             return f"under {nodes[0]:,.0f}" if elo < rungs[0] else f"over {nodes[-1]:,.0f}"
         return f"{round(np.exp(np.interp(elo, rungs, np.log(nodes))), -2):,.0f}"
 
-    mean, low, high = (level(elos[ours][end]) for end in ("mean", "low", "high"))
-    return Markdown(
-        f"`{ours}` is level with the engine at **about {mean} nodes** ({low} to {high})."
-    )
+    mean, low, high = map(level, elos[ours])
+    return Markdown(f"`{ours}` is level with the engine at about {mean} nodes ({low} to {high}).")
 
 
 def verdicts(results: Results) -> Markdown:
@@ -174,51 +174,40 @@ def verdicts(results: Results) -> Markdown:
     for earlier, later in itertools.pairwise(VERSIONS):
         if match := results["strength"].get(f"{later} against {earlier}"):
             claim = f"Version {later.removeprefix('cuhk-')} beats {earlier.removeprefix('cuhk-')}"
-            rows.append((claim, percent(score(match)), verdict(score(match), 0.5)))
+            rows.append((claim, percent(stored(match)), verdict(stored(match), 0.5)))
     plain, negative = ([run["score"] for run in _runs(results, method)] for method in REWARDS)
-    if len(plain) > 1:
-        gain, worse = (statistics.mean(scores).to_dict() for scores in (plain, negative))
-        harm = statistics.difference(plain, negative).to_dict()
-        figures = f"{percent(worse)} against 001; leaving it out adds {points(harm)}"
-        rows.append(
-            (
-                "Imitating winners improves the selectors",
-                f"{percent(gain)} against 001, over {len(plain)} seeds",
-                verdict(gain, 0.5),
-            )
-        )
-        rows.append(
-            (
-                "Negative reward does not work (we take that as worse than none)",
-                figures,
-                verdict(harm, 0),
-            )
-        )
-    error = results["versions"]["evaluator"]["test"]["network"]
-    at_most = {"mean": -error["mean"], "low": -error["high"], "high": -error["low"]}
-    rows.append(
-        ("The evaluation network's loss falls to about 20", _plain(error), verdict(at_most, -20))
-    )
-    rows.append(
+    gain, harm = over_seeds(plain), over_seeds(plain, negative)
+    error = stored(results["versions"]["evaluator"]["test"]["network"])
+    rows += [
+        (
+            "Imitating winners improves the selectors",
+            f"{percent(gain)} against 001, over {len(plain)} seeds",
+            verdict(gain, 0.5),
+        ),
+        (
+            "Negative reward does not work (we take that as worse than none)",
+            f"{percent(over_seeds(negative))} against 001; leaving it out adds {points(harm)}",
+            verdict(harm, 0),
+        ),
+        (
+            "The evaluation network's loss falls to about 20",
+            interval(error),
+            verdict(Estimate(-error.mean, -error.high, -error.low), -20),
+        ),
         (
             "It wins 76% of its games, and can compete with ordinary people",
             "None",
             "Cannot be repeated: those were 25 games against amateurs",
-        )
-    )
-    return table(["The slides' claim", "Our figure (95% interval)", "Verdict"], rows)
+        ),
+    ]
+    return table(["The slides' claim", "Our result (95% interval)", "Verdict"], rows)
 
 
-def _runs(results: Results, method: str) -> list[dict[str, Any]]:
-    return [run for name, run in results["versions"].items() if name.startswith(method)]
+def _runs(results: Results, method: str) -> list[Results]:
+    return list(named(results["versions"], method).values())
 
 
-def _elos(results: Results) -> dict[str, Interval]:
+def _elos(results: Results) -> dict[str, Estimate]:
     """The strongest first."""
     rated = results["strength"]["round robin"]["players"]
-    order = sorted(rated, key=lambda name: -rated[name]["elo"][0])
-    return {n: dict(zip(("mean", "low", "high"), rated[n]["elo"], strict=True)) for n in order}
-
-
-def _plain(figure: Interval) -> str:
-    return "{mean:.1f} ({low:.1f} to {high:.1f})".format(**figure)
+    return {n: Estimate(*rated[n]["elo"]) for n in sorted(rated, key=lambda n: -rated[n]["elo"][0])}

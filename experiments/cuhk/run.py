@@ -3,22 +3,15 @@
 `python -m experiments.cuhk.run cpu --records FOLDER --out runs/again`
 """
 
-from pathlib import Path
-
+from experiments.cuhk import Records
 from experiments.cuhk.player import run as player
 from experiments.cuhk.strength import run as strength
 from experiments.cuhk.versions import run as versions
-from experiments.study import SizeName, command
+from experiments.study import Out, SizeName, command
 
 
-def main(size: SizeName, /, records: Path | None = None, out: Path | None = None) -> None:
-    """Runs all three parts.
-
-    Args:
-      size: How much to do.
-      records: Your folder of master games. Only `smoke` can do without.
-      out: A folder for the runs and the figures.
-    """
+def main(size: SizeName, /, records: Records = None, out: Out = None) -> None:
+    """Runs all three parts."""
     for part in versions, player, strength:
         part.main(size, records, out)
 

@@ -15,7 +15,7 @@ MATE = 100_000
 _POINTS = {name: point for point, name in enumerate(POINT_NAMES)}
 
 
-class Verdict(NamedTuple):
+class Analysis(NamedTuple):
     """What the engine makes of a position."""
 
     score: int  # for the mover, in its centipawns
@@ -40,14 +40,14 @@ class Teacher:
     def __exit__(self, *failure: object) -> None:
         self._engine.communicate("quit\n")
 
-    def judge(self, board: Board, limit: str) -> Verdict:
+    def analyse(self, board: Board, limit: str) -> Analysis:
         """Searches a position. `limit` is as in `depth 1` or `nodes 300`."""
         lines = self._ask(f"position fen {fen_of(board)}\ngo {limit}", "bestmove", "nobestmove")
         words = next(line for line in reversed(lines) if " score " in line).split()
         unit, amount = words[words.index("score") + 1], int(words[words.index("score") + 2])
         score = amount if unit == "cp" else (MATE - amount if amount > 0 else -MATE - amount)
         best = "".join(lines[-1].split()[1:2])
-        return Verdict(score, move_of(best) if best[:2] in _POINTS else None)
+        return Analysis(score, move_of(best) if best[:2] in _POINTS else None)
 
     def _ask(self, question: str, *endings: str) -> list[str]:
         assert self._engine.stdin and self._engine.stdout

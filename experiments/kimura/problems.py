@@ -4,13 +4,14 @@
 """
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import plyzero
 from envs_jax.tactics.problems import SHIPPED_PROBLEMS, map_files
-from experiments.kimura import PAPER
+from experiments.kimura import PAPER, Maps
 from experiments.kimura.best import run as best
-from experiments.study import MATCH_SEED, SizeName, command
+from experiments.recording import Results
+from experiments.study import MATCH_SEED, Out, SizeName, command
 
 OURS = "plyzero"
 # The best of four rules on the shipped problems, with seed 0. None was tried on the original ones.
@@ -38,31 +39,22 @@ SIZES = {
 }
 
 
-def main(
-    size: SizeName, /, maps: Path | None = None, out: Path | None = None, older_only: bool = False
-) -> None:
-    """Writes `problems.json`.
-
-    Args:
-      size: How much to do.
-      maps: Your copy of TUBSTAP's maps, with the original problems in `benchmark`.
-      out: A folder for the runs and the figures.
-      older_only: Leave out our agent, which is otherwise trained first if need be.
-    """
+def main(size: SizeName, /, maps: Maps = None, out: Out = None) -> None:
+    """Writes `problems.json`. Our agent is trained first if need be."""
     chosen, study = SIZES[size], PAPER.study("problems", size, out)
     folders = {"shipped": SHIPPED_PROBLEMS} | ({"original": maps / "benchmark"} if maps else {})
     sets = {name: map_files([folder])[:: chosen.every] for name, folder in folders.items()}
 
-    def score(agent: str, files: list[Path]) -> dict[str, Any]:
+    def score(agent: str, files: list[Path]) -> Results:
         if agent == OURS:
             agent = f"{best.train(size, out, 'tactics-8x8')}:sims={best.SIZES[size].sims},{_SEARCH}"
         result = plyzero.tactics.problems(agent, maps=files, games=chosen.games, seed=MATCH_SEED)
         rows = {m.name: [m.goal, m.solved, m.wins, m.draws, m.losses] for m in result.maps}
         return {"seed": MATCH_SEED, "columns": "goal solved wins draws losses", "maps": rows}
 
-    for agent in chosen.older if older_only else (*chosen.older, OURS):
+    for agent in *chosen.older, OURS:
         for name, files in sets.items():
-            study.figures(f"{name}, {agent}", score, agent, files)
+            study.measure(f"{name}, {agent}", score, agent, files)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,8 @@
-"""The notebook's boards, plots and tables. Each verdict is worked out from the figures."""
+"""The notebook's boards, plots and tables. Each verdict is worked out from the results."""
 
 import itertools
 from collections import Counter
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -13,21 +12,36 @@ import plyzero
 from envs_jax import svg
 from envs_jax.tactics.problems import GROUPS, SHIPPED_PROBLEMS, group_of
 from experiments import reporting
+from experiments.kimura.best.run import STAGES
 from experiments.kimura.problems import APART
 from experiments.kimura.pv_mcts import maps as pv_maps
 from experiments.kimura.pv_mcts.run import VARIANTS
 from experiments.kimura.recurrent.game import CELLS
-from experiments.reporting import Interval, Markdown, counts, percent, points, score, table, verdict
+from experiments.recording import Results
+from experiments.reporting import (
+    Claim,
+    Markdown,
+    counts,
+    interval,
+    named,
+    over_seeds,
+    percent,
+    points,
+    stored,
+    table,
+    verdict,
+)
 from plyzero.arena import statistics
+from plyzero.arena.statistics import Estimate
 
-Results = dict[str, Any]
 _METHODS = {"profit_sharing": "Profit Sharing", "dqn": "DQN"}
+_MEASURES = {"greedy": "Playing greedily", "exploring": "While exploring"}
 _UNMEASURED = "not measured"
 
 
 def problem_boards() -> svg.Svg:
     """A problem of each group."""
-    return _sheet({f"{g}": sorted(SHIPPED_PROBLEMS.glob(f"{g}*"))[2] for g in GROUPS})
+    return _sheet({g: sorted(SHIPPED_PROBLEMS.glob(f"{g}*"))[2] for g in GROUPS})
 
 
 def pv_mcts_boards() -> svg.Svg:
@@ -35,10 +49,10 @@ def pv_mcts_boards() -> svg.Svg:
     return _sheet({f"{file.parent.name} {file.stem}": file for file in files})
 
 
-def sample_game(sims: int = 0) -> svg.Svg:
-    """The shipped agent, as Red, against `greedy` on a held-out map."""
+def sample_game() -> svg.Svg:
+    """The shipped policy, as Red, against `greedy` on a held-out map."""
     env = envs_jax.make("tactics-8x8", split="test")
-    (game,) = plyzero.match(env, f"pretrained:sims={sims}", "greedy", games=1).games
+    (game,) = plyzero.match(env, "pretrained:sims=0", "greedy", games=1).games
     states = [game.start, *(state for _, state in game.replay(env))]
     shown = np.linspace(0, len(states) - 1, 4).round().astype(int)
     return svg.contact_sheet([(f"after {n} moves", env.render(states[n])) for n in shown])
@@ -50,13 +64,8 @@ def problems(results: Results, collection: str) -> Markdown:
     rows = []
     for name, maps in agents.items():
         solved, total = (Counter(group_of(m) for m in maps if maps[m] or every) for every in (0, 1))
-        rows.append(
-            [
-                name,
-                *(f"{solved[g]}/{total[g]}" for g in GROUPS),
-                f"**{solved.total()}/{len(maps)}**",
-            ]
-        )
+        groups = (f"{solved[g]}/{total[g]}" for g in GROUPS)
+        rows.append([name, *groups, f"**{solved.total()}/{len(maps)}**"])
     return table(["Agent", *GROUPS, "All"], rows)
 
 
@@ -76,27 +85,34 @@ def problems_by_map(results: Results, apart: bool) -> Markdown:
 
 def recurrent_curves(results: Results) -> Figure:
     figure = Figure(figsize=(10, 3.4), layout="constrained")
-    for axes, measure in zip(
-        figure.subplots(1, 2, sharey=True), ("greedy", "exploring"), strict=True
-    ):
+    for axes, measure in zip(figure.subplots(1, 2, sharey=True), _MEASURES, strict=True):
         for colour, (method, label) in enumerate(_METHODS.items()):
-            curves = [
-                run["curve"] for run in results["recurrent"].values() if run.get("method") == method
-            ]
+            curves = [run["curve"] for run in _runs(results, method)]
             steps, rates = (np.array([c[name] for c in curves]) for name in ("steps", measure))
             axes.plot(steps.T, 100 * rates.T, color=f"C{colour}", alpha=0.3, linewidth=1)
             axes.plot(steps.mean(0), 100 * rates.mean(0), color=f"C{colour}", label=label)
         axes.axhspan(20, 30, color="grey", alpha=0.2, label="the thesis's Profit Sharing")
-        title = "Playing greedily" if measure == "greedy" else "While exploring"
-        axes.set(title=f"{title}: each seed, and the mean", xlabel="Red's moves", ylim=(0, 100))
+        title = f"{_MEASURES[measure]}: each seed, and the mean"
+        axes.set(title=title, xlabel="Red's moves", ylim=(0, 100))
     figure.axes[0].set_ylabel("episodes won, %")
     figure.axes[1].legend(loc="upper left")
     return figure
 
 
+def recurrent_rates(results: Results) -> Markdown:
+    """The episodes won at the end of training, with intervals over the seeds."""
+    rows = [
+        [label, *(percent(over_seeds(_final(results, method, m))) for m in _MEASURES)]
+        for method, label in (_METHODS | {"dqn_uniform_replay": "DQN, uniform replay"}).items()
+        if _runs(results, method)
+    ]
+    rows.append(["Random play", "", f"{results['recurrent']['random']['all']:.1%}"])
+    return table(["Episodes won", *_MEASURES.values()], rows)
+
+
 def pv_mcts_matches(results: Results) -> Markdown:
     rows = [
-        [name.split()[0], f"`{m['opponent']}`", counts(m), percent(_wins(m)), percent(score(m))]
+        [name.split()[0], f"`{m['opponent']}`", counts(m), percent(_wins(m)), percent(stored(m))]
         for name, m in results["pv_mcts"].items()
         if " maps, " in name
     ]
@@ -113,16 +129,24 @@ def pv_mcts_plots(results: Results) -> Figure:
     variants = {name: scores for name in VARIANTS if (scores := _variant(results, name))}
     for row, scores in enumerate(variants.values()):
         right.plot(100 * np.array(scores), [row] * len(scores), "x", color="C1")
-    reporting.draw_intervals(
-        right, {n: statistics.mean(s).to_dict() for n, s in variants.items() if len(s) > 1}, 100
-    )
+    reporting.draw_intervals(right, {name: over_seeds(s) for name, s in variants.items()}, 100)
     right.set(title="Short runs: seeds, mean and 95% interval", xlabel="score, %", xlim=(0, 100))
     return figure
 
 
+def pv_mcts_variants(results: Results) -> Markdown:
+    (first, base), *others = ((name, _variant(results, name)) for name in VARIANTS)
+    rows = [[n, percent(over_seeds(s)), points(over_seeds(s, base))] for n, s in others if s]
+    return table(["Variant", "Score", "Change"], [[first, percent(over_seeds(base)), ""], *rows])
+
+
+def stages(results: Results) -> Markdown:
+    return reporting.stages(results["best"], STAGES)
+
+
 def best_matches(results: Results) -> Markdown:
     rows = [
-        [f"`{game}`", f"`{m['opponent']}`", *map(counts, m["by_seat"]), percent(score(m))]
+        [f"`{game}`", f"`{m['opponent']}`", *map(counts, m["by_seat"]), percent(stored(m))]
         for game, m in results["best"].items()
         if game.startswith("tactics-")
     ]
@@ -130,38 +154,26 @@ def best_matches(results: Results) -> Markdown:
 
 
 def real_maps(results: Results) -> Markdown:
-    matches = {
-        n.removeprefix("real, "): m for n, m in results["best"].items() if n.startswith("real")
-    }
+    matches = named(results["best"], "real, ")
     rows = [[name, *map(counts, m["by_seat"]), f"{m['score']:.0%}"] for name, m in matches.items()]
     if len(matches) > 1:
-        seats = [
-            sum((Counter(m["by_seat"][seat]) for m in matches.values()), Counter())
-            for seat in (0, 1)
-        ]
-        totals = [
-            "-".join(str(seat[name]) for name in ("wins", "draws", "losses")) for seat in seats
-        ]
-        rows.append(
-            [
-                "**All**, with the interval over maps",
-                *totals,
-                percent(statistics.mean([m["score"] for m in matches.values()]).to_dict()),
-            ]
-        )
+        seats = zip(*(m["by_seat"] for m in matches.values()), strict=True)
+        totals = (counts(sum(map(Counter, seat), Counter())) for seat in seats)
+        score = statistics.mean([m["score"] for m in matches.values()])
+        rows.append(["**All**, with the interval over maps", *totals, percent(score)])
     return table(["Map", "As Red", "As Blue", "Score"], rows)
 
 
 def verdicts(results: Results) -> Markdown:
     """Every claim of the abstract that a figure can bear on."""
     rows = [*_on_the_game(results), *_on_profit_sharing(results), *_on_pv_mcts(results)]
-    return table(["The abstract's claim", "Our figure (95% interval)", "Verdict"], rows)
+    return table(["The abstract's claim", "Our result (95% interval)", "Verdict"], rows)
 
 
-def _on_the_game(results: Results) -> list[tuple[str, str, str]]:
-    turns = list(results["branching"]["by units"]["turns"].values())
-    growth = min(b["low"] / a["high"] for a, b in itertools.pairwise(turns))
-    sizes = "; ".join("{mean:,.0f} ({low:,.0f} to {high:,.0f})".format(**turn) for turn in turns)
+def _on_the_game(results: Results) -> list[Claim]:
+    turns = list(map(stored, results["branching"]["by units"]["turns"].values()))
+    growth = min(b.low / a.high for a, b in itertools.pairwise(turns))
+    sizes = "; ".join(interval(turn, ",.0f") for turn in turns)
     rows = [
         (
             "Choices grow exponentially with the units",
@@ -177,7 +189,7 @@ def _on_the_game(results: Results) -> list[tuple[str, str, str]]:
     if winner is None:
         return rows + [(claim, _UNMEASURED, "It needs the original maps") for claim in claims]
     found, counted = (len(winner), len(set(map(group_of, winner)))), _counted(winner)
-    failed = statistics.share(len(counted) - sum(counted.values()), len(counted)).to_dict()
+    failed = statistics.share(len(counted) - sum(counted.values()), len(counted))
     return [
         *rows,
         (
@@ -193,13 +205,11 @@ def _on_the_game(results: Results) -> list[tuple[str, str, str]]:
     ]
 
 
-def _on_profit_sharing(results: Results) -> list[tuple[str, str, str]]:
-    greedy, exploring = (results["recurrent"]["summary"][m] for m in ("greedy", "exploring"))
-    rate, lead, rise = (
-        greedy["all"]["profit_sharing"],
-        greedy["all"]["difference"],
-        greedy["whole_curve"]["difference"],
-    )
+def _on_profit_sharing(results: Results) -> list[Claim]:
+    rate = over_seeds(_final(results, "profit_sharing", "greedy"))
+    lead, exploring = (over_seeds(*(_final(results, n, m) for n in _METHODS)) for m in _MEASURES)
+    curves = ([np.mean(r["curve"]["greedy"]) for r in _runs(results, n)] for n in _METHODS)
+    rise = over_seeds(*curves)
     return [
         (
             "Emitting a move in steps keeps the output layer small",
@@ -209,11 +219,11 @@ def _on_profit_sharing(results: Results) -> list[tuple[str, str, str]]:
         (
             "Profit Sharing succeeds in 20 to 30% of episodes",
             percent(rate),
-            "Exceeded, on maps of our own" if rate["low"] > 0.3 else verdict(rate, 0.2),
+            "Exceeded, on maps of our own" if rate.low > 0.3 else verdict(rate, 0.2),
         ),
         (
             "That is more than DQN",
-            f"{points(lead)}; while exploring, {points(exploring['all']['difference'])}",
+            f"{points(lead)}; while exploring, {points(exploring)}",
             verdict(lead, 0),
         ),
         (
@@ -224,21 +234,18 @@ def _on_profit_sharing(results: Results) -> list[tuple[str, str, str]]:
     ]
 
 
-def _on_pv_mcts(results: Results) -> list[tuple[str, str, str]]:
-    def against(claim: str, variant: str) -> tuple[str, str, str]:
-        if len(scores := _variant(results, variant)) < 2:
+def _on_pv_mcts(results: Results) -> list[Claim]:
+    def against(claim: str, variant: str) -> Claim:
+        if not (scores := _variant(results, variant)):
             return claim, _UNMEASURED, ""
-        lead = statistics.difference(_variant(results, "PV-MCTS"), scores).to_dict()
+        lead = over_seeds(_variant(results, "PV-MCTS"), scores)
         return claim, f"Against {variant}: {points(lead)}", verdict(lead, 0)
 
-    def wins(claim: str, maps: str, mark: float) -> tuple[str, str, str]:
+    def wins(claim: str, maps: str, mark: float) -> Claim:
         if (match := results["pv_mcts"].get(f"{maps} maps, uct:sims=1000")) is None:
             return claim, _UNMEASURED, ""
-        return (
-            claim,
-            f"{percent(_wins(match))} won against `uct:sims=1000`",
-            verdict(_wins(match), mark),
-        )
+        won = _wins(match)
+        return claim, f"{percent(won)} won against `uct:sims=1000`", verdict(won, mark)
 
     outputs, units = pv_maps.MapSet("training").num_actions, pv_maps.UNITS
     return [
@@ -259,20 +266,26 @@ def _sheet(files: dict[str, Path]) -> svg.Svg:
     return svg.contact_sheet([(name, env.render(env.tables)) for name, env in games.items()])
 
 
-def _agents(results: Results, collection: str) -> dict[str, dict[str, Any]]:
-    entries = {tuple(name.split(", ")): entry for name, entry in results["problems"].items()}
-    return {f"`{agent}`": e["maps"] for (kind, agent), e in entries.items() if kind == collection}
+def _agents(results: Results, collection: str) -> dict[str, Results]:
+    agents = named(results["problems"], f"{collection}, ")
+    return {f"`{agent}`": entry["maps"] for agent, entry in agents.items()}
 
 
-def _counted(maps: dict[str, Any]) -> dict[str, bool]:
+def _runs(results: Results, method: str) -> list[Results]:
+    return list(named(results["recurrent"], f"{method}, ").values())
+
+
+def _final(results: Results, method: str, measure: str) -> list[float]:
+    return [run["final"][measure]["all"] for run in _runs(results, method)]
+
+
+def _counted(maps: Results) -> dict[str, bool]:
     return {name: solved for name, (_, solved, *_) in maps.items() if name not in APART}
 
 
 def _variant(results: Results, variant: str) -> list[float]:
-    return [
-        m["score"] for name, m in results["pv_mcts"].items() if name.startswith(f"{variant}, seed")
-    ]
+    return [match["score"] for match in named(results["pv_mcts"], f"{variant}, seed").values()]
 
 
-def _wins(match: dict[str, Any]) -> Interval:
-    return statistics.share(match["wins"], match["games"]).to_dict()
+def _wins(match: Results) -> Estimate:
+    return statistics.share(match["wins"], match["games"])

@@ -4,15 +4,14 @@
 """
 
 import functools
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 import plyzero
-from envs_jax.yuxi import Yuxi, editions
+from envs_jax.yuxi import Yuxi, editions, writing
 from experiments import study as studies
 from experiments.netease import CARDS, PAPER, card_files, robustness, small
+from experiments.recording import Results
 from plyzero.store.runs import RunFolder
 
 _TRAPS, _REPLACED = 24, 3
@@ -33,7 +32,7 @@ _ADAPTING = {
 _FIFTH = 0.192
 
 
-def changed_cards() -> dict[str, dict[str, Any]]:
+def changed_cards() -> dict[str, writing.Fields]:
     """The commonest roles become traps, the next few give way to new cards, and all are reversed.
 
     The network reads what a card does, so a changed number alone would not hurt it. A trap prints
@@ -44,11 +43,8 @@ def changed_cards() -> dict[str, dict[str, Any]]:
     roles = [env.cards[n].name for n in commonest[: len(env.cards)]]
     roles = [name for name in roles if cards[name]["kind"] == "role"]
     for name in roles[:_TRAPS]:
-        cards[name] |= {
-            "points": cards[name]["points"] + 3,
-            "period": 1,
-            "effects": ["timer: cross enemy, boost 2"],
-        }
+        trap = {"period": 1, "effects": ["timer: cross enemy, boost 2"]}
+        cards[name] |= {"points": cards[name]["points"] + 3, **trap}
     for number, name in enumerate(roles[_TRAPS : _TRAPS + _REPLACED], 1):
         del cards[name]
         new = {"name": f"Newcomer {number}", "points": number, "period": 1}
@@ -56,15 +52,9 @@ def changed_cards() -> dict[str, dict[str, Any]]:
     return dict(reversed(cards.items()))
 
 
-def main(size: studies.SizeName, /, out: Path | None = None) -> None:
-    """Writes `adaptation.json`. The old agents are those of `robustness` that saw everything.
-
-    Args:
-      size: How much to do.
-      out: A folder for the runs and the figures.
-    """
+def main(size: studies.SizeName, /, out: studies.Out = None) -> None:
+    """Writes `adaptation.json`. The old agents are those of `robustness` that saw everything."""
     chosen, study = small.SIZES[size], PAPER.study("adaptation", size, out)
-
     config, brief = PAPER.pinned(chosen.options), PAPER.pinned(_ADAPTING, chosen.options)
 
     def adapt(old: RunFolder, seed: int, fifths: int) -> RunFolder:
@@ -78,7 +68,7 @@ def main(size: studies.SizeName, /, out: Path | None = None) -> None:
             plyzero.train(resume=run, steps=left)
         return run
 
-    def compare(seed: int) -> dict[str, Any]:
+    def compare(seed: int) -> Results:
         study.check_runs()
         old = robustness.train(size, out, "nothing", seed)
         runs = {"adapted": adapt(old, seed, 1), "adapted longer": adapt(old, seed, 2)}
@@ -100,7 +90,7 @@ def main(size: studies.SizeName, /, out: Path | None = None) -> None:
         }
 
     for seed in chosen.seeds:
-        study.figures(f"seed {seed + 1}", compare, seed + 1)
+        study.measure(f"seed {seed + 1}", compare, seed + 1)
 
 
 if __name__ == "__main__":

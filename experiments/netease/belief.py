@@ -1,13 +1,15 @@
 """Trains the belief, and tests its predictions and its play on decks that it never saw.
 
 `python -m experiments.netease.belief cpu --out runs/again`
+
+Its training is no `plyzero.Algorithm`: it is a classifier of cards, and has no policy or value.
 """
 
 import functools
 import itertools
 import shutil
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,13 +18,16 @@ import optax
 from jax import Array
 
 import plyzero
-from envs_jax import Env
+from envs_jax import Env, State
 from envs_jax.yuxi import Yuxi
 from experiments import study as studies
+from experiments.fitting import Fit
 from experiments.netease import CARDS, PAPER, belief_data, small
 from experiments.netease.belief_data import Examples, counting, filtering, log_loss
+from experiments.recording import Results
 from plyzero.agents.batching import in_batches, join, take
 from plyzero.arena import statistics
+from plyzero.networks.interface import Variables
 from plyzero.yuxi.players import belief
 
 _TRAINING, _TUNING, _TEST = 0, 2, 1
@@ -61,7 +66,7 @@ class Assuming(plyzero.Agent):
     def __init__(self, agent: plyzero.Agent, env: Yuxi) -> None:
         self._agent, self._env = agent, env
 
-    def act(self, env: Env, states: Any, key: Array) -> np.ndarray:
+    def act(self, env: Env, states: State, key: Array) -> np.ndarray:
         return self._agent.act(self._env, states, key)
 
 
@@ -79,39 +84,32 @@ def _examples(board: str, games: int, seed: int, hide: float = 0, new: bool = Fa
     return belief_data.examples(unknown if new else known, known, agent, games, seed, hide)
 
 
-def fit(chosen: Size, file: Path) -> None:
+def _loss(variables: Variables, batch: Examples) -> Array:
+    """The log loss for a card in the hand, plus that for a card in the deck."""
+    chances = belief.log_chances(variables, batch.clues.features, batch.clues.room)
+    counts = batch.truth.astype(jnp.float32)
+    return -jnp.sum(jnp.sum(counts * chances, (0, 1)) / jnp.maximum(counts.sum((0, 1)), 1))
+
+
+def train(chosen: Size, file: Path) -> None:
     """The enemy's own deck is hidden half of the time, so the belief learns when to trust a fit."""
-    parts = [_examples(board, games, _TRAINING, 0.5) for board, games in chosen.games.items()]
-    data = join(parts)
-    variables = belief.fresh_variables(
-        belief.BelievingYuxi.of(Yuxi("3x3", CARDS)), jax.random.key(0)
-    )
+    data = join([_examples(board, games, _TRAINING, 0.5) for board, games in chosen.games.items()])
+    env, rng = belief.BelievingYuxi.of(Yuxi("3x3", CARDS)), np.random.default_rng(_TRAINING)
     optimizer = optax.adamw(optax.cosine_decay_schedule(1e-2, chosen.updates))
-
-    def loss(variables: Any, batch: Examples) -> Array:
-        chances = belief.log_chances(variables, batch.clues.features, batch.clues.room)
-        counts = batch.truth.astype(jnp.float32)
-        return -jnp.sum(jnp.sum(counts * chances, (0, 1)) / jnp.maximum(counts.sum((0, 1)), 1))
-
-    @jax.jit
-    def update(variables: Any, moments: Any, batch: Examples) -> tuple[Any, Any]:
-        changes, moments = optimizer.update(jax.grad(loss)(variables, batch), moments, variables)
-        return optax.apply_updates(variables, changes), moments
-
-    moments, rng = optimizer.init(variables), np.random.default_rng(_TRAINING)
+    fit = Fit(_loss, optimizer, belief.fresh_variables(env, jax.random.key(0)))
     for drawn in rng.integers(len(data.truth), size=(chosen.updates, _BATCH)):
-        variables, moments = update(variables, moments, take(data, drawn))
+        fit.update(take(data, drawn))
     file.parent.mkdir(parents=True, exist_ok=True)
-    belief.save(file, variables)
+    belief.save(file, fit.variables)
 
 
-def losses(board: str, games: int, file: Path) -> dict[str, Any]:
+def losses(board: str, games: int, file: Path) -> Results:
     """The baselines are tuned on known decks with the enemy's hidden, which mimics the test."""
     tuning, test = _examples(board, games, _TUNING, 1), _examples(board, games, _TEST, new=True)
     variables = belief.believing(_games(board)[0], file).tables.belief.variables
     rate = jax.jit(functools.partial(belief.log_chances, variables))
     learned = np.exp(in_batches(rate, 64, test.clues.features, test.clues.room))
-    figures: dict[str, Any] = {"seed": _TEST, "games": games}
+    results: Results = {"seed": _TEST, "games": games}
     for zone, name in enumerate(("hand", "deck")):
         found = {}
         for method, grid in (counting, [_SMOOTHINGS]), (filtering, [_SMOOTHINGS, _DOUBTS]):
@@ -123,31 +121,25 @@ def losses(board: str, games: int, file: Path) -> dict[str, Any]:
             found[method.__name__] = log_loss(method(test.clues, *best), test.truth[..., zone])[0]
         found["belief"], position = log_loss(learned[..., zone], test.truth[..., zone])
         found |= {f"belief less {k}": found["belief"] - found[k] for k in ("counting", "filtering")}
-        figures[name] = {
+        results[name] = {
             k: statistics.clustered_mean(x, test.games[position]).to_dict()
             for k, x in found.items()
         }
-    return figures
+    return results
 
 
-def main(size: studies.SizeName, /, out: Path | None = None, ship: bool = False) -> None:
-    """Writes `belief.json`.
-
-    Args:
-      size: How much to do.
-      out: A folder for the belief and the figures.
-      ship: Copy the belief into the package, for the agent `believer`.
-    """
+def main(size: studies.SizeName, /, out: studies.Out = None, ship: studies.Ship = False) -> None:
+    """Writes `belief.json`."""
     studies.check_shipping(size, ship)
     chosen, study = SIZES[size], PAPER.study("belief", size, out)
 
     def trained() -> Path:
         if not (file := study.runs / "belief.safetensors").exists():
             study.check_runs()
-            fit(chosen, file)
+            train(chosen, file)
         return file
 
-    def against_filter(privileged: bool) -> dict[str, Any]:
+    def against_filter(privileged: bool) -> Results:
         """Neither side knows the decks in play. The true cards bound what a belief can add."""
         known, unknown = _games(small.BOARD)
         load = functools.partial(plyzero.load_agent, "pretrained", known, sims=chosen.sims)
@@ -155,14 +147,13 @@ def main(size: studies.SizeName, /, out: Path | None = None, ship: bool = False)
         return studies.play(unknown, ours, Assuming(load(), known), chosen.match_games)
 
     if ship:
-        belief.SHIPPED.parent.mkdir(exist_ok=True)
         shutil.copyfile(trained(), belief.SHIPPED)
     for board in chosen.games:
-        study.figures(
+        study.measure(
             f"{board}, log loss", lambda b: losses(b, chosen.test_games, trained()), board
         )
-    study.figures("belief v filter", against_filter, False)
-    study.figures("privileged v filter", against_filter, True)
+    study.measure("belief v filter", against_filter, False)
+    study.measure("privileged v filter", against_filter, True)
 
 
 if __name__ == "__main__":

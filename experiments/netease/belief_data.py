@@ -1,7 +1,7 @@
 """Positions for the belief, with what the enemy really held, and the two baselines."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -21,8 +21,8 @@ _A_GAME = 4
 class Examples(NamedTuple):
     """N positions, `_A_GAME` from each game."""
 
-    clues: Any
-    truth: Any  # [N, cards, 2]: the copies in the enemy's hand, and in their deck
+    clues: Clues
+    truth: np.ndarray  # [N, cards, 2]: the copies in the enemy's hand, and in their deck
 
     @property
     def games(self) -> np.ndarray:
@@ -41,14 +41,14 @@ def examples(
     game = np.repeat(np.arange(games), _A_GAME)
     moment, hidden = rng.integers(outcomes.length[game]), rng.random(len(game)) < hide
     given = take(dealt, game), outcomes.actions[game], moment, hidden
-    look = functools.partial(_look, env, BelievingYuxi.of(known))
-    return Examples(*in_batches(look, 64, *given))
+    replay = functools.partial(_clues_and_truth, env, BelievingYuxi.of(known))
+    return Examples(*in_batches(replay, 64, *given))
 
 
 @jax.jit
 @functools.partial(jax.vmap, in_axes=(None, None, 0, 0, 0, 0))
-def _look(
-    env: Yuxi, known: BelievingYuxi, deal: Any, actions: Array, moment: Array, hidden: Array
+def _clues_and_truth(
+    env: Yuxi, known: BelievingYuxi, deal: deals.Deals, actions: Array, moment: Array, hidden: Array
 ) -> tuple[Clues, Array]:
     start = rules.start(env.rules, deal.piles, deal.decks, deal.starter)
     state = jax.lax.fori_loop(0, moment, lambda n, state: env.step(state, actions[n]), start)
@@ -78,6 +78,5 @@ def log_loss(chances: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.nda
     return -np.log(chances[position, card]), position
 
 
-def _normalised(weights: Any) -> np.ndarray:
-    chances: np.ndarray = weights / weights.sum(axis=1, keepdims=True)
-    return chances
+def _normalised(weights: Array) -> np.ndarray:
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))

@@ -15,7 +15,8 @@ import plyzero
 from envs_jax.yuxi import Yuxi
 from envs_jax.yuxi.state import YuxiState
 from experiments import study as studies
-from experiments.netease import CARDS, PAPER
+from experiments.netease import CARDS, PAPER, small
+from experiments.recording import Results
 from plyzero.store.runs import RunFolder
 
 
@@ -37,7 +38,7 @@ class Stage(NamedTuple):
     options: dict[str, Any]
 
 
-def _later(rate: float, averaging: float, replay: int = 80_000) -> dict[str, Any]:
+def _later(rate: float, averaging: float, replay: int = 80_000) -> Results:
     return {"learner": {"learning_rate": rate, "averaging": averaging, "replay": replay}}
 
 
@@ -64,13 +65,7 @@ class Size(NamedTuple):
 
 
 SIZES = {
-    "smoke": Size(
-        {"network": {"blocks": 1, "channels": 4}, "search.sims": 2, "selfplay.games": 8},
-        steps=(1, 1, 1, 1, 1),
-        boards=("3x3",),
-        sims=0,
-        games={"greedy": 4},
-    ),
+    "smoke": Size(small.SMOKE, steps=(1, 1, 1, 1, 1), boards=("3x3",), sims=0, games={"greedy": 4}),
     "cpu": Size(
         {},
         steps=(500, 450, 500, 200, 120),
@@ -79,12 +74,7 @@ SIZES = {
         games={"greedy": 1000, "uct:sims=256": 200},
     ),
     "full": Size(
-        {
-            "network": {"blocks": 6, "channels": 128},
-            "search": {"sims": 32, "considered": 8, "worlds": 2},
-            "selfplay.games": 4096,
-            "learner": {"batch": 2048, "replay": 1_000_000, "learning_rate": 1e-3},
-        },
+        small.FULL,
         steps=(2000, 2000, 2000, 2000, 2000),
         boards=("3x3", "4x4", "6x4"),
         sims=32,
@@ -101,23 +91,17 @@ def train(size: studies.SizeName, out: Path | None, name: str) -> RunFolder:
         earlier = train(size, out, stage.after) if stage.after else None
         config = PAPER.pinned(stage.options, chosen.options)
         study.train(name, AnyDie(stage.board, CARDS), config, steps, seed=0, init_from=earlier)
-    study.figures(f"training, {name}", studies.history, run, "loss_policy", "value_error")
+    study.measure(f"training, {name}", studies.history, run, "loss_policy", "value_error")
     return run
 
 
-def main(size: studies.SizeName, /, out: Path | None = None, ship: bool = False) -> None:
-    """Writes `best.json`.
-
-    Args:
-      size: How much to do.
-      out: A folder for the runs and the figures.
-      ship: Copy the agents into the package, as `pretrained`.
-    """
+def main(size: studies.SizeName, /, out: studies.Out = None, ship: studies.Ship = False) -> None:
+    """Writes `best.json`."""
     studies.check_shipping(size, ship)
     chosen, study = SIZES[size], PAPER.study("best", size, out)
     trained = functools.cache(functools.partial(train, size, out))
 
-    def match(env: Yuxi, opponent: str, games: int) -> dict[str, Any]:
+    def match(env: Yuxi, opponent: str, games: int) -> Results:
         agent = plyzero.load_agent(trained(env.board.name), env, sims=chosen.sims, **PLAYING)
         return studies.play(env, agent, opponent, games) | {"sims": agent.sims}
 
@@ -125,7 +109,7 @@ def main(size: studies.SizeName, /, out: Path | None = None, ship: bool = False)
         if ship:
             studies.ship(trained(env.board.name), env, **PLAYING)
         for opponent, games in chosen.games.items():
-            study.figures(f"{env.board.name}, {opponent}", match, env, opponent, games)
+            study.measure(f"{env.board.name}, {opponent}", match, env, opponent, games)
 
 
 if __name__ == "__main__":

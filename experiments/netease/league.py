@@ -4,8 +4,7 @@
 """
 
 import itertools
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import flax.linen as nn
 
@@ -14,6 +13,7 @@ from envs_jax.yuxi import Yuxi
 from experiments import study as studies
 from experiments.netease import CARDS, PAPER, small
 from experiments.netease.league_network import League, LeagueYuxi
+from experiments.recording import Results
 
 MODELS = ("league", "shared")
 SEARCHES = ("privileged", "fair")
@@ -49,16 +49,11 @@ def set_up(
     return env, config, network
 
 
-def main(size: studies.SizeName, /, out: Path | None = None) -> None:
-    """Writes `league.json`. All four methods get the same steps, and so the same evaluations.
-
-    Args:
-      size: How much to do.
-      out: A folder for the runs and the figures.
-    """
+def main(size: studies.SizeName, /, out: studies.Out = None) -> None:
+    """Writes `league.json`. All four methods get the same steps, and so the same evaluations."""
     chosen, study = SIZES[size], PAPER.study("league", size, out)
 
-    def measure(models: str, search: str, seed: int) -> dict[str, Any]:
+    def measure(models: str, search: str, seed: int) -> Results:
         env, config, network = set_up(size, models, search)
         name = f"{models}-{search}-{seed}"
         run = study.train(name, env, config, chosen.steps, seed=seed, network=network)
@@ -70,7 +65,7 @@ def main(size: studies.SizeName, /, out: Path | None = None) -> None:
         }
 
     for job in itertools.product(MODELS, SEARCHES, small.SIZES[size].seeds):
-        study.figures("{}, {}, seed {}".format(*job), measure, *job)
+        study.measure("{}, {}, seed {}".format(*job), measure, *job)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import functools
 from typing import Any
 
+import chex
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -13,6 +14,7 @@ from envs_jax import Actions, Observation
 from envs_jax.yuxi import Yuxi
 from envs_jax.yuxi.state import YuxiState
 from plyzero import NetworkConfig, Prediction, ResNet
+from plyzero.networks.interface import Variables
 
 
 class LeagueYuxi(Yuxi):
@@ -52,7 +54,7 @@ class League(nn.Module):
         deck = observation.vector[:, -1].astype(jnp.int32)
         inputs = observation._replace(vector=observation.vector[:, :-1], counts=None), actions
 
-        def fresh() -> Any:
+        def fresh() -> Variables:
             shapes = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), inputs)
             keys = jax.random.split(self.make_rng("params"), self.decks)
             return jax.vmap(lambda key: model.lazy_init(key, *shapes)["params"])(keys)
@@ -60,16 +62,16 @@ class League(nn.Module):
         models = self.variable("params", "models", fresh).value
         owners, members, places = _blocks(deck, self.decks)
 
-        def judge(block: tuple[Any, Any]) -> Prediction:
+        def predict(block: tuple[Variables, tuple[Observation, Actions]]) -> Prediction:
             prediction: Any = model.apply({"params": block[0]}, *block[1])
             return Prediction(*prediction[:3])
 
-        found = jax.lax.map(judge, (_pick(models, owners), _pick(inputs, members)))
+        found = jax.lax.map(predict, (_pick(models, owners), _pick(inputs, members)))
         prediction: Prediction = jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2)[places], found)
         return prediction
 
 
-def _pick(tree: Any, index: Array) -> Any:
+def _pick(tree: chex.ArrayTree, index: Array) -> chex.ArrayTree:
     return jax.tree.map(functools.partial(jnp.take, indices=index, axis=0, mode="clip"), tree)
 
 

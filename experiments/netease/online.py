@@ -4,8 +4,7 @@
 """
 
 import time
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -14,6 +13,7 @@ import plyzero
 from envs_jax.yuxi import Yuxi
 from experiments import study as studies
 from experiments.netease import CARDS, PAPER
+from experiments.recording import Results
 from plyzero.agents.batching import take
 from plyzero.arena import statistics
 
@@ -32,7 +32,7 @@ SIZES = {
 }
 
 
-def decision_times(env: Yuxi, games: int) -> dict[str, Any]:
+def decision_times(env: Yuxi, games: int) -> Results:
     """Milliseconds for one position at a time, as a server would meet them. Game 0 compiles."""
     agent, step, key = plyzero.make_agent("online", env), jax.jit(env.step), jax.random.key(0)
     spent: dict[str, list[float]] = {"with an exchange": [], "without": []}
@@ -50,18 +50,13 @@ def decision_times(env: Yuxi, games: int) -> dict[str, Any]:
     }
 
 
-def main(size: studies.SizeName, /, out: Path | None = None) -> None:
-    """Writes `online.json`. Run it on a quiet machine.
-
-    Args:
-      size: How much to do.
-      out: A folder for the figures.
-    """
+def main(size: studies.SizeName, /, out: studies.Out = None) -> None:
+    """Writes `online.json`. Run it on a quiet machine."""
     chosen, study = SIZES[size], PAPER.study("online", size, out)
     for board, games in chosen.games.items():
         env = Yuxi(board, CARDS, exchange=True)
-        study.figures(f"{board}, gain", studies.play, env, "online", "online:exchange=false", games)
-        study.figures(f"{board}, milliseconds", decision_times, env, chosen.timed_games)
+        study.measure(f"{board}, gain", studies.play, env, "online", "online:exchange=false", games)
+        study.measure(f"{board}, milliseconds", decision_times, env, chosen.timed_games)
 
 
 if __name__ == "__main__":

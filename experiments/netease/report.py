@@ -1,7 +1,6 @@
-"""The notebook's boards, plots and tables. Each verdict is worked out from the figures."""
+"""The notebook's boards, plots and tables. Each verdict is worked out from the results."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 import numpy as np
@@ -11,23 +10,31 @@ import plyzero
 from envs_jax import svg
 from envs_jax.yuxi import Yuxi
 from experiments import reporting
-from experiments.netease import CARDS, balance, league, small
-from experiments.reporting import Interval, Markdown, counts, percent, points, score, table, verdict
+from experiments.netease import CARDS, balance, best, league, small
+from experiments.recording import Results
+from experiments.reporting import (
+    Markdown,
+    counts,
+    interval,
+    named,
+    over_seeds,
+    percent,
+    points,
+    stored,
+    table,
+    verdict,
+)
 from plyzero.agents.batching import take
-from plyzero.arena import statistics
+from plyzero.arena.statistics import Estimate
 
-Results = dict[str, Any]
 _HOLDERS = {"first": "first player", "second": "second player", "none": "neither"}
 
 
 def first_turn(seed: int) -> svg.Svg:
     """The online agent's first turn with the exchange, from its own side."""
     env, key = Yuxi(small.BOARD, CARDS, exchange=True), jax.random.key(seed)
-    agent, step, state = (
-        plyzero.make_agent("online", env),
-        jax.jit(env.step),
-        jax.jit(env.init)(key),
-    )
+    agent, step = plyzero.make_agent("online", env), jax.jit(env.step)
+    state = jax.jit(env.init)(key)
     player, before, pending = int(state.current_player), state, []
     frames: list[tuple[str, str]] = [("The deal", env.render(state, player))]
     while state.current_player == player and not state.terminated:
@@ -41,8 +48,12 @@ def first_turn(seed: int) -> svg.Svg:
 def agents(results: Results) -> Markdown:
     """The shipped agents' matches."""
     matches = {name: m for name, m in results["best"].items() if not name.startswith("training")}
-    rows = ([*name.split(", "), counts(m), percent(score(m))] for name, m in matches.items())
+    rows = ([*name.split(", "), counts(m), percent(stored(m))] for name, m in matches.items())
     return table(["Board", "Opponent", "Wins-draws-losses", "Score"], rows)
+
+
+def stages(results: Results) -> Markdown:
+    return reporting.stages(results["best"], best.STAGES)
 
 
 def learning_curves(results: Results) -> Figure:
@@ -50,10 +61,9 @@ def learning_curves(results: Results) -> Figure:
     figure = Figure(figsize=(9, 3), layout="constrained")
     titles = {"loss_policy": "Policy loss", "value_error": "Squared error of the value"}
     for axes, (curve, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
-        for name, run in results["best"].items():
-            if name.startswith("training"):
-                positions, values = np.transpose(run["curves"][curve])
-                axes.plot(positions / 1e6, values, label=name.removeprefix("training, "))
+        for name, run in named(results["best"], "training, ").items():
+            positions, values = np.transpose(run["curves"][curve])
+            axes.plot(positions / 1e6, values, label=name)
         axes.set(xlabel="Million positions in the run", title=title)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper")
     return figure
@@ -64,24 +74,16 @@ def _league_scores(results: Results, *words: str) -> list[float]:
     return [run["score"] for name, run in runs if set(words) <= set(name.split(", "))]
 
 
-def _over_seeds(*samples: Sequence[float]) -> Interval:
-    """One seed gives no interval."""
-    if min(map(len, samples)) > 1:
-        return (statistics.difference if samples[1:] else statistics.mean)(*samples).to_dict()
-    mean = float(np.mean(samples[0]) - sum(np.mean(sample) for sample in samples[1:]))
-    return {"mean": mean, "low": np.nan, "high": np.nan}
-
-
-def _league_gap(results: Results, pair: Sequence[str], others: Sequence[str]) -> Interval:
+def _league_gap(results: Results, pair: Sequence[str], others: Sequence[str]) -> Estimate:
     """The first method less the second. Each seed's score is its mean over the other choice."""
     by_seed = (np.mean([_league_scores(results, one, o) for o in others], axis=0) for one in pair)
-    return _over_seeds(*by_seed)
+    return over_seeds(*by_seed)
 
 
 def league_table(results: Results) -> Markdown:
     """Fair search against `greedy`, with intervals over seeds."""
     rows = [
-        [f"{models}, {search}", percent(_over_seeds(_league_scores(results, models, search)))]
+        [f"{models}, {search}", percent(over_seeds(_league_scores(results, models, search)))]
         for models in league.MODELS
         for search in league.SEARCHES
     ]
@@ -95,17 +97,14 @@ def exchange(results: Results) -> Markdown:
     rows = []
     for board in _boards(results["online"]):
         times = results["online"][f"{board}, milliseconds"]
-        spent = [
-            "{mean:.1f} ({low:.1f} to {high:.1f})".format(**times[kind])
-            for kind in ("with an exchange", "without")
-        ]
-        rows.append([board, percent(score(results["online"][f"{board}, gain"])), *spent])
+        spent = [interval(stored(times[kind])) for kind in ("with an exchange", "without")]
+        rows.append([board, percent(stored(results["online"][f"{board}, gain"])), *spent])
     return table(["Board", "Score", "Milliseconds with an exchange to weigh", "Without"], rows)
 
 
-def _robust(results: Results, held_out: str, name: str) -> Interval:
-    runs = [run[name] for key, run in results["robustness"].items() if key.startswith(held_out)]
-    return _over_seeds([run["score" if "score" in run else "mean"] for run in runs])
+def _robust(results: Results, held_out: str, name: str) -> Estimate:
+    runs = named(results["robustness"], held_out).values()
+    return over_seeds([stored(run[name]).mean for run in runs])
 
 
 def robustness(results: Results) -> Markdown:
@@ -137,8 +136,8 @@ def seats(results: Results) -> Figure:
     return figure
 
 
-def _first_player(results: Results, board: str, die: str) -> Interval:
-    return next(_ends(row[1:4]) for row in results["balance"][board]["seats"] if row[0] == die)
+def _first_player(results: Results, board: str, die: str) -> Estimate:
+    return next(Estimate(*row[1:4]) for row in results["balance"][board]["seats"] if row[0] == die)
 
 
 def reports(results: Results) -> Markdown:
@@ -147,15 +146,9 @@ def reports(results: Results) -> Markdown:
     for board in _boards(results["balance"]):
         found = results["balance"][board]
         widest = [max(r[3] - r[2] for r in found[name]) * 50 for name in ("seats", "decks")]
-        rows.append(
-            [
-                board,
-                *(percent(_first_player(results, board, die)) for die in _HOLDERS),
-                "±{:.1f}, ±{:.1f}".format(*widest),
-                len(found["flags"]),
-                found["minutes"],
-            ]
-        )
+        scores = (percent(_first_player(results, board, die)) for die in _HOLDERS)
+        margins = "±{:.1f}, ±{:.1f}".format(*widest)
+        rows.append([board, *scores, margins, len(found["flags"]), found["minutes"]])
     dice = [f"Die to {holder}" for holder in _HOLDERS.values()]
     return table(["Board", *dice, "Widest margins: seat, deck", "Flags", "Minutes"], rows)
 
@@ -165,13 +158,13 @@ def cards(results: Results) -> Figure:
     ranked = results["balance"][small.BOARD]["cards"]
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
-    reporting.draw_intervals(axes, {r[0]: _ends(r[1:4]) for r in ranked[:8] + ranked[-8:]}, 100)
+    reporting.draw_intervals(axes, {r[0]: Estimate(*r[1:4]) for r in ranked[:8] + ranked[-8:]}, 100)
     axes.axvline(0, color="black", linewidth=1)
     axes.set_xlabel("Points of score over the average card")
     return figure
 
 
-def _found(results: Results) -> list[tuple[dict[str, Any], list[str]]]:
+def _found(results: Results) -> list[tuple[Results, list[str]]]:
     raised = results["balance"]["planted"]["flags"]
     return [
         (fault, [kind for card, kind, *_ in raised if card == fault["card"]["name"]])
@@ -192,7 +185,7 @@ def untouched(results: Results) -> Markdown:
     """The flags on the untouched cards, and what more games made of each."""
     pairs = zip(*(results["balance"][n]["flags"] for n in (small.BOARD, "more games")), strict=True)
     rows = (
-        [*flag[:3], percent(_ends(again[2:5])), "yes" if again[5] else "no"]
+        [*flag[:3], percent(Estimate(*again[2:5])), "yes" if again[5] else "no"]
         for flag, again in pairs
     )
     return table(["Card", "Flag", "Finding", "In new games", "Confirmed"], rows)
@@ -202,7 +195,7 @@ def belief(results: Results) -> Markdown:
     """Log loss for a hidden card, in nats."""
     names = "counting", "filtering", "belief", "belief less filtering"
     rows = (
-        [board, zone, *("{mean:.2f} ({low:.2f} to {high:.2f})".format(**row[n]) for n in names)]
+        [board, zone, *(interval(stored(row[n]), ".2f") for n in names)]
         for board in _boards(results["belief"])
         for zone in ("hand", "deck")
         for row in [results["belief"][f"{board}, log loss"][zone]]
@@ -213,14 +206,13 @@ def belief(results: Results) -> Markdown:
 def belief_in_play(results: Results) -> Markdown:
     """The shipped 3×3 agent against itself with the filter's worlds."""
     sources = {"The belief": "belief v filter", "The true cards": "privileged v filter"}
-    rows = ([name, percent(score(results["belief"][key]))] for name, key in sources.items())
+    rows = ([name, percent(stored(results["belief"][key]))] for name, key in sources.items())
     return table(["Worlds from", "Score"], rows)
 
 
-def _adapting(results: Results, name: str) -> Interval:
-    return _over_seeds(
-        [run["against fresh"][name]["score"] for run in results["adaptation"].values()]
-    )
+def _adapting(results: Results, name: str) -> Estimate:
+    runs = results["adaptation"].values()
+    return over_seeds([run["against fresh"][name]["score"] for run in runs])
 
 
 def adaptation(results: Results) -> Markdown:
@@ -234,17 +226,17 @@ def adaptation(results: Results) -> Markdown:
 
 
 def verdicts(results: Results) -> Markdown:
-    """The talk's claims and hopes, our figures and the verdicts."""
+    """The talk's claims and hopes, our results and the verdicts."""
     first, second, neither = (_first_player(results, small.BOARD, die) for die in _HOLDERS)
-    off = [abs(figure["mean"] - 0.5) for figure in (first, second, neither)]
-    slack = sum(figure["high"] - figure["mean"] for figure in (second, neither))
+    off = [abs(score.mean - 0.5) for score in (first, second, neither)]
+    slack = sum(score.high - score.mean for score in (second, neither))
     margin = min(off[0], off[2]) - off[1]
-    fairest = verdict({"low": margin - slack, "high": margin + slack}, 0)
-    by_league = _over_seeds(_league_scores(results, "league", "privileged"))
-    gain = score(results["online"][f"{small.BOARD}, gain"])
+    fairest = verdict(Estimate(margin, margin - slack, margin + slack), 0)
+    by_league = over_seeds(_league_scores(results, "league", "privileged"))
+    gain = stored(results["online"][f"{small.BOARD}, gain"])
     gaps = [_robust(results, held_out, "gap") for held_out in ("decks", "cards")]
     caught = sum(fault["kind"] in kinds for fault, kinds in _found(results))
-    better = results["belief"][f"{small.BOARD}, log loss"]["hand"]["belief less filtering"]
+    better = stored(results["belief"][f"{small.BOARD}, log loss"]["hand"]["belief less filtering"])
     adapted = _adapting(results, "adapted")
     rows = [
         [
@@ -271,7 +263,7 @@ def verdicts(results: Results) -> Markdown:
         [
             "The agent copes with decks and cards that it never saw (within 5 points)",
             "Decks {}; cards {}".format(*map(points, gaps)),
-            verdict({end: min(gap[end] for gap in gaps) for end in ("low", "high")}, -0.05),
+            verdict(Estimate(*np.min(gaps, axis=0)), -0.05),
         ],
         [
             "Self-play finds faults of design",
@@ -280,14 +272,14 @@ def verdicts(results: Results) -> Markdown:
         ],
         [
             "Future work: predict the hand and the deck",
-            "Log loss {mean:+.2f} ({low:+.2f} to {high:+.2f}) against filtering; ".format(**better)
-            + f"{percent(score(results['belief']['belief v filter']))} in play",
-            "Done" if better["high"] < 0 else "Not shown",
+            f"Log loss {interval(better, '+.2f')} against filtering; "
+            f"{percent(stored(results['belief']['belief v filter']))} in play",
+            "Done" if better.high < 0 else "Not shown",
         ],
         [
             "Future work: adapt to new cards automatically",
             f"{percent(adapted)} against five times the training from nothing",
-            "Done" if adapted["high"] >= 0.5 else "Falls short",
+            "Done" if adapted.high >= 0.5 else "Falls short",
         ],
         ["Win rates against players online", "No players", "Cannot be repeated"],
     ]
@@ -296,7 +288,3 @@ def verdicts(results: Results) -> Markdown:
 
 def _boards(part: Results) -> list[str]:
     return sorted({name[:3] for name in part if name[0].isdigit()})
-
-
-def _ends(figure: Sequence[float]) -> Interval:
-    return dict(zip(("mean", "low", "high"), figure, strict=True))

@@ -4,12 +4,14 @@
 """
 
 from pathlib import Path
-from typing import Any
+
+import numpy as np
 
 import plyzero
 from envs_jax.yuxi import Yuxi, editions
 from experiments import study as studies
 from experiments.netease import CARDS, PAPER, small
+from experiments.recording import Results
 from plyzero.arena import statistics
 from plyzero.store.runs import RunFolder
 
@@ -35,6 +37,12 @@ def games() -> dict[str, tuple[Yuxi, Yuxi]]:
     }
 
 
+def scores_by_deal(env: Yuxi, agent: plyzero.Agent, games: int) -> np.ndarray:
+    """The mean score of each pair of games against `greedy`. Every agent gets the same deals."""
+    played = plyzero.match(env, agent, "greedy", games=games, seed=studies.MATCH_SEED).games
+    return np.reshape([game.score for game in played], (-1, 2)).mean(axis=1)
+
+
 def train(size: studies.SizeName, out: Path | None, held_out: str, seed: int) -> RunFolder:
     """Trains one agent, as far as is still needed."""
     chosen, study = small.SIZES[size], PAPER.study("robustness", size, out)
@@ -42,21 +50,16 @@ def train(size: studies.SizeName, out: Path | None, held_out: str, seed: int) ->
     return study.train(f"without-{held_out}-{seed}", env, config, chosen.steps, seed=seed)
 
 
-def main(size: studies.SizeName, /, out: Path | None = None) -> None:
-    """Writes `robustness.json`.
-
-    Args:
-      size: How much to do.
-      out: A folder for the runs and the figures.
-    """
+def main(size: studies.SizeName, /, out: studies.Out = None) -> None:
+    """Writes `robustness.json`."""
     chosen, study = small.SIZES[size], PAPER.study("robustness", size, out)
 
-    def compare(held_out: str, seed: int) -> dict[str, Any]:
+    def compare(held_out: str, seed: int) -> Results:
         # The policy plays alone, since a search would sample worlds from the held-out decks.
         trained_on, env = games()[held_out]
         runs = train(size, out, held_out, seed), train(size, out, "nothing", seed)
         without, with_them = (plyzero.load_agent(run, env, sims=0) for run in runs)
-        scores = small.paired(env, [without, with_them], "greedy", chosen.games)
+        scores = [scores_by_deal(env, agent, chosen.games) for agent in (without, with_them)]
         seen = {trained_on.cards[n].name for deck in trained_on.decks for n in deck.cards}
         unseen = [env.cards[n].name not in seen for deck in env.decks for n in deck.cards]
         return {
@@ -70,7 +73,7 @@ def main(size: studies.SizeName, /, out: Path | None = None) -> None:
 
     for seed in chosen.seeds:
         for held_out in "decks", "cards":
-            study.figures(f"{held_out}, seed {seed}", compare, held_out, seed)
+            study.measure(f"{held_out}, seed {seed}", compare, held_out, seed)
 
 
 if __name__ == "__main__":

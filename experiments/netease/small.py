@@ -3,13 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
-import plyzero
 from envs_jax.yuxi import Yuxi
 from envs_jax.yuxi.cards import Deck
-from experiments import study as studies
-from plyzero.agents.specs import AgentLike
 
 BOARD = "3x3"
 
@@ -23,30 +18,19 @@ class Size(NamedTuple):
     games: int  # in a match
 
 
+#: The options of the two sizes that the shipped agents' training has too.
+SMOKE = {"network": {"blocks": 1, "channels": 4}, "search.sims": 2, "selfplay.games": 8}
+FULL = {
+    "network": {"blocks": 6, "channels": 128},
+    "search": {"sims": 32, "considered": 8, "worlds": 2},
+    "selfplay.games": 4096,
+    "learner": {"batch": 2048, "replay": 1_000_000, "learning_rate": 1e-3},
+}
+_CPU = {"network": {"blocks": 1, "channels": 24}, "search": {"sims": 4, "considered": 4}}
 SIZES = {
-    "smoke": Size(
-        {"network": {"blocks": 1, "channels": 4}, "search.sims": 2, "selfplay.games": 8},
-        seeds=(1,),
-        steps=5,
-        games=8,
-    ),
-    "cpu": Size(
-        {"network": {"blocks": 1, "channels": 24}, "search": {"sims": 4, "considered": 4}},
-        seeds=(1, 2, 3),
-        steps=120,
-        games=2000,
-    ),
-    "full": Size(
-        {
-            "network": {"blocks": 6, "channels": 128},
-            "search": {"sims": 32, "considered": 8, "worlds": 2},
-            "selfplay.games": 4096,
-            "learner": {"batch": 2048, "replay": 1_000_000, "learning_rate": 1e-3},
-        },
-        seeds=(1, 2, 3),
-        steps=2000,
-        games=20_000,
-    ),
+    "smoke": Size(SMOKE, seeds=(1,), steps=5, games=8),
+    "cpu": Size(_CPU, seeds=(1, 2, 3), steps=120, games=2000),
+    "full": Size(FULL, seeds=(1, 2, 3), steps=2000, games=20_000),
 }
 
 
@@ -54,12 +38,3 @@ def split_decks(env: Yuxi) -> tuple[Sequence[Deck], Sequence[Deck]]:
     """The decks to train on, and every fourth by name, which is held out. Boards share names."""
     decks = sorted(env.decks, key=lambda deck: deck.name)
     return [deck for n, deck in enumerate(decks) if n % 4], decks[::4]
-
-
-def paired(env: Yuxi, agents: Sequence[AgentLike], opponent: str, games: int) -> list[np.ndarray]:
-    """Each agent's mean score in each pair of games against one opponent, on the same deals."""
-    results = (
-        plyzero.match(env, agent, opponent, games=games, seed=studies.MATCH_SEED)
-        for agent in agents
-    )
-    return [np.reshape([game.score for game in r.games], (-1, 2)).mean(axis=1) for r in results]

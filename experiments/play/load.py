@@ -29,7 +29,7 @@ class Person:
 
     def __init__(self, address: str, game: str, seed: int) -> None:
         self.client = httpx.AsyncClient(base_url=f"{address}api/", timeout=600, trust_env=False)
-        self.game, self.luck, self.games = game, random.Random(seed), 0
+        self.game, self.rng, self.games = game, random.Random(seed), 0
         self.view: dict[str, Any] = {"turn": None}
 
     async def ask(self, method: str, path: str, body: Any = None) -> Any:
@@ -45,7 +45,7 @@ class Person:
         path = f"games/{self.games}"
         waits: list[float] = []
         while self.view["turn"] == 0 and not waits:
-            move, known = self.luck.choice(self.view["legal"])["text"], len(self.view["moves"]) + 1
+            move, known = self.rng.choice(self.view["legal"])["text"], len(self.view["moves"]) + 1
             began = last = time.perf_counter()
             sent = {"revision": self.view["revision"], "move": move}
             self.view = await self.ask("POST", f"{path}/move", sent)
@@ -63,13 +63,13 @@ async def measure(address: str, games: list[str], rounds: int, seed: int) -> dic
     """In each round everybody starts at the same instant. The first is not counted."""
     people = [Person(address, game, seed + number) for number, game in enumerate(games)]
     played = [await asyncio.gather(*(p.take_turn() for p in people)) for _ in range(rounds + 1)]
-    figures: dict[str, Any] = {"players": len(people), "rounds": rounds, "seed": seed}
+    results: dict[str, Any] = {"players": len(people), "rounds": rounds, "seed": seed}
     for index, name in enumerate(("moves", "turns")):
         waits = np.array([w for turns in played[1:] for turn in turns for w in turn[index]])
         median, high = np.quantile(waits, [0.5, 0.95]).round(3)
-        figures[name] = {"count": len(waits), "median": median, "95th": high}
-        figures[name]["in_time"] = statistics.exact_share(waits <= TARGET_SECONDS)._asdict()
-    return figures
+        results[name] = {"count": len(waits), "median": median, "95th": high}
+        results[name]["in_time"] = statistics.exact_share(waits <= TARGET_SECONDS)._asdict()
+    return results
 
 
 def main(players: int = 20, rounds: int = 15, seed: int = 0) -> None:

@@ -8,12 +8,10 @@ import resource
 import time
 from pathlib import Path
 
-import tyro
-
 import plyzero
 from experiments.editions import as_published
 from experiments.recording import record
-from plyzero import runtime
+from experiments.study import command
 
 RESULTS = Path(__file__).with_name("results.json")
 
@@ -42,15 +40,15 @@ def main(
             game, map=map, env=as_published(game), minutes=minutes, seed=seed, out=out
         )
         usage, last = resource.getrusage(resource.RUSAGE_SELF), run.metrics()[-1]
-        figures = {key: last[key] for key in ("step", "games", "positions", "evaluations")} | {
+        results = {key: last[key] for key in ("step", "games", "positions", "evaluations")} | {
             "seconds": round(time.monotonic() - began),
             "cpu_seconds": round(usage.ru_utime + usage.ru_stime),
             "peak_mib": usage.ru_maxrss // 1024,
             "seed": seed,
         }
     else:
-        run, figures = plyzero.Run(trained), json.loads(RESULTS.read_text())[name]
-    figures |= {"match_seed": match_seed, "sims": sims}
+        run, results = plyzero.Run(trained), json.loads(RESULTS.read_text())[name]
+    results |= {"match_seed": match_seed, "sims": sims}
     for opponent in opponents:
         result = plyzero.match(
             game,
@@ -61,10 +59,9 @@ def main(
             games=games,
             seed=match_seed,
         )
-        figures[opponent] = result.to_dict()
-    record(RESULTS, name, figures)
+        results[opponent] = result.to_dict()
+    record(RESULTS, name, results)
 
 
 if __name__ == "__main__":
-    runtime.prepare()
-    tyro.cli(main)
+    command(main)

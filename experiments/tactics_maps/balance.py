@@ -4,12 +4,11 @@ from pathlib import Path
 
 import jax
 import numpy as np
-import tyro
 
 import envs_jax
 import plyzero
 from experiments.recording import record
-from plyzero import runtime
+from experiments.study import command
 from plyzero.arena import PlayedGame
 from plyzero.arena.games import play_games
 from plyzero.arena.openings import Openings
@@ -34,11 +33,10 @@ def main(
     finished: list[PlayedGame] = []
     as_red = np.zeros(games, int)
     play_games(env, [player, player], starts, np.arange(games), as_red, play_key, finished.append)
-    figures = plyzero.MatchResult.of(finished).to_dict()
-    del figures["by_seat"]
-    record(out, game, {"agent": agent, "split": split, "seed": seed, **figures})
+    results = plyzero.MatchResult.of(finished).to_dict()
+    del results["by_seat"]
+    record(out, game, {"agent": agent, "split": split, "seed": seed, **results})
 
 
 if __name__ == "__main__":
-    runtime.prepare()
-    tyro.cli(main)
+    command(main)

@@ -28,13 +28,13 @@ def main() -> None:
         said = subprocess.check_output(
             ["sh", "-ec", blocks["sh"]], cwd=folder, env=environment, text=True
         )
-        figures = {
+        results = {
             "seconds": round(time.monotonic() - began),
             "games_trained": plyzero.Run(Path(folder, "runs/gomoku")).metrics()[-1]["games"],
             "commands": blocks["sh"].splitlines(),
             "output": said.splitlines(),
         }
-    record(Path(__file__).with_name("results.json"), "gomoku", figures)
+    record(Path(__file__).with_name("results.json"), "gomoku", results)
 
 
 if __name__ == "__main__":

@@ -30,14 +30,14 @@ def main(games: int = 20, seed: int = 0, player: str = "greedy", movetime: int =
     }
     for name, engine in opponents.items():
         result = plyzero.match("xiangqi", player, engine, games=games, seed=seed)
-        figures = {
+        results = {
             "opponent": name,
             "result": f"{player}: {result}",
             "engine_moves": engine.moves_played,
             "mean_nodes": round(engine.nodes_searched / engine.moves_played),
             "slowest_move_ms": round(1000 * engine.slowest_move),
         }
-        print(json.dumps(figures), flush=True)
+        print(json.dumps(results), flush=True)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,6 @@ from typing import Any
 
 import jax
 import numpy as np
-import tyro
 from jax import Array
 
 import plyzero
@@ -19,7 +18,7 @@ from envs_jax.yuxi.files import FIRST_EDITION
 from envs_jax.yuxi.state import YuxiState
 from envs_jax.yuxi.tables import NO_CARD
 from experiments.recording import record
-from plyzero import runtime
+from experiments.study import command
 from plyzero.agents.batching import in_batches, split_keys
 from plyzero.arena import PlayedGame, statistics
 from plyzero.arena.games import play_games
@@ -27,13 +26,7 @@ from plyzero.arena.games import play_games
 RESULTS = Path(__file__).with_name("results.json")
 
 
-def main(
-    board: str,
-    /,
-    rounds: int = 1,
-    seed: int = 1,
-    out: Path = RESULTS,
-) -> None:
+def main(board: str, /, rounds: int = 1, seed: int = 1, out: Path = RESULTS) -> None:
     """Plays every deck against every other, once from each seat a round, with default options."""
     env = Yuxi(board, FIRST_EDITION)
     greedy = plyzero.make_agent("greedy", env)
@@ -56,7 +49,7 @@ def main(
         scores = np.where(seats == 0, first_scores[rows], 1 - first_scores[rows])
         decks[deck.name] = _estimate(scores, rows // 2)
     ranking = sorted(decks, key=lambda name: decks[name])
-    figures: dict[str, Any] = {
+    results: dict[str, Any] = {
         "seed": seed,
         "games": len(games),
         "games_a_deck": 2 * len(games) // len(decks),
@@ -67,7 +60,7 @@ def main(
         "strongest": [ranking[-1], decks[ranking[-1]]],
         "decks": decks,
     }
-    record(out, f"yuxi-{board}", figures)
+    record(out, f"yuxi-{board}", results)
 
 
 @jax.jit
@@ -89,5 +82,4 @@ def _estimate(values: np.ndarray, pairs: np.ndarray) -> list[float]:
 
 
 if __name__ == "__main__":
-    runtime.prepare()
-    tyro.cli(main)
+    command(main)

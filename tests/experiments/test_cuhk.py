@@ -1,4 +1,5 @@
 import dataclasses
+import functools
 import random
 
 import jax
@@ -13,7 +14,7 @@ from experiments.cuhk import PAPER, lessons, report, run
 from experiments.cuhk.accuracy import HeldOut
 from experiments.cuhk.player import run as player
 from experiments.cuhk.strength import trials
-from experiments.cuhk.teacher import MATE, Teacher, Verdict, board_of, boards
+from experiments.cuhk.teacher import MATE, Analysis, Teacher, board_of, boards
 from experiments.cuhk.versions import evaluation, imitation, reinforcement
 from experiments.cuhk.versions import run as versions
 from plyzero.store.datasets import Dataset, Game
@@ -40,16 +41,16 @@ def test_scores_go_to_the_slides_scale():
 
 def test_a_value_is_reds_and_keeps_its_score():
     for score in 0, 35, -900, 1800:
-        assert lessons.score_of(lessons.value_of(Verdict(score, None), 1)) == pytest.approx(
+        assert lessons.score_of(lessons.value_of(Analysis(score, None), 1)) == pytest.approx(
             -score, abs=1
         )
-    soon, late, ahead = (lessons.value_of(Verdict(s, None), 0) for s in (MATE - 1, MATE - 5, 5000))
+    soon, late, ahead = (lessons.value_of(Analysis(s, None), 0) for s in (MATE - 1, MATE - 5, 5000))
     assert 1 > soon > late > ahead
 
 
 def test_the_engines_lessons_are_legal_and_mark_their_blunders(fairy_stockfish):
     with Teacher() as teacher:
-        assert teacher.judge(board_of(MATE_IN_ONE), "depth 2") == (MATE - 1, (8, 89))
+        assert teacher.analyse(board_of(MATE_IN_ONE), "depth 2") == (MATE - 1, (8, 89))
         mate = lessons.play(teacher, random.Random(0), board_of(MATE_IN_ONE), "depth 2", 9)
         game = lessons.play(teacher, random.Random(0), board_of(fen.START), "depth 1", 40)
     assert (mate.moves, mate.result, mate.weights) == (("i0i9",), 1, (1,))
@@ -92,6 +93,10 @@ def test_the_verdict_on_a_version_follows_from_its_match(low, high, verdict):
     assert row in report.verdicts(results)
 
 
+def gradient(loss, *first):
+    return jax.jit(jax.grad(functools.partial(loss, *first)))
+
+
 @pytest.mark.exhaustive
 def test_the_full_size_lowers_for_cuda(backend):
     backend("gpu")
@@ -103,14 +108,13 @@ def test_the_full_size_lowers_for_cuda(backend):
         jax.eval_shape(size.selector.fresh, key)[1],
         jax.eval_shape(size.evaluator.fresh, key),
     )
-    adam = [jax.eval_shape(imitation.optax.scale_by_adam().init, w) for w in (selector, evaluator)]
     board = jax.tree.map(lambda x: np.stack([x] * size.batch), Board.of(env.load("startpos")))
     moves = imitation.Moves(board, np.zeros(size.batch, int), np.ones(size.batch))
-    examples = (np.zeros(213), np.ones(213)), np.zeros((500, 213), np.int8), np.zeros(500)
+    examples = np.zeros((500, 213), np.int8), np.zeros(213), np.ones(213), np.zeros(500)
     for step, arguments in (
         (trainer.learn, (env, trainer.template)),
-        (imitation.update, (size.selector, False, selector, adam[0], 1e-3, moves)),
-        (evaluation.update, (size.evaluator, evaluator, adam[1], 1e-4, *examples)),
+        (gradient(imitation.loss, size.selector, False), (selector, moves)),
+        (gradient(evaluation.loss, size.evaluator), (evaluator, examples)),
     ):
         text = jax.export.export(step, platforms=["cuda"])(*arguments).mlir_module()
         assert "dot_general" in text and "callback" not in text

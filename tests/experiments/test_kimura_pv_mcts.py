@@ -60,7 +60,7 @@ def test_the_smoke_size_runs_and_resumes(tmp_path, monkeypatch):
     run.main("smoke", tmp_path)
     path = tmp_path / "pv_mcts.json"
     first = json.loads(path.read_text())
-    assert [figures["games"] for figures in first.values() if "score" in figures] == [4, 4, 4]
+    assert [results["games"] for results in first.values() if "score" in results] == [4, 4, 4]
     path.unlink()
     monkeypatch.setitem(run.SIZES, "smoke", run.SIZES["smoke"]._replace(steps=3))
     run.main("smoke", tmp_path)

@@ -204,7 +204,8 @@ def test_the_smoke_size_runs_and_resumes(tmp_path, monkeypatch):
         curve = first[f"{name}, seed 1"]["curve"]
         assert 0 <= curve["steps"][-1] - SMOKE.steps < len(PROBLEMS) * game.HORIZON
         assert len(curve["greedy"]) == len(curve["exploring"]) == SMOKE.points
-        assert first["summary"]["greedy"]["all"][name]["mean"] > 0.02 > first["random"]["all"]
+        won = [first[f"{name}, seed {seed}"]["final"]["greedy"]["all"] for seed in (1, 2)]
+        assert np.mean(won) > 0.02 > first["random"]["all"]
 
     lost = first["dqn, seed 2"]
     path.write_text(json.dumps({key: value for key, value in first.items() if value != lost}))

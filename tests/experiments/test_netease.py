@@ -87,20 +87,20 @@ def verdict_on(claim, results):
     return [cell.strip() for cell in row.split("|")[2:4]]
 
 
-def test_a_verdict_follows_its_figures():
+def test_a_verdict_follows_its_results():
     results, claim = PAPER.read(), "the second player needs the bonus"
-    figure, verdict = verdict_on(claim, results)
-    assert figure.startswith("The first player then scores 46.4%") and verdict == "Reproduced"
+    found, verdict = verdict_on(claim, results)
+    assert found.startswith("The first player then scores 46.4%") and verdict == "Reproduced"
     seats = results["balance"]["3x3"]["seats"]
     seats[1][0], seats[2][0] = seats[2][0], seats[1][0]
     assert verdict_on(claim, results)[1] != "Reproduced"
 
 
 @pytest.mark.slow
-def test_one_part_runs_and_records_its_figures(tmp_path):
+def test_one_part_runs_and_records_its_results(tmp_path):
     online.main("smoke", tmp_path)
-    figures = PAPER.read(tmp_path)["online"]
-    gain, timed = figures["3x3, gain"], figures["3x3, milliseconds"]
+    results = PAPER.read(tmp_path)["online"]
+    gain, timed = results["3x3, gain"], results["3x3, milliseconds"]
     assert gain["wins"] + gain["draws"] + gain["losses"] == 4
     assert timed["with an exchange"]["decisions"] > 0 < timed["without"]["decisions"]
 
@@ -113,7 +113,7 @@ def test_the_smoke_size_runs_and_can_be_reported(tmp_path):
     match = results["best"]["3x3, greedy"]
     assert match["games"] == 4
     assert "| 3x3 | greedy | {wins}-{draws}-{losses} |".format(**match) in report.agents(results)
-    figure, verdict = verdict_on("the second player needs the bonus", results)
+    found, verdict = verdict_on("the second player needs the bonus", results)
     [score] = [row[1] for row in results["balance"]["3x3"]["seats"] if row[0] == "second"]
-    assert figure.startswith(f"The first player then scores {score:.1%}")
+    assert found.startswith(f"The first player then scores {score:.1%}")
     assert verdict != "Reproduced"  # Four games show nothing.

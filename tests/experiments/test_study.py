@@ -1,4 +1,3 @@
-import dataclasses
 import re
 
 import nbclient
@@ -14,6 +13,9 @@ from experiments.cuhk.versions import run as versions
 from experiments.kimura.best import run as best
 from experiments.netease import belief
 from experiments.netease import best as yuxi_best
+from experiments.study import Study
+from plyzero.arena.statistics import Estimate
+from plyzero.training.launch import Recipe
 from tests.conftest import ROOT
 
 papers = pytest.mark.parametrize(
@@ -27,15 +29,34 @@ def test_every_option_is_pinned(paper):
         return {key: names(v) if isinstance(v, dict) else None for key, v in table.items()}
 
     pinned = read_toml(paper.folder / "options.toml")
-    assert names(pinned) == names(dataclasses.asdict(plyzero.TrainConfig()))
+    assert names(pinned) == names(plyzero.TrainConfig().table())
+
+
+def test_the_talk_trains_by_alphazero_whatever_the_preset_names(tmp_path, monkeypatch):
+    (preset := tmp_path / "presets.toml").write_text('algorithm = "imitation"')
+    monkeypatch.setattr(plyzero.kits, "presets_file", lambda family: preset)
+    assert Recipe("yuxi-3x3", {}).algorithm is plyzero.Imitation
+    for changes in netease.PAPER.pinned(), [{}, netease.PAPER.pinned()]:
+        assert isinstance(Recipe("yuxi-3x3", {}, changes).config.algorithm, plyzero.AlphaZero)
+
+
+def test_a_result_is_measured_once(tmp_path):
+    study = Study(tmp_path / "results.json", tmp_path)
+    found = [study.measure(name, lambda n: {"n": n}, n)["n"] for n, name in enumerate("aba")]
+    assert found == [0, 1, 0]
+
+
+def test_one_seed_gives_no_verdict():
+    lead = reporting.over_seeds([0.75], [0.25])
+    assert lead.mean == 0.5 and reporting.verdict(lead, 0).startswith("Not shown")
 
 
 def test_a_verdict_needs_the_whole_interval():
-    verdicts = [reporting.verdict({"low": 0.4, "high": 0.6}, mark) for mark in (0.3, 0.5, 0.7)]
+    verdicts = [reporting.verdict(Estimate(0.5, 0.4, 0.6), mark) for mark in (0.3, 0.5, 0.7)]
     assert [re.match(r"\w+", v)[0] for v in verdicts] == ["Reproduced", "Not", "Contradicted"]
 
 
-def test_published_figures_are_not_given_new_weights_and_toys_do_not_ship(tmp_path, monkeypatch):
+def test_published_results_are_not_given_new_weights_and_toys_do_not_ship(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for main in best.main, player.main, versions.main, yuxi_best.main, belief.main:
         with pytest.raises(InputError, match="its runs are not in"):

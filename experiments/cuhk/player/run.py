@@ -3,7 +3,6 @@
 `python -m experiments.cuhk.player.run cpu --records FOLDER --out runs/again`
 """
 
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
@@ -11,9 +10,10 @@ import jax
 import envs_jax
 import plyzero
 from experiments import study as studies
-from experiments.cuhk import PAPER
+from experiments.cuhk import PAPER, Records
 from experiments.cuhk.accuracy import HeldOut
 from experiments.cuhk.data import Data
+from experiments.recording import Results
 from plyzero.store import datasets
 from plyzero.store.runs import RunFolder
 
@@ -70,7 +70,7 @@ def train(data: Data) -> RunFolder:
     chosen, study = SIZES[data.size], PAPER.study("player", data.size, data.out)
     env, kept = envs_jax.make("xiangqi"), None
 
-    def gate(*runs: RunFolder) -> dict[str, Any]:
+    def gate(*runs: RunFolder) -> Results:
         new, old = (plyzero.load_agent(run, env, sims=chosen.sims) for run in runs)
         return studies.play(env, new, old, chosen.games, env.opening_moves) | {"sims": chosen.sims}
 
@@ -78,10 +78,9 @@ def train(data: Data) -> RunFolder:
     for name, stage in chosen.stages.items():
         config, dataset = PAPER.pinned(chosen.options, stage.options), getattr(data, stage.dataset)
         run = study.train(name, env, config, stage.steps, seed=0, init_from=kept, dataset=dataset)
-        study.figures(
-            f"training, {name}", studies.history, run, "loss_policy", "validation_accuracy"
-        )
-        if kept is None or study.figures(f"gate, {name}", gate, run, kept)["score_low"] > 0.5:
+        curves = "loss_policy", "validation_accuracy"
+        study.measure(f"training, {name}", studies.history, run, *curves)
+        if kept is None or study.measure(f"gate, {name}", gate, run, kept)["score_low"] > 0.5:
             kept = run
     assert kept is not None
     return kept
@@ -90,30 +89,23 @@ def train(data: Data) -> RunFolder:
 def main(
     size: studies.SizeName,
     /,
-    records: Path | None = None,
-    out: Path | None = None,
-    ship: bool = False,
+    records: Records = None,
+    out: studies.Out = None,
+    ship: studies.Ship = False,
 ) -> None:
-    """Writes `player.json`.
-
-    Args:
-      size: How much to do.
-      records: Your folder of master games.
-      out: A folder for the runs and the figures.
-      ship: Copy the agent into the package, as `pretrained`.
-    """
+    """Writes `player.json`."""
     studies.check_shipping(size, ship)
     data, env = Data(size, records, out), envs_jax.make("xiangqi")
     run = train(data)
 
-    def accuracy() -> dict[str, Any]:
+    def accuracy() -> Results:
         masters, agent = datasets.load(data.masters), plyzero.load_agent(run, env, sims=0)
         engine_games = [game for game in datasets.load(data.taught).train if game.weights]
         held_out = HeldOut(masters, [*masters.train, *engine_games])
         found = held_out.accuracy(lambda states: agent.act(env, states, jax.random.key(0)))
         return found | {"stage": run.path.name, "games": len(masters.test)}
 
-    PAPER.study("player", size, out).figures("accuracy", accuracy)
+    PAPER.study("player", size, out).measure("accuracy", accuracy)
     if ship:
         studies.ship(run, env, rule=RULE)
 

@@ -4,18 +4,18 @@
 """
 
 import itertools
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import envs_jax
 import plyzero
-from experiments.cuhk import PAPER
+from experiments.cuhk import PAPER, Records
 from experiments.cuhk.data import Data
 from experiments.cuhk.player import run as player
 from experiments.cuhk.strength import trials
 from experiments.cuhk.teacher import COMMAND
 from experiments.cuhk.versions import run as versions
-from experiments.study import MATCH_SEED, SizeName, command, play
+from experiments.recording import Results
+from experiments.study import MATCH_SEED, Out, SizeName, command, play
 from plyzero.arena.openings import Openings
 from plyzero.arena.ratings import ratings, round_robin
 from plyzero.store import datasets
@@ -74,14 +74,8 @@ SIZES = {
 }
 
 
-def main(size: SizeName, /, records: Path | None = None, out: Path | None = None) -> None:
-    """Writes `strength.json`. What is not yet trained is trained first.
-
-    Args:
-      size: How much to do.
-      records: Your folder of master games.
-      out: A folder for the runs and the figures.
-    """
+def main(size: SizeName, /, records: Records = None, out: Out = None) -> None:
+    """Writes `strength.json`. What is not yet trained is trained first."""
     chosen, study, data = SIZES[size], PAPER.study("strength", size, out), Data(size, records, out)
     env, ours = envs_jax.make("xiangqi"), f"plyzero:sims={chosen.sims[-1]}"
 
@@ -93,11 +87,11 @@ def main(size: SizeName, /, records: Path | None = None, out: Path | None = None
             name = f"{player.train(data)}{name.removeprefix('plyzero')},rule={player.RULE}"
         return plyzero.make_agent(name.replace("engine:", f"engine:command={COMMAND},"), env)
 
-    def match(first: str, second: str) -> dict[str, Any]:
+    def match(first: str, second: str) -> Results:
         opponent = agent(second)
         return play(env, agent(first), opponent, chosen.games, env.opening_moves) | _nodes(opponent)
 
-    def table() -> dict[str, Any]:
+    def table() -> Results:
         names = ["random", "greedy", *chosen.versions, *(f"plyzero:sims={n}" for n in chosen.sims)]
         names += [f"engine:nodes={n}" for n in chosen.nodes]
         agents = [agent(name) for name in names]
@@ -108,22 +102,22 @@ def main(size: SizeName, /, records: Path | None = None, out: Path | None = None
         players = {name: {"elo": e, "points": p} | _nodes(a) for name, e, p, a in rows}
         return {"seed": MATCH_SEED, "games_a_meeting": 2 * chosen.openings, "players": players}
 
-    def mates() -> dict[str, Any]:
+    def mates() -> Results:
         problems = trials.mates(datasets.load(data.masters).test, chosen.mates, MATCH_SEED)
         return trials.solve(env, agent(ours), problems) | {"seed": MATCH_SEED, "player": ours}
 
-    def endings() -> dict[str, Any]:
+    def endings() -> Results:
         starts = trials.won_endings(chosen.endings, MATCH_SEED)
         settings = {"seed": MATCH_SEED, "player": ours, "defender": chosen.defender}
         return trials.convert(env, agent(ours), agent(chosen.defender), starts) | settings
 
     for earlier, later in itertools.pairwise(chosen.versions):
-        study.figures(f"{later} against {earlier}", match, later, earlier)
-    study.figures("mates", mates)
-    study.figures("endings", endings)
+        study.measure(f"{later} against {earlier}", match, later, earlier)
+    study.measure("mates", mates)
+    study.measure("endings", endings)
     for opponent in ENGINE, chosen.versions[-1]:
-        study.figures(f"plyzero against {opponent}", match, ours, opponent)
-    study.figures("round robin", table)
+        study.measure(f"plyzero against {opponent}", match, ours, opponent)
+    study.measure("round robin", table)
 
 
 def _nodes(agent: plyzero.Agent) -> dict[str, int]:

@@ -2,16 +2,16 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import jax
 import numpy as np
 
-from envs_jax import Env
+from envs_jax import Env, State
 from envs_jax.xiangqi.board import ADVISOR, ELEPHANT, HORSE, ROOK, Board, Move
 from envs_jax.xiangqi.positions import iccs
-from experiments.cuhk import endings
+from experiments.cuhk import lessons
 from experiments.cuhk.teacher import Teacher, boards, fen_of
+from experiments.recording import Results
 from plyzero import Agent
 from plyzero.arena import games as arena
 from plyzero.arena import statistics
@@ -26,6 +26,8 @@ ENDINGS = {
     "rook and horse against two advisors": ([ROOK, HORSE], [ADVISOR, ADVISOR]),
 }
 _PLAYING_ON, _MOST_PLIES, _PROVING = "nodes 500", 80, "nodes 30000"
+#: A position, the moves to mate, and each first move that forces it.
+Mate = tuple[str, int, list[str]]
 
 
 def mating_moves(board: Board, moves: int) -> list[Move]:
@@ -40,9 +42,9 @@ def mating_moves(board: Board, moves: int) -> list[Move]:
     return list(winners(board, moves))
 
 
-def mates(games: Sequence[Game], each: int, seed: int) -> list[tuple[str, int, list[str]]]:
+def mates(games: Sequence[Game], each: int, seed: int) -> list[Mate]:
     """That many mates in one and in two, each from its own game, which the engine plays on."""
-    found: dict[int, list[tuple[str, int, list[str]]]] = {1: [], 2: []}
+    found: dict[int, list[Mate]] = {1: [], 2: []}
     with Teacher() as teacher:
         for game in random.Random(seed).sample(games, len(games)):
             wanted = min(found, key=lambda moves: len(found[moves]))
@@ -50,22 +52,19 @@ def mates(games: Sequence[Game], each: int, seed: int) -> list[tuple[str, int, l
                 break
             *_, board = boards(game)
             for _ in range(_MOST_PLIES):
-                verdict = teacher.judge(board, _PLAYING_ON)
-                if verdict.move is None:
+                analysis = teacher.analyse(board, _PLAYING_ON)
+                if analysis.move is None:
                     break
-                shorter = verdict.mate_in == wanted > 1 and mating_moves(board, wanted - 1)
-                if (
-                    verdict.mate_in == wanted
-                    and not shorter
-                    and (keys := mating_moves(board, wanted))
-                ):
+                sought = analysis.mate_in == wanted
+                shorter = sought and wanted > 1 and mating_moves(board, wanted - 1)
+                if sought and not shorter and (keys := mating_moves(board, wanted)):
                     found[wanted].append((fen_of(board), wanted, [iccs(move) for move in keys]))
                     break
-                board.push(*verdict.move)
+                board.push(*analysis.move)
     return found[1] + found[2]
 
 
-def solve(env: Env, agent: Agent, problems: Sequence[tuple[str, int, list[str]]]) -> dict[str, Any]:
+def solve(env: Env, agent: Agent, problems: Sequence[Mate]) -> Results:
     """A mate is found if the agent's move forces it as soon as can be."""
     states = [env.load(text) for text, _, _ in problems]
     actions = agent.act(env, _stacked(states), jax.random.key(0)).tolist()
@@ -77,21 +76,21 @@ def solve(env: Env, agent: Agent, problems: Sequence[tuple[str, int, list[str]]]
 
 def won_endings(each: int, seed: int) -> list[tuple[str, str]]:
     """That many of each ending, in which the engine finds a mate, but not a mate in one."""
-    luck, found = random.Random(seed), []
+    rng, found = random.Random(seed), []
     with Teacher() as teacher:
         for name, armies in ENDINGS.items():
             texts: list[str] = []
             while len(texts) < each:
-                board = endings.place(luck, *armies)
-                if (teacher.judge(board, _PROVING).mate_in or 0) > 1 and fen_of(board) not in texts:
+                board = lessons.place(rng, *armies)
+                if (teacher.analyse(board, _PROVING).mate_in or 0) > 1 and fen_of(
+                    board
+                ) not in texts:
                     texts.append(fen_of(board))
             found += [(name, text) for text in texts]
     return found
 
 
-def convert(
-    env: Env, agent: Agent, defender: Agent, starts: Sequence[tuple[str, str]]
-) -> dict[str, Any]:
+def convert(env: Env, agent: Agent, defender: Agent, starts: Sequence[tuple[str, str]]) -> Results:
     """Plays each ending out, under the rules of repetition and the move limit."""
     states, won = _stacked([env.load(text) for _, text in starts]), np.zeros(len(starts), bool)
 
@@ -105,13 +104,11 @@ def convert(
     return _counted(won, {name: names == name for name in ENDINGS})
 
 
-def _stacked(states: Sequence[Any]) -> Any:
+def _stacked(states: Sequence[State]) -> State:
     return jax.tree.map(lambda *parts: np.stack(parts), *states)
 
 
-def _counted(hits: np.ndarray, groups: dict[str, np.ndarray]) -> dict[str, Any]:
+def _counted(hits: np.ndarray, groups: dict[str, np.ndarray]) -> Results:
     counts = {name: [int(hits[rows].sum()), int(rows.sum())] for name, rows in groups.items()}
-    return statistics.share(int(hits.sum()), len(hits)).to_dict() | {
-        "total": len(hits),
-        "groups": counts,
-    }
+    solved = statistics.share(int(hits.sum()), len(hits))
+    return solved.to_dict() | {"total": len(hits), "groups": counts}

@@ -1,8 +1,11 @@
-"""The evaluation network of version 018.1: a regression on the engine's scores."""
+"""The evaluation network of version 018.1: a regression on the engine's scores.
+
+This is no `plyzero.Algorithm`: it reads the paper's own features, and has no policy.
+"""
 
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +17,10 @@ import envs_jax
 from envs_jax.xiangqi import points
 from envs_jax.xiangqi.tables import MIRRORED
 from experiments.cuhk.lessons import score_of
+from experiments.fitting import Fit
+from experiments.recording import Results
 from plyzero.arena import statistics
+from plyzero.networks.interface import Variables
 from plyzero.store.datasets import Game
 from plyzero.training.recorded import RecordedGames
 from plyzero.xiangqi.players.cuhk import boards as inputs
@@ -22,7 +28,7 @@ from plyzero.xiangqi.players.cuhk.boards import Board
 from plyzero.xiangqi.players.cuhk.networks import Evaluator, Trained
 from plyzero.xiangqi.players.cuhk.selection import run_on_boards
 
-_AT_ONCE = 32_768
+_CHUNK = 32_768
 # Among the features: Red's counts of king, rook, cannon, horse, ..., and then Black's.
 _RED, _BLACK, _CANNON_AND_HORSE = slice(1, 8), slice(8, 15), [2, 3]
 _MATED = 9000
@@ -49,8 +55,8 @@ def examples(games: Sequence[Game], mirrored: bool = False) -> Examples:
     """The positions of labelled games. Their mirror images are a second variant."""
     recorded = RecordedGames(envs_jax.make("xiangqi", repetition=False), games, "labelled games")
     features = np.empty((1 + mirrored, len(recorded), 213), np.int8)
-    for first in range(0, len(recorded), _AT_ONCE):
-        numbers = np.arange(first, min(first + _AT_ONCE, len(recorded)))
+    for first in range(0, len(recorded), _CHUNK):
+        numbers = np.arange(first, min(first + _CHUNK, len(recorded)))
         boards = Board.of(recorded.positions(numbers).state)
         for variant, part in enumerate(features):
             part[numbers] = run_on_boards(functools.partial(_features, bool(variant)), boards)
@@ -76,35 +82,36 @@ def train(
     network: Evaluator, seen: Examples, worth: float, updates: int, batch: int, rate: float
 ) -> Trained:
     """Adam on the mean absolute error, at a rate that falls to nothing."""
-    luck, targets = np.random.default_rng(0), on_the_slides_scale(seen.scores, worth)
+    rng, targets = np.random.default_rng(0), on_the_slides_scale(seen.scores, worth)
     # Adam learns far sooner from standardised inputs. The first layer absorbs that afterwards.
     sample = seen.features[0, :: max(len(targets) // 20_000, 1)] / 4
     centre, spread = sample.mean(axis=0), np.maximum(sample.std(axis=0), 0.25)
-    weights = network.fresh(jax.random.key(0))
-    moments = optax.scale_by_adam().init(weights)
-    for number in range(updates):
-        rows = luck.integers(len(targets), size=batch)
-        chosen = seen.features[luck.integers(len(seen.features), size=batch), rows]
-        now = rate * min((number + 1) / 100, 1 - number / updates)
-        weights, moments = update(
-            network, weights, moments, now, (centre, spread), chosen, targets[rows]
-        )
-    first = weights["params"]["Dense_0"]
+    numbers = np.arange(updates)
+    rates = jnp.asarray(rate * np.minimum((numbers + 1) / 100, 1 - numbers / updates))
+    adam = optax.adam(lambda number: rates[number])
+    fit = Fit(functools.partial(loss, network), adam, network.fresh(jax.random.key(0)))
+    for _ in range(updates):
+        rows = rng.integers(len(targets), size=batch)
+        chosen = seen.features[rng.integers(len(seen.features), size=batch), rows]
+        fit.update((chosen, centre, spread, targets[rows]))
+    first = fit.variables["params"]["Dense_0"]
     first["kernel"] = first["kernel"] / spread[:, None]
     first["bias"] = first["bias"] - centre @ first["kernel"]
-    return Trained(network, weights)
+    return Trained(network, fit.variables)
 
 
-def errors(evaluator: Trained, seen: Examples, held_out: Examples, worth: float) -> dict[str, Any]:
+def loss(network: Evaluator, variables: Variables, batch: tuple[np.ndarray, ...]) -> Array:
+    """The mean absolute error, with standardised features."""
+    features, centre, spread, targets = batch
+    return jnp.abs(network.apply(variables, (features / 4 - centre) / spread) - targets).mean()
+
+
+def errors(evaluator: Trained, seen: Examples, held_out: Examples, worth: float) -> Results:
     """The mean absolute errors of the network, of material alone, and of always saying 0."""
-    targets, plain = (
-        on_the_slides_scale(held_out.scores, worth),
-        held_out.features[0] / np.float32(4),
-    )
+    targets = on_the_slides_scale(held_out.scores, worth)
+    evaluate = jax.jit(functools.partial(evaluator.network.apply, evaluator.weights))
     guesses = {
-        "network": run_on_boards(
-            jax.jit(functools.partial(evaluator.network.apply, evaluator.weights)), plain
-        ),
+        "network": run_on_boards(evaluate, held_out.features[0] / np.float32(4)),
         "material": _from_material(seen, held_out, worth),
         "zero": 0,
     }
@@ -117,29 +124,14 @@ def errors(evaluator: Trained, seen: Examples, held_out: Examples, worth: float)
 
 def _from_material(seen: Examples, held_out: Examples, worth: float) -> np.ndarray:
     """The median target of each balance of material, which no such estimate beats in training."""
-    leads, index = np.unique(
-        np.vstack([seen.material, held_out.material]), axis=0, return_inverse=True
-    )
+    material = np.vstack([seen.material, held_out.material])
+    leads, index = np.unique(material, axis=0, return_inverse=True)
     known, asked = np.split(index.ravel(), [len(seen.scores)])
     targets, order = on_the_slides_scale(seen.scores, worth), np.argsort(known)
     guess = leads @ np.linalg.lstsq(seen.material, targets)[0]  # for a balance never seen
     balances, firsts = np.unique(known[order], return_index=True)
     guess[balances] = [np.median(part) for part in np.split(targets[order], firsts[1:])]
     return np.asarray(guess[asked])
-
-
-@functools.partial(jax.jit, static_argnums=0)
-def update(
-    network: Evaluator, weights: Any, moments: Any, rate: float, scale: Any, x: Any, y: Any
-) -> tuple[Any, Any]:
-    """One step of Adam."""
-
-    def loss(weights: Any) -> Array:
-        guess: Any = network.apply(weights, (x / 4 - scale[0]) / scale[1])
-        return jnp.abs(guess - y).mean()
-
-    changes, moments = optax.scale_by_adam().update(jax.grad(loss)(weights), moments)
-    return jax.tree.map(lambda w, change: w - rate * change, weights, changes), moments
 
 
 @functools.partial(jax.jit, static_argnums=0)

@@ -1,4 +1,7 @@
-"""Version 018: games against earlier versions, whose winners' moves are imitated."""
+"""Version 018: games against earlier versions, whose winners' moves are imitated.
+
+This is no `plyzero.Algorithm`, in which one network plays both seats.
+"""
 
 from typing import NamedTuple
 
@@ -31,21 +34,21 @@ def reinforce(
     selectors: Trained, schedule: Schedule, losers_reward: float, seed: int
 ) -> tuple[Trained, list[float]]:
     """Returns the new selectors, and their score in each round."""
-    luck, scores = np.random.default_rng(seed), []
+    rng, scores = np.random.default_rng(seed), []
     imitator, earlier = Imitator(selectors, schedule.rate, schedule.batch), [selectors]
     for _ in range(schedule.opponents):
-        opponent = earlier[luck.integers(len(earlier))]
+        opponent = earlier[rng.integers(len(earlier))]
         for _ in range(schedule.rounds):
-            moves, score = play(luck, imitator.selectors, opponent, schedule.games)
+            moves, score = play(rng, imitator.selectors, opponent, schedule.games)
             moves = moves._replace(reward=np.where(moves.reward < 0, losers_reward, moves.reward))
-            imitator.learn(take(moves, luck.permutation(np.flatnonzero(moves.reward))))
+            imitator.learn(take(moves, rng.permutation(np.flatnonzero(moves.reward))))
             scores.append(round(score, 4))
         earlier.append(imitator.selectors)
     return imitator.selectors, scores
 
 
 def play(
-    luck: np.random.Generator, learner: Trained, opponent: Trained, games: int
+    rng: np.random.Generator, learner: Trained, opponent: Trained, games: int
 ) -> tuple[Moves, float]:
     """Both sides' moves, with 1 for a winner's and -1 for a loser's; and the learner's score."""
     start = jax.device_get(Board.of(envs_jax.make("xiangqi").load("startpos")))
@@ -56,7 +59,7 @@ def play(
         actions, learners = np.zeros(len(playing), np.int32), seat[playing] == ply % 2
         for selectors, rows in (learner, learners), (opponent, ~learners):
             if rows.any():
-                actions[rows] = _sample(luck, selectors, take(boards, rows))
+                actions[rows] = _sample(rng, selectors, take(boards, rows))
         made.append((boards, actions, playing))
         boards = step(boards, actions)
         goes_on = boards.legal.any(axis=1)
@@ -69,11 +72,11 @@ def play(
     return Moves(boards, actions, rewards), float(1 + np.mean(red_reward * (1 - 2 * seat))) / 2
 
 
-def _sample(luck: np.random.Generator, selectors: Trained, boards: Board) -> np.ndarray:
-    """Draws a piece by its odds, and then a destination."""
+def _sample(rng: np.random.Generator, selectors: Trained, boards: Board) -> np.ndarray:
+    """Draws a piece and then a destination, each by the Gumbel-max trick."""
 
     def draw(odds: np.ndarray) -> np.ndarray:
-        keys = np.log(np.maximum(odds, 1e-30)) + luck.gumbel(size=odds.shape)
+        keys = np.log(np.maximum(odds, 1e-30)) + rng.gumbel(size=odds.shape)
         return np.argmax(np.where(odds == selection.NONE, -np.inf, keys), axis=1)
 
     actions, odds = selection.move_odds(

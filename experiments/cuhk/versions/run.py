@@ -5,20 +5,20 @@
 
 import functools
 import shutil
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
 import envs_jax
-from experiments.cuhk import PAPER
+from experiments.cuhk import PAPER, Records
 from experiments.cuhk.accuracy import HeldOut
 from experiments.cuhk.data import Data
 from experiments.cuhk.versions import evaluation
 from experiments.cuhk.versions.imitation import Imitator, Moves
 from experiments.cuhk.versions.reinforcement import Schedule, reinforce
-from experiments.study import SizeName, check_shipping, command, play
+from experiments.recording import Results
+from experiments.study import Out, Ship, SizeName, check_shipping, command, play
 from plyzero.store import datasets
 from plyzero.training.recorded import RecordedGames
 from plyzero.xiangqi.players.cuhk import networks, players
@@ -27,7 +27,7 @@ from plyzero.xiangqi.players.cuhk.networks import Evaluator, Selector, Trained
 
 #: The reward for the loser's moves. The second is in the paper's code, and was dropped.
 REWARDS = {"winners only": 0.0, "negative reward": -0.5}
-_AT_ONCE = 16_384
+_CHUNK = 16_384
 
 
 class Size(NamedTuple):
@@ -59,43 +59,31 @@ def imitate_masters(chosen: Size, masters: datasets.Dataset) -> tuple[Trained, l
     games = RecordedGames(envs_jax.make("xiangqi", repetition=False), masters.train, "masters")
     fresh = Trained(chosen.selector, chosen.selector.fresh(jax.random.key(0)))
     imitator, losses = Imitator(fresh, 1e-3, chosen.batch), []
-    for first in range(0, len(games), _AT_ONCE):
-        count = min(_AT_ONCE, len(games) - first)
+    for first in range(0, len(games), _CHUNK):
+        count = min(_CHUNK, len(games) - first)
         seen = games.positions(games.shuffled((0,), first, count))
         if loss := imitator.learn(Moves(Board.of(seen.state), seen.action, np.ones(count, "f"))):
             losses.append([first + count, round(loss, 4)])
     return imitator.selectors, losses
 
 
-def main(
-    size: SizeName, /, records: Path | None = None, out: Path | None = None, ship: bool = False
-) -> None:
-    """Writes `versions.json`.
-
-    Args:
-      size: How much to do.
-      records: Your folder of master games.
-      out: A folder for the runs and the figures.
-      ship: Copy the weights into the package.
-    """
+def main(size: SizeName, /, records: Records = None, out: Out = None, ship: Ship = False) -> None:
+    """Writes `versions.json`."""
     chosen, study, data = SIZES[size], PAPER.study("versions", size, out), Data(size, records, out)
     env, folder = envs_jax.make("xiangqi"), study.runs
     check_shipping(size, ship)
     study.check_runs()
 
-    def supervised() -> dict[str, Any]:
+    def supervised() -> Results:
         masters = datasets.load(data.masters)
         selectors, losses = imitate_masters(chosen, masters)
         networks.save(folder / players.SUPERVISED, selectors)
-        player, count = (
-            players.Supervised(folder),
-            sum(x.size for x in jax.tree.leaves(selectors[1])),
-        )
-        choose = functools.partial(player.act, env, key=jax.random.key(0))
+        count = sum(x.size for x in jax.tree.leaves(selectors.weights))
+        choose = functools.partial(players.Supervised(folder).act, env, key=jax.random.key(0))
         accuracy = HeldOut(masters, masters.train).accuracy(choose)
         return {"games": len(masters.train), "parameters": count, "loss": losses, **accuracy}
 
-    def reinforced(method: str, seed: int) -> dict[str, Any]:
+    def reinforced(method: str, seed: int) -> Results:
         start, place = players.Supervised(folder), folder / f"{method}-{seed}"
         selectors, scores = reinforce(start.selectors, chosen.schedule, REWARDS[method], seed)
         networks.save(place / players.REINFORCED, selectors)
@@ -105,7 +93,7 @@ def main(
         result = play(env, players.Reinforced(place), start, chosen.games, env.opening_moves)
         return result | {"schedule": chosen.schedule._asdict(), "rounds": scores}
 
-    def evaluator() -> dict[str, Any]:
+    def evaluator() -> Results:
         # Among masters, a mover who is a piece down is about to take it back. From their games
         # alone the network learns to count on that, so it needs the engine's games too.
         labelled = datasets.load(data.labelled)
@@ -121,13 +109,12 @@ def main(
         }
         return {"positions": len(seen.scores), "centipawns_a_horse": round(worth)} | errors
 
-    study.figures("001", supervised)
-    study.figures("evaluator", evaluator)
+    study.measure("001", supervised)
+    study.measure("evaluator", evaluator)
     for seed in chosen.seeds:
         for method in REWARDS:
-            study.figures(f"{method}, seed {seed}", reinforced, method, seed)
+            study.measure(f"{method}, seed {seed}", reinforced, method, seed)
     if ship:
-        players.SHIPPED.mkdir(parents=True, exist_ok=True)
         for name in players.SUPERVISED, players.REINFORCED, players.EVALUATOR:
             shutil.copyfile(folder / name, players.SHIPPED / name)
 

@@ -14,8 +14,9 @@ from envs_jax.tactics import maps as map_files
 from envs_jax.tactics.env import FixedTactics
 from envs_jax.tactics.notation import army_size
 from experiments import study as studies
-from experiments.kimura import PAPER
+from experiments.kimura import PAPER, Maps
 from experiments.kimura.best.starts import VariedTactics
+from experiments.recording import Results
 from plyzero.store.runs import RunFolder
 
 #: The folders of TUBSTAP's maps for whole battles.
@@ -32,7 +33,7 @@ class Stage(NamedTuple):
     in_doubt: bool = False
 
 
-def _later(rate: float, averaging: float, **selfplay: float) -> dict[str, Any]:
+def _later(rate: float, averaging: float, **selfplay: float) -> Results:
     return {
         "selfplay": selfplay,
         "learner": {"learning_rate": rate, "averaging": averaging, "replay": 60_000},
@@ -119,7 +120,7 @@ def train(size: studies.SizeName, out: Path | None, name: str) -> RunFolder:
                 env = pool.in_doubt(plyzero.load_agent(earlier, pool))
         config = PAPER.pinned(stage.options, chosen.options)
         study.train(name, env, config, steps, seed=0, init_from=earlier)
-    study.figures(f"training, {name}", studies.history, run, "loss_policy", "value_error")
+    study.measure(f"training, {name}", studies.history, run, "loss_policy", "value_error")
     return run
 
 
@@ -137,42 +138,31 @@ def real_maps(root: Path) -> dict[str, FixedTactics]:
 
 
 def main(
-    size: studies.SizeName, /, maps: Path | None = None, out: Path | None = None, ship: bool = False
+    size: studies.SizeName,
+    /,
+    maps: Maps = None,
+    out: studies.Out = None,
+    ship: studies.Ship = False,
 ) -> None:
-    """Writes `best.json`.
-
-    Args:
-      size: How much to do.
-      maps: Your copy of TUBSTAP's maps, with the folders `standard` and `gat2016`.
-      out: A folder for the runs and the figures.
-      ship: Copy the agents into the package, as `pretrained`.
-    """
+    """Writes `best.json`."""
     studies.check_shipping(size, ship)
     chosen, study = SIZES[size], PAPER.study("best", size, out)
     real = real_maps(maps) if maps else {}
     trained = functools.cache(functools.partial(train, size, out))
 
-    def match(game: str, env: envs_jax.Env, opponent: str, games: int) -> dict[str, Any]:
+    def match(game: str, env: envs_jax.Env, opponent: str, games: int) -> Results:
         agent = plyzero.load_agent(trained(game), env, sims=chosen.sims)
-        return studies.play(env, agent, opponent, games) | {
-            "opponent": opponent,
-            "sims": agent.sims,
-        }
+        settings = {"opponent": opponent, "sims": agent.sims}
+        return studies.play(env, agent, opponent, games) | settings
 
     for game, opponent in chosen.opponents.items():
         env = envs_jax.make(game, split="test")
-        study.figures(game, match, game, env, opponent, chosen.games)
+        study.measure(game, match, game, env, opponent, chosen.games)
         if ship:
             studies.ship(trained(game), env)
     for name, env in real.items():
-        study.figures(
-            f"real, {name}",
-            match,
-            "tactics-8x8",
-            env,
-            chosen.real_opponent,
-            chosen.games_a_real_map,
-        )
+        terms = chosen.real_opponent, chosen.games_a_real_map
+        study.measure(f"real, {name}", match, "tactics-8x8", env, *terms)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from plyzero.agents.searching import NetworkAgent
 
 SIDE, SLOTS = 8, 6
 _NO_WIN_ON_POINTS = 100
-_KIND_ODDS = (0.08, 0.08, 0.17, 0.17, 0.08, 0.42)
+_KIND_PROBABILITIES = (0.08, 0.08, 0.17, 0.17, 0.08, 0.42)
 _LIMITS = (5, 9, 9, 13, 19)
 # A value within this of a win, a draw or a loss is a sure one.
 _SURE = 0.15
@@ -33,7 +33,7 @@ class VariedTactics(Tactics):
 
     def __init__(self, maps: int, shares: tuple[float, float, float], seed: int = 0) -> None:
         super().__init__(SIDE, SIDE, SLOTS)
-        luck = np.random.default_rng(seed)
+        rng = np.random.default_rng(seed)
         standard, battles, skirmishes = (max(round(maps * share), 1) for share in shares)
         keys = jax.random.split(jax.random.key(seed), standard + battles)
         family = np.isin(np.arange(8), generator.FAMILIES["train"])
@@ -42,8 +42,8 @@ class VariedTactics(Tactics):
             (drawn.terrain[n], Army(*(x[n] for x in drawn.armies)), int(drawn.turn_limit[n]), 0)
             for n in range(standard + battles)
         ]
-        parts[standard:] = [_battle(luck, *part[:2]) for part in parts[standard:]]
-        parts += [_skirmish(luck) for _ in range(skirmishes)]
+        parts[standard:] = [_battle(rng, *part[:2]) for part in parts[standard:]]
+        parts += [_skirmish(rng) for _ in range(skirmishes)]
         self.tables = jax.tree.map(lambda *x: np.array(x), *parts)
         self._first_skirmish = standard + battles
 
@@ -71,52 +71,52 @@ def _state(start: tuple[Array, Army, Array, Array]) -> TacticsState:
     return rules.start(terrain, armies, order, jnp.int32(0), limit, threshold)
 
 
-def _battle(luck: np.random.Generator, terrain: np.ndarray, armies: Any) -> Start:
+def _battle(rng: np.random.Generator, terrain: np.ndarray, armies: Army) -> Start:
     """A standard map under other terms: a margin to win by, more time, and often plainer ground."""
-    if luck.random() < 0.5:
-        cleared = luck.random(terrain.shape) < 0.7
+    if rng.random() < 0.5:
+        cleared = rng.random(terrain.shape) < 0.7
         terrain = np.where(cleared | cleared[::-1, ::-1], np.int8(units.PLAIN), terrain)
-    if luck.random() < 0.7:
+    if rng.random() < 0.7:
         armies = armies._replace(hp=np.sign(armies.hp) * units.FULL_HP)
-    if luck.random() < 0.7:
+    if rng.random() < 0.7:
         armies = armies._replace(acted=np.zeros_like(armies.acted))
-    return terrain, armies, int(luck.integers(12, 31)), int(luck.choice([0, 5, 10, 10, 10, 20]))
+    return terrain, armies, int(rng.integers(12, 31)), int(rng.choice([0, 5, 10, 10, 10, 20]))
 
 
-def _skirmish(luck: np.random.Generator) -> Start:
+def _skirmish(rng: np.random.Generator) -> Start:
     """Unequal handfuls among walls, where mostly only wiping the enemy out wins."""
-    one_turn = luck.random() < 0.3
-    ground = _ground(luck)
+    one_turn = rng.random() < 0.3
+    ground = _ground(rng)
     terrain = np.where(ground, units.PLAIN, units.WALL).astype(np.int8)
-    sizes = luck.integers([3, 2], [7, 6]) if one_turn else 1 + luck.binomial([3, 2], [0.35, 0.15])
+    sizes = rng.integers([3, 2], [7, 6]) if one_turn else 1 + rng.binomial([3, 2], [0.35, 0.15])
     present = np.arange(SLOTS) < sizes[:, None]
     cell = np.zeros((2, SLOTS), np.int32)
-    cell[present] = luck.choice(np.flatnonzero(ground), sizes.sum(), replace=False)
-    if luck.random() < 0.25:
-        rough = ground.ravel() & (luck.random(SIDE**2) < 0.3)
+    cell[present] = rng.choice(np.flatnonzero(ground), sizes.sum(), replace=False)
+    if rng.random() < 0.25:
+        rough = ground.ravel() & (rng.random(SIDE**2) < 0.3)
         rough[cell[present]] = False
-        terrain.ravel()[rough] = luck.choice([units.MOUNTAIN, units.FOREST])
-    kind = luck.choice(6, (2, SLOTS), p=None if one_turn else _KIND_ODDS)
-    hp = np.where(luck.random((2, SLOTS)) < 0.55, units.FULL_HP, luck.integers(1, 10, (2, SLOTS)))
+        terrain.ravel()[rough] = rng.choice([units.MOUNTAIN, units.FOREST])
+    kind = rng.choice(6, (2, SLOTS), p=None if one_turn else _KIND_PROBABILITIES)
+    hp = np.where(rng.random((2, SLOTS)) < 0.55, units.FULL_HP, rng.integers(1, 10, (2, SLOTS)))
     if one_turn:
-        hp[1] = luck.integers(1, 8, SLOTS)
-    nothing = np.zeros((2, SLOTS), bool), np.zeros((2, SLOTS, 2), np.uint32)
-    fields: Any = kind.astype(np.int32), cell, (hp * present).astype(np.int32), *nothing
-    limit = 1 if one_turn else int(luck.choice(_LIMITS))
-    threshold = int(luck.choice([10, _NO_WIN_ON_POINTS, _NO_WIN_ON_POINTS]))
+        hp[1] = rng.integers(1, 8, SLOTS)
+    acted, reach = np.zeros((2, SLOTS), bool), np.zeros((2, SLOTS, 2), np.uint32)
+    fields: Any = kind.astype(np.int32), cell, (hp * present).astype(np.int32), acted, reach
+    limit = 1 if one_turn else int(rng.choice(_LIMITS))
+    threshold = int(rng.choice([10, _NO_WIN_ON_POINTS, _NO_WIN_ON_POINTS]))
     return terrain, Army(*fields), limit, threshold
 
 
-def _ground(luck: np.random.Generator) -> np.ndarray:
+def _ground(rng: np.random.Generator) -> np.ndarray:
     """bool[8, 8]: connected rooms and corridors, dug by a walk that likes straight lines."""
-    size = luck.integers(4, SIDE + 1, 2)
-    wanted = max(size.prod() * luck.uniform(0.45, 1), 12)
-    dug, place = np.zeros((SIDE, SIDE), bool), luck.integers(size)
+    size = rng.integers(4, SIDE + 1, 2)
+    wanted = max(size.prod() * rng.uniform(0.45, 1), 12)
+    dug, place = np.zeros((SIDE, SIDE), bool), rng.integers(size)
     while dug.sum() < wanted:
-        axis = luck.integers(2)
+        axis = rng.integers(2)
         goal = place.copy()
-        goal[axis] = luck.integers(size[axis])
+        goal[axis] = rng.integers(size[axis])
         low, high = np.minimum(place, goal), np.maximum(place, goal) + 1
         dug[low[0] : high[0], low[1] : high[1]] = True
         place = goal
-    return np.roll(dug, luck.integers(SIDE - size + 1), (0, 1))
+    return np.roll(dug, rng.integers(SIDE - size + 1), (0, 1))

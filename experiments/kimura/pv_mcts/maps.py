@@ -19,8 +19,8 @@ from experiments.study import command
 
 FOLDER = Path(__file__).with_name("data")
 SIDE, UNITS = 6, 4
-_TERRAIN_ODDS = {units.PLAIN: 0.6, units.FOREST: 0.15, units.ROAD: 0.1, units.WALL: 0.15}
-_KIND_ODDS = {units.INFANTRY: 0.7, units.PANZER: 0.15, units.CANNON: 0.15}
+_TERRAIN_PROBABILITIES = {units.PLAIN: 0.6, units.FOREST: 0.15, units.ROAD: 0.1, units.WALL: 0.15}
+_KIND_PROBABILITIES = {units.INFANTRY: 0.7, units.PANZER: 0.15, units.CANNON: 0.15}
 
 
 class MapSet(Tactics):
@@ -41,18 +41,18 @@ class MapSet(Tactics):
         return state
 
 
-def draw(generator: np.random.Generator) -> maps.Map:
+def draw(rng: np.random.Generator) -> maps.Map:
     """A map that is the same after a half turn, with each army in its two home rows."""
 
-    def choose(odds: dict[int, float], count: int) -> np.ndarray:
-        return generator.choice(list(odds), count, p=list(odds.values()))
+    def choose(chances: dict[int, float], count: int) -> np.ndarray:
+        return rng.choice(list(chances), count, p=list(chances.values()))
 
-    half, cells = choose(_TERRAIN_ODDS, SIDE**2 // 2), generator.permutation(2 * SIDE)[:UNITS]
+    half, cells = choose(_TERRAIN_PROBABILITIES, SIDE**2 // 2), rng.permutation(2 * SIDE)[:UNITS]
     half[cells] = units.PLAIN
     terrain = np.pad(np.concatenate([half, half[::-1]]).reshape(SIDE, SIDE), 1)
     army = [
         maps.Unit(*notation.coordinates(place, SIDE), int(kind), team, units.FULL_HP, False)
-        for cell, kind in zip(cells, choose(_KIND_ODDS, UNITS), strict=True)
+        for cell, kind in zip(cells, choose(_KIND_PROBABILITIES, UNITS), strict=True)
         for team, place in enumerate((cell, SIDE**2 - 1 - cell))
     ]
     return maps.Map(tuple(map(tuple, terrain.tolist())), tuple(army), 16, 0)
@@ -60,9 +60,9 @@ def draw(generator: np.random.Generator) -> maps.Map:
 
 def main(each: int = 2, games: int = 60, player: str = "m-uct:sims=500", seed: int = 0) -> None:
     """Keeps the maps on which the player, against itself, wins 35% or more from either seat."""
-    generator, kept, drawn = np.random.default_rng(seed), 0, 0
+    rng, kept, drawn = np.random.default_rng(seed), 0, 0
     while kept < 2 * each:
-        board, drawn = draw(generator), drawn + 1
+        board, drawn = draw(rng), drawn + 1
         env = FixedTactics(board, UNITS, "a drawn map")
         played = plyzero.match(env, player, player, games=games, seed=seed, opening_moves=0).games
         red = [game.score if game.seat == 0 else 1 - game.score for game in played]

@@ -4,14 +4,14 @@
 """
 
 import dataclasses
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import plyzero
 from experiments.kimura import PAPER
 from experiments.kimura.pv_mcts.attack_bias import AttackBias
 from experiments.kimura.pv_mcts.maps import MapSet
-from experiments.study import SizeName, command, history, play
+from experiments.recording import Results
+from experiments.study import Out, SizeName, command, history, play
 
 RULE = AttackBias(exploration=0.5, noise_fraction=0.25, noise_concentration=10, bias=0.1)
 
@@ -98,7 +98,7 @@ SIZES = {
 }
 
 
-def main(size: SizeName, /, out: Path | None = None) -> None:
+def main(size: SizeName, /, out: Out = None) -> None:
     """Writes `pv_mcts.json`."""
     chosen, study = SIZES[size], PAPER.study("pv_mcts", size, out)
     training = MapSet("training")
@@ -107,22 +107,22 @@ def main(size: SizeName, /, out: Path | None = None) -> None:
         rule, config = VARIANTS[variant].rule, chosen.config(variant)
         return study.train(f"{variant}-{seed}", training, config, steps, seed=seed, selection=rule)
 
-    def match(variant: str, seed: int, steps: int, sims: int, maps: str, opponent: str) -> Any:
+    def match(variant: str, seed: int, steps: int, sims: int, maps: str, opponent: str) -> Results:
         rule, run = VARIANTS[variant].rule, train(variant, seed, steps)
         agent = plyzero.load_agent(run, training, selection=rule, sims=sims)
         settings = {"opponent": opponent, "steps": steps, "sims": sims}
         return play(MapSet(maps), agent, opponent, chosen.games) | settings
 
     thesis = "PV-MCTS", 0, chosen.steps
-    study.figures("training", lambda: history(train(*thesis), "loss_policy", "value_error"))
+    study.measure("training", lambda: history(train(*thesis), "loss_policy", "value_error"))
     for maps in "training", "unseen":
         for opponent in chosen.opponents:
-            study.figures(f"{maps} maps, {opponent}", match, *thesis, chosen.sims, maps, opponent)
+            study.measure(f"{maps} maps, {opponent}", match, *thesis, chosen.sims, maps, opponent)
     for variant in chosen.variants:
         for seed in chosen.seeds:
             budget = chosen.variant_steps, chosen.variant_sims
             job = variant, seed, *budget, "training", chosen.variant_opponent
-            study.figures(f"{variant}, seed {seed}", match, *job)
+            study.measure(f"{variant}, seed {seed}", match, *job)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
-"""Double DQN over the three emissions of a move, with replay that can favour rewarded episodes."""
+"""Double DQN (van Hasselt et al., 2016, arXiv 1509.06461) over the three emissions of a move.
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+Its replay can favour rewarded episodes.
+"""
+
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,7 +11,8 @@ import optax
 from jax import Array
 
 from experiments.kimura.recurrent.memory import Memory, Moves
-from experiments.kimura.recurrent.network import Network, Weights, of_choices
+from experiments.kimura.recurrent.network import Network, of_choices
+from plyzero.networks.interface import Variables
 
 
 def targets(
@@ -53,18 +56,15 @@ class DQN(NamedTuple):
         both = rewarded.draw(key, count, capacity), everything.draw(key, count, capacity)
         return jax.tree.map(lambda a, b: jax.vmap(jnp.where)(favoured, a, b), *both)
 
-    def loss(self, network: Network, weights: Weights, target: Weights, moves: Moves) -> Array:
-        values: Callable[..., Any] = jax.vmap(network.apply, (None, 0, 0, 0))
-        online = values(weights, moves.board, moves.legal, moves.choices)
-        lagged = values(target, moves.board, moves.legal, moves.choices)
+    def loss(self, network: Network, weights: Variables, target: Variables, moves: Moves) -> Array:
+        online = network.scores(weights, moves.board, moves.legal, moves.choices)
+        lagged = network.scores(target, moves.board, moves.legal, moves.choices)
         # No choice is fed back before the origin, so any will do. There are at most two origins,
         # too few for their maximum to need the double estimate.
-        origins = values(
-            target, moves.next_board, moves.next_origins[:, None], moves.choices[:, :1]
-        )
-        wanted = targets(moves, online, lagged, origins.max(axis=(1, 2)), self.discount)
+        following = moves.next_board, moves.next_origins[:, None], moves.choices[:, :1]
+        next_value = network.scores(target, *following).max(axis=(1, 2))
+        wanted = targets(moves, online, lagged, next_value, self.discount)
         return optax.huber_loss(of_choices(online, moves.choices), wanted).mean()
 
-    def next_target(self, target: Weights, weights: Weights, updates_made: Array) -> Weights:
-        due = updates_made % self.target_period == 0
-        return jax.tree.map(lambda new, old: jnp.where(due, new, old), weights, target)
+    def next_target(self, target: Variables, weights: Variables, updates: Array) -> Variables:
+        return optax.periodic_update(weights, target, updates, self.target_period)

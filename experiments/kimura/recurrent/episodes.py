@@ -10,7 +10,8 @@ from jax import Array
 
 from envs_jax.tactics.state import TacticsState
 from experiments.kimura.recurrent import game
-from experiments.kimura.recurrent.network import Network, Weights
+from experiments.kimura.recurrent.network import Network
+from plyzero.networks.interface import Variables
 
 
 class Episode(NamedTuple):
@@ -27,7 +28,7 @@ class Episode(NamedTuple):
 def play(
     network: Network,
     copies: int,
-    weights: Weights,
+    weights: Variables,
     starts: TacticsState,
     key: Array,
     epsilon: float,
@@ -43,8 +44,8 @@ def play(
     draws = jax.random.uniform(key, (*shape, game.TOKENS + 1), minval=1e-9)
     explores, gumbel = draws[..., 0] < epsilon, -jnp.log(-jnp.log(draws[..., 1:]))
 
-    def move(state: TacticsState, luck: tuple[Array, Array]) -> tuple[TacticsState, Episode]:
-        explores, gumbel = luck
+    def move(state: TacticsState, noise: tuple[Array, Array]) -> tuple[TacticsState, Episode]:
+        explores, gumbel = noise
         board = game.board(state)
         hidden = apply(weights, board, method="read")
         masks: list[Array] = []
@@ -54,20 +55,20 @@ def play(
             nonlocal hidden
             step, legal = len(masks), game.as_mask(candidates)
             hidden, scores = apply(weights, hidden, choices[-1], legal, method="emit")
-            appeal = jnp.where(explores[step], gumbel[step], scores + temperature * gumbel[step])
+            noisy = jnp.where(explores[step], gumbel[step], scores + temperature * gumbel[step])
             masks.append(legal)
-            choices.append(jnp.argmax(jnp.where(legal, appeal, -jnp.inf)))
+            choices.append(jnp.argmax(jnp.where(legal, noisy, -jnp.inf)))
             return choices[-1]
 
-        selected = game.select(state, emit(game.spellings(state)[0]))
-        _, destinations, targets = game.spellings(selected)
+        selected = game.select(state, emit(game.action_tokens(state)[0]))
+        _, destinations, targets = game.action_tokens(selected)
         targets = jnp.where(destinations == emit(destinations), targets, -1)
         after = game.advance(selected, jnp.argmax(targets == emit(targets)))
         made = jnp.stack(choices[1:])
         return after, Episode(board, jnp.stack(masks), made, ~state.terminated, after.rewards[0])
 
-    def episode(start: TacticsState, luck: tuple[Array, Array]) -> Episode:
-        _, moves = jax.lax.scan(move, start, luck)
+    def episode(start: TacticsState, noise: tuple[Array, Array]) -> Episode:
+        _, moves = jax.lax.scan(move, start, noise)
         return moves._replace(length=moves.length.sum(), reward=moves.reward.sum())
 
     return jax.vmap(jax.vmap(episode, (None, 0)))(starts, (explores, gumbel))

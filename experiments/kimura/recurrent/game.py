@@ -1,7 +1,6 @@
 """The maps as a game for Red alone: Blue's fixed play, and what the network sees and may emit."""
 
 import functools
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -40,9 +39,9 @@ def board(state: TacticsState) -> Array:
     return jnp.concatenate([state.terrain.ravel() == units.WALL, red, ready, blue, turns_left])
 
 
-def spellings(state: TacticsState) -> Array:
+def action_tokens(state: TacticsState) -> Array:
     """int32[3, actions]: each action's origin, destination and target, or -1s if it is illegal."""
-    actions: Any = ENV.describe_actions(state, jnp.arange(ENV.num_actions))
+    actions = ENV.describe_actions(state, jnp.arange(ENV.num_actions))
     target = jnp.where(actions.target < 0, NONE, actions.target)
     cells = jnp.stack([actions.origin, actions.destination, target])
     return jnp.where(ENV.legal_action_mask(state), cells, -1)
@@ -55,7 +54,7 @@ def as_mask(tokens: Array) -> Array:
 
 def select(state: TacticsState, origin: Array) -> TacticsState:
     """Chooses the unit on a cell, unless the rules have chosen it already."""
-    chosen = ENV.step(state, jnp.argmax(spellings(state)[0] == origin))
+    chosen = ENV.step(state, jnp.argmax(action_tokens(state)[0] == origin))
     return _either(state.selected == NO_UNIT, chosen, state)
 
 
@@ -71,9 +70,8 @@ def flee(state: TacticsState) -> Array:
     def spread(_: Array, cells: tuple[Array, Array]) -> tuple[Array, Array]:
         near_red, farthest = cells
         beyond = farthest & ~near_red
-        return near_red | (grid.adjacent(near_red) & floor), jnp.where(
-            beyond.any(), beyond, farthest
-        )
+        wider = near_red | (grid.adjacent(near_red) & floor)
+        return wider, jnp.where(beyond.any(), beyond, farthest)
 
     red = grid.single(jnp.where(armies.hp[0] > 0, armies.cell[0], -1)).sum(0, dtype=jnp.uint32)
     _, farthest = jax.lax.fori_loop(0, CELLS, spread, (red, armies.reach[1, 0]))

@@ -1,14 +1,13 @@
 """The recurrent network. One small output layer serves for origin, destination and target."""
 
-from typing import Any
-
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 from jax import Array
 
 from experiments.kimura.recurrent.game import NONE, TOKENS
+from plyzero.networks.interface import Variables
 
-Weights = Any
 ILLEGAL = -1e9
 
 
@@ -35,7 +34,7 @@ class Network(nn.Module):
         """The next state, and scores float[TOKENS]. Before the origin, `previous` is NONE."""
         hidden, output = self.cell(hidden, self.embedding(previous))
         scores = self.head(output)
-        # A duelling head. It helps DQN, and a softmax ignores the shift.
+        # A duelling head (Wang et al., 2016). It helps DQN, and a softmax ignores the shift.
         value, advantage = scores[-1], scores[:-1]
         mean = jnp.sum(advantage * legal) / jnp.maximum(legal.sum(), 1)
         return hidden, jnp.where(legal, value + advantage - mean, ILLEGAL)
@@ -48,6 +47,11 @@ class Network(nn.Module):
             previous = choice
             scores.append(score)
         return jnp.stack(scores)
+
+    @nn.nowrap
+    def scores(self, variables: Variables, boards: Array, legal: Array, choices: Array) -> Array:
+        """float[B, N, TOKENS]: the same for a batch of moves."""
+        return jnp.asarray(jax.vmap(self.apply, (None, 0, 0, 0))(variables, boards, legal, choices))
 
 
 def of_choices(scores: Array, choices: Array) -> Array:

@@ -1,19 +1,19 @@
-"""Profit Sharing: a rewarded episode reinforces its own choices, with no bootstrapping.
+"""Profit Sharing (Grefenstette, 1988): a rewarded episode reinforces its own choices.
 
 In a table, each choice adds its credit to a weight, and play draws in proportion to the weights.
 That policy is the one that maximises the credit-weighted likelihood of the rewarded choices, so
 the network maximises the same.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from experiments.kimura.recurrent.memory import Memory, Moves
-from experiments.kimura.recurrent.network import Network, Weights, of_choices
+from experiments.kimura.recurrent.network import Network, of_choices
+from plyzero.networks.interface import Variables
 
 
 def credit(reward: Array, moves_left: Array, decay: float) -> Array:
@@ -38,12 +38,11 @@ class ProfitSharing(NamedTuple):
     def draw(self, everything: Memory, rewarded: Memory, key: Array, count: int) -> Moves:
         return rewarded.draw(key, count, self.window)
 
-    def loss(self, network: Network, weights: Weights, target: Weights, moves: Moves) -> Array:
-        scores: Callable[..., Any] = jax.vmap(network.apply, (None, 0, 0, 0))
-        logits = scores(weights, moves.board, moves.legal, moves.choices)
+    def loss(self, network: Network, weights: Variables, target: Variables, moves: Moves) -> Array:
+        logits = network.scores(weights, moves.board, moves.legal, moves.choices)
         likelihood = of_choices(jax.nn.log_softmax(logits), moves.choices).sum(axis=1)
         return -jnp.mean(credit(moves.reward, moves.moves_left, self.decay) * likelihood)
 
-    def next_target(self, target: Weights, weights: Weights, updates_made: Array) -> Weights:
+    def next_target(self, target: Variables, weights: Variables, updates: Array) -> Variables:
         """There is no target network."""
         return target

@@ -4,20 +4,15 @@
 """
 
 import dataclasses
-from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
-import tyro
+import itertools
+from typing import NamedTuple
 
 from experiments.kimura import PAPER
 from experiments.kimura.recurrent.dqn import DQN
 from experiments.kimura.recurrent.profit_sharing import ProfitSharing
 from experiments.kimura.recurrent.training import Budget, Method, random_success, train
-from experiments.recording import record
-from experiments.study import SizeName
-from plyzero import runtime
-from plyzero.arena import statistics
+from experiments.recording import Results
+from experiments.study import Out, SizeName, command
 
 
 class Size(NamedTuple):
@@ -71,51 +66,21 @@ SIZES = {
 }
 
 
-def summarize(runs: dict[str, list[dict[str, Any]]]) -> dict[str, Any]:
-    """Intervals over seeds, by measure and then by group of maps.
-
-    `difference` is Profit Sharing less DQN.
-    `whole_curve` is the mean over all points and maps, which shows how fast a method rises.
-    """
-
-    def compare(measure: str, group: str) -> dict[str, Any]:
-        def rate(run: dict[str, Any]) -> float:
-            if group == "whole_curve":
-                return float(np.mean(run["curve"][measure]))
-            return float(run["final"][measure][group])
-
-        rates = {name: [rate(run) for run in seeds] for name, seeds in runs.items()}
-        difference = statistics.difference(rates["profit_sharing"], rates["dqn"]).to_dict()
-        return {name: statistics.mean(rates[name]).to_dict() for name in rates} | {
-            "difference": difference
-        }
-
-    groups = "all", "path", "chase", "whole_curve"
-    return {m: {group: compare(m, group) for group in groups} for m in ("greedy", "exploring")}
-
-
-def main(size: SizeName, /, out: Path | None = None) -> None:
+def main(size: SizeName, /, out: Out = None) -> None:
     """Writes `recurrent.json`."""
     budget, methods, seeds, random_rounds = SIZES[size]
     study = PAPER.study("recurrent", size, out)
-    path = study.results
 
-    def measure(name: str, seed: int) -> dict[str, Any]:
+    def measure(name: str, seed: int) -> Results:
         options = dataclasses.asdict(budget) | methods[name]._asdict()
         return {"method": name, "seed": seed, "options": options} | train(
             budget, methods[name], seed
         )
 
-    runs = {
-        name: [study.figures(f"{name}, seed {seed}", measure, name, seed) for seed in seeds]
-        for name in methods
-    }
-    record(path, "random", random_success(budget, random_rounds, seed=0) | {"seed": 0})
-    seconds = round(sum(run["cpu_seconds"] for group in runs.values() for run in group))
-    summary = {"size": size, "seeds": seeds, "steps": budget.steps, "cpu_seconds": seconds}
-    record(path, "summary", summary | summarize(runs))
+    for name, seed in itertools.product(methods, seeds):
+        study.measure(f"{name}, seed {seed}", measure, name, seed)
+    study.measure("random", lambda: random_success(budget, random_rounds, seed=0) | {"seed": 0})
 
 
 if __name__ == "__main__":
-    runtime.prepare()
-    tyro.cli(main)
+    command(main)

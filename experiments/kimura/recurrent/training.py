@@ -1,9 +1,12 @@
-"""The loop that both methods share: a round of episodes on every map, then some updates."""
+"""The loop that both methods share: a round of episodes on every map, then some updates.
+
+This is no `plyzero.Algorithm`: a move is three recurrent emissions, and each map has a replay.
+"""
 
 import dataclasses
 import functools
 import time
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,8 +19,10 @@ from experiments.kimura.recurrent.dqn import DQN
 from experiments.kimura.recurrent.episodes import Episode, play
 from experiments.kimura.recurrent.maps import PROBLEMS
 from experiments.kimura.recurrent.memory import Memory
-from experiments.kimura.recurrent.network import Network, Weights
+from experiments.kimura.recurrent.network import Network
 from experiments.kimura.recurrent.profit_sharing import ProfitSharing
+from experiments.recording import Results
+from plyzero.networks.interface import Variables
 
 Method = ProfitSharing | DQN
 _ADAM = optax.scale_by_adam(b1=0.9, b2=0.999, eps=1e-8)
@@ -43,9 +48,9 @@ class Budget:
 class Learner(NamedTuple):
     """All that learning changes."""
 
-    weights: Weights
-    target: Weights
-    adam: Any
+    weights: Variables
+    target: Variables
+    adam: optax.OptState
     everything: Memory
     rewarded: Memory
 
@@ -66,7 +71,7 @@ def learn(
     everything = learner.everything.add(episodes, episodes.length > 0)
     rewarded = learner.rewarded.add(episodes, episodes.reward > 0)
 
-    def update(number: Array, carry: tuple[Weights, Weights, Any]) -> tuple[Weights, Weights, Any]:
+    def update(number: Array, carry: tuple) -> tuple[Variables, Variables, optax.OptState]:
         weights, target, adam = carry
         moves = method.draw(everything, rewarded, jax.random.fold_in(key, number), budget.batch)
         gradient = jax.grad(method.loss, argnums=1)(budget.network, weights, target, moves)
@@ -78,14 +83,14 @@ def learn(
     return Learner(weights, target, adam, everything, rewarded)
 
 
-def success(rewards: np.ndarray) -> dict[str, Any]:
+def success(rewards: np.ndarray) -> Results:
     """The success rates of rewards [maps, episodes]. Every map counts equally."""
     groups = {"all": rewards, "path": rewards[_IS_PATH], "chase": rewards[~_IS_PATH]}
     rates = {name: round(float(group.mean()), 5) for name, group in groups.items()}
     return rates | {"episodes": rewards.size}
 
 
-def random_success(budget: Budget, rounds: int, seed: int) -> dict[str, Any]:
+def random_success(budget: Budget, rounds: int, seed: int) -> Results:
     """The floor: every emission is uniform over what is legal."""
     key = jax.random.key(seed)
     weights = begin(budget, key).weights
@@ -97,13 +102,13 @@ def random_success(budget: Budget, rounds: int, seed: int) -> dict[str, Any]:
     return success(table) | {"wins_by_map": table.sum(axis=1).astype(int).tolist()}
 
 
-def train(budget: Budget, method: Method, seed: int) -> dict[str, Any]:
+def train(budget: Budget, method: Method, seed: int) -> Results:
     """Trains from nothing, and measures success in two ways at each point of the curve.
 
     `greedy` takes the best score at every emission. Nothing is then left to chance, so one episode
     a map gives the exact rate. `exploring` counts the training episodes since the last point.
     """
-    began, cpu_began = time.monotonic(), time.process_time()
+    began = time.process_time()
     key, first = jax.random.split(jax.random.key(seed))
     learner, steps = begin(budget, first), 0
     play_round = functools.partial(play, budget.network, budget.copies)
@@ -130,8 +135,7 @@ def train(budget: Budget, method: Method, seed: int) -> dict[str, Any]:
         "final": final,
         "solved_maps": np.flatnonzero(solved).tolist(),
         "ever_rewarded_maps": np.flatnonzero(learner.rewarded.added).tolist(),
-        "seconds": round(time.monotonic() - began, 1),
-        "cpu_seconds": round(time.process_time() - cpu_began, 1),
+        "cpu_seconds": round(time.process_time() - began, 1),
     }
 
 

@@ -6,24 +6,19 @@ It varies one option at a time and keeps the best value. A trial has the whole `
 its score is the mean greedy success rate over the second half of training.
 """
 
-import json
-from pathlib import Path
-from typing import Any
-
 import numpy as np
-import tyro
 
 from experiments.kimura import PAPER
 from experiments.kimura.recurrent.dqn import DQN
 from experiments.kimura.recurrent.profit_sharing import ProfitSharing
 from experiments.kimura.recurrent.run import SIZES
 from experiments.kimura.recurrent.training import Budget, Method, train
-from experiments.recording import record
-from plyzero import runtime
+from experiments.recording import Results, record
+from experiments.study import Out, command
 
 SEED = 0
 #: Where each search starts, and the other values that it tries, in order.
-SEARCHES: dict[str, tuple[Method, dict[str, tuple[Any, ...]]]] = {
+SEARCHES: dict[str, tuple[Method, dict[str, tuple[float, ...]]]] = {
     "profit_sharing": (
         ProfitSharing(3e-3, updates=4, final_epsilon=0.1, anneal=0.3, decay=0.8, window=32),
         {
@@ -50,33 +45,38 @@ SEARCHES: dict[str, tuple[Method, dict[str, tuple[Any, ...]]]] = {
 }
 
 
-def _score(budget: Budget, name: str, method: Method, path: Path) -> float:
-    """Runs a trial, unless it is on record."""
-    title = f"{name}: " + ", ".join(f"{key}={value}" for key, value in method._asdict().items())
-    figures: dict[str, Any] = json.loads(path.read_text()).get(title, {}) if path.exists() else {}
-    if not figures:
-        run = train(budget, method, SEED)
-        score = round(float(np.mean(run["curve"]["greedy"][budget.points // 2 :])), 4)
-        figures = {"score": score, "seed": SEED, "steps": budget.steps}
-        figures |= {measure: rates["all"] for measure, rates in run["final"].items()}
-        record(path, title, figures | {"cpu_seconds": run["cpu_seconds"]})
-    return float(figures["score"])
+def trial(budget: Budget, method: Method) -> Results:
+    run = train(budget, method, SEED)
+    score = round(float(np.mean(run["curve"]["greedy"][budget.points // 2 :])), 4)
+    final = {measure: rates["all"] for measure, rates in run["final"].items()}
+    return {
+        "score": score,
+        "seed": SEED,
+        "steps": budget.steps,
+        **final,
+        "cpu_seconds": run["cpu_seconds"],
+    }
 
 
-def main(out: Path = PAPER.folder / "results") -> None:
-    """Records every trial and each method's best options in OUT/recurrent-tuning.json."""
-    out.mkdir(parents=True, exist_ok=True)
-    path, budget = out / "recurrent-tuning.json", SIZES["cpu"].budget
+def main(out: Out = None) -> None:
+    """Writes every trial, and each method's best options, to `recurrent-tuning.json`."""
+    study = PAPER.study("recurrent-tuning", "cpu", out)
+
+    def score(name: str, method: Method) -> float:
+        options = ", ".join(f"{key}={value}" for key, value in method._asdict().items())
+        return float(
+            study.measure(f"{name}: {options}", trial, SIZES["cpu"].budget, method)["score"]
+        )
+
     for name, (best, alternatives) in SEARCHES.items():
-        scores = {best: _score(budget, name, best, path)}
+        scores = {best: score(name, best)}
         for option, values in alternatives.items():
-            for value in values:
-                method = type(best)(**best._asdict() | {option: value})
-                scores[method] = _score(budget, name, method, path)
+            methods = (type(best)(**best._asdict() | {option: value}) for value in values)
+            scores |= {method: score(name, method) for method in methods}
             best = max(scores, key=scores.__getitem__)
-        record(path, name, {"best": best._asdict(), "score": scores[best], "trials": len(scores)})
+        summary = {"best": best._asdict(), "score": scores[best], "trials": len(scores)}
+        record(study.results, name, summary)
 
 
 if __name__ == "__main__":
-    runtime.prepare()
-    tyro.cli(main)
+    command(main)
