@@ -34,6 +34,15 @@ from plyzero.xiangqi.players.cuhk.boards import OWNS, Board
 _GREEN, _RED, _SHOWN = "#12803a", "#d6007e", 0.02
 
 
+def data(results: Results) -> Markdown:
+    versions, test_games = results["versions"], results["player"]["accuracy"]["games"]
+    return Markdown(
+        f"There are {versions['001']['games']:,} games for training and {test_games:,} for testing."
+        " The evaluation network learns from {positions:,} positions, in which a horse or cannon "
+        "is worth {centipawns_a_horse} of the engine's centipawns.".format(**versions["evaluator"])
+    )
+
+
 def selector_boards(moves: Sequence[str]) -> svg.Svg:
     """What version 001's two selectors give after these moves, and the move that it then makes."""
     env, selectors = envs_jax.make("xiangqi"), players.Supervised().selectors

@@ -110,6 +110,12 @@ def recurrent_rates(results: Results) -> Markdown:
     return table(["Episodes won", *_MEASURES.values()], rows)
 
 
+def pv_mcts_training(results: Results) -> Markdown:
+    run = results["pv_mcts"]["training"]
+    minutes = run["training_seconds"] / 60
+    return Markdown(f"It learned from {run['games']:,} games, in {minutes:.0f} minutes.")
+
+
 def pv_mcts_matches(results: Results) -> Markdown:
     rows = [
         [name.split()[0], f"`{m['opponent']}`", counts(m), percent(_wins(m)), percent(stored(m))]

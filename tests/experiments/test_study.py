@@ -80,4 +80,4 @@ def test_the_notebook_runs_and_shows_the_committed_results(name):
     committed = tables(notebook)
     place = {"metadata": {"path": ROOT / "notebooks"}}
     assert tables(nbclient.NotebookClient(notebook, resources=place).execute()) == committed
-    assert "Verdict" in committed[-1]
+    assert any("| Verdict |" in table for table in committed)
