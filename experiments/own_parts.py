@@ -27,6 +27,7 @@ class MobilityNet(nn.Module):
     def __call__(
         self, observation: envs_jax.Observation, actions: envs_jax.Actions, train: bool
     ) -> plyzero.Prediction:
+        assert observation.planes is not None and observation.vector is not None
         x = nn.Conv(16, (3, 3))(observation.planes)
         x = nn.relu(nn.BatchNorm(use_running_average=not train, momentum=0.9)(x))
         x = jnp.concatenate([x.reshape(len(x), -1), observation.vector], axis=1)

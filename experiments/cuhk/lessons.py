@@ -22,7 +22,7 @@ from envs_jax.xiangqi.board import (
     Board,
 )
 from envs_jax.xiangqi.fen import can_stand
-from envs_jax.xiangqi.positions import iccs
+from envs_jax.xiangqi.notation import iccs
 from experiments.cuhk.teacher import MATE, Analysis, Teacher, board_of, boards, fen_of
 from plyzero.store.datasets import Game
 
@@ -112,7 +112,7 @@ def play(teacher: Teacher, rng: random.Random, board: Board, limit: str, plies: 
         weight = 1 if abs(analysis.score) >= _DECISIVE else _LEVEL_WEIGHT
         if analysis.mate_in is None and rng.random() < _BLUNDERS:
             move, weight = rng.choice(list(board.legal_moves())), 0
-        moves.append(iccs(move))
+        moves.append(iccs(*move))
         values.append(value_of(analysis, board.player))
         weights.append(weight)
         board.push(*move)

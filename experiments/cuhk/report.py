@@ -49,10 +49,10 @@ def selector_boards(moves: Sequence[str]) -> svg.Svg:
     state = env.load("startpos")
     for move in moves:
         state = env.play(state, move)
-    board = take(jax.device_get(Board.of(state)), None)
+    board = take(jax.device_get(Board.of(state)), np.newaxis)
     ends = positions.moves_of(board.pieces[0], int(state.current_player))
     by_piece = selection.piece_odds(selectors, board)[0]
-    actions, odds = selection.move_odds(selectors, take(board, [0] * 16), np.arange(16))
+    actions, odds = selection.move_odds(selectors, take(board, np.zeros(16, int)), np.arange(16))
     (chosen,) = players.likeliest_moves(selectors, board)
     piece = int(np.argmax(OWNS[:, chosen]))
     panels = {

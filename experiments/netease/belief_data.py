@@ -50,7 +50,7 @@ def examples(
 def _clues_and_truth(
     env: Yuxi, known: BelievingYuxi, deal: deals.Deals, actions: Array, moment: Array, hidden: Array
 ) -> tuple[Clues, Array]:
-    start = rules.start(env.rules, deal.piles, deal.decks, deal.starter)
+    start = rules.start(env.rules, *map(jnp.asarray, (deal.piles, deal.decks, deal.starter)))
     state = jax.lax.fori_loop(0, moment, lambda n, state: env.step(state, actions[n]), start)
     enemy, numbers = 1 - state.current_player, np.arange(len(known.tables.deck_lists))
     visible = (numbers < known.tables.num_decks) & ~(hidden & (numbers == deal.decks[enemy]))

@@ -29,6 +29,7 @@ class LeagueYuxi(Yuxi):
 
     def observe(self, state: YuxiState, player: ArrayLike | None = None) -> Observation:
         seen = super().observe(state, player)
+        assert seen.vector is not None
         deck = state.deck_numbers[state.current_player if player is None else player]
         return seen._replace(vector=jnp.append(seen.vector, deck.astype(jnp.float32)))
 
@@ -51,6 +52,7 @@ class League(nn.Module):
     def __call__(self, observation: Observation, actions: Actions) -> Prediction:
         sizes = self.config, self.num_actions, self.num_action_kinds, self.num_auxiliary
         model = ResNet(*sizes, parent=None)
+        assert observation.vector is not None
         deck = observation.vector[:, -1].astype(jnp.int32)
         inputs = observation._replace(vector=observation.vector[:, :-1], counts=None), actions
 

@@ -13,6 +13,7 @@ import numpy as np
 from jax import Array
 
 import plyzero
+from envs_jax import State
 from envs_jax.yuxi import Yuxi
 from envs_jax.yuxi.files import FIRST_EDITION
 from envs_jax.yuxi.state import YuxiState
@@ -72,8 +73,9 @@ def _deal(env: Yuxi, seating: Array, keys: Array) -> YuxiState:
     return jax.vmap(deal)(seating, jax.random.wrap_key_data(keys))
 
 
-def _ended_by_round_limit(env: Yuxi, end: YuxiState) -> bool:
+def _ended_by_round_limit(env: Yuxi, end: State) -> bool:
     """Two passes that close the last round count too, so the share is never understated."""
+    assert isinstance(end, YuxiState)
     return bool(end.turn == 2 * env.board.round_limit - 1 and (end.units == NO_CARD).any())
 
 

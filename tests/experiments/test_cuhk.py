@@ -1,6 +1,7 @@
 import dataclasses
 import functools
 import random
+from itertools import starmap
 
 import jax
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 import envs_jax
 import plyzero
 from envs_jax.xiangqi import fen
-from envs_jax.xiangqi.positions import iccs
+from envs_jax.xiangqi.notation import iccs
 from experiments.cuhk import PAPER, lessons, report, run
 from experiments.cuhk.accuracy import HeldOut
 from experiments.cuhk.player import run as player
@@ -27,11 +28,11 @@ MATE_IN_ONE = "4k4/7R1/9/p8/9/9/9/9/9/3K4R w"
 
 
 def test_mates_are_proved_by_trying_every_move():
-    assert [iccs(move) for move in trials.mating_moves(board_of(MATE_IN_ONE), 1)] == ["i0i9"]
+    assert [iccs(*move) for move in trials.mating_moves(board_of(MATE_IN_ONE), 1)] == ["i0i9"]
     in_two = board_of("4k4/9/9/p8/9/9/9/9/9/3K3RR w")
     assert not trials.mating_moves(in_two, 1)
-    assert "h0h8" in map(iccs, trials.mating_moves(in_two, 2))
-    assert "d0d1" not in map(iccs, trials.mating_moves(in_two, 2))
+    assert "h0h8" in starmap(iccs, trials.mating_moves(in_two, 2))
+    assert "d0d1" not in starmap(iccs, trials.mating_moves(in_two, 2))
 
 
 def test_scores_go_to_the_slides_scale():
@@ -55,7 +56,7 @@ def test_the_engines_lessons_are_legal_and_mark_their_blunders(fairy_stockfish):
         game = lessons.play(teacher, random.Random(0), board_of(fen.START), "depth 1", 40)
     assert (mate.moves, mate.result, mate.weights) == (("i0i9",), 1, (1,))
     assert all(
-        move in map(iccs, board.legal_moves())
+        move in starmap(iccs, board.legal_moves())
         for move, board in zip(game.moves, boards(game), strict=False)
     )
     assert 0 < game.weights.count(0) < 12

@@ -8,7 +8,7 @@ import numpy as np
 
 from envs_jax import Env, State
 from envs_jax.xiangqi.board import ADVISOR, ELEPHANT, HORSE, ROOK, Board, Move
-from envs_jax.xiangqi.positions import iccs
+from envs_jax.xiangqi.notation import iccs
 from experiments.cuhk import lessons
 from experiments.cuhk.teacher import Teacher, boards, fen_of
 from experiments.recording import Results
@@ -58,7 +58,7 @@ def mates(games: Sequence[Game], each: int, seed: int) -> list[Mate]:
                 sought = analysis.mate_in == wanted
                 shorter = sought and wanted > 1 and mating_moves(board, wanted - 1)
                 if sought and not shorter and (keys := mating_moves(board, wanted)):
-                    found[wanted].append((fen_of(board), wanted, [iccs(move) for move in keys]))
+                    found[wanted].append((fen_of(board), wanted, [iccs(*move) for move in keys]))
                     break
                 board.push(*analysis.move)
     return found[1] + found[2]
@@ -97,7 +97,7 @@ def convert(env: Env, agent: Agent, defender: Agent, starts: Sequence[tuple[str,
     def count(game: arena.PlayedGame) -> None:
         won[game.deal] = game.score == 1
 
-    games = np.arange(len(starts)), states.current_player
+    games = np.arange(len(starts)), np.asarray(states.current_player)
     arena.play_games(env, [agent, defender], states, *games, jax.random.key(0), count)
     defender.close()
     names = np.array([name for name, _ in starts])

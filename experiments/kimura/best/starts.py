@@ -71,7 +71,7 @@ def _state(start: tuple[Array, Army, Array, Array]) -> TacticsState:
     return rules.start(terrain, armies, order, jnp.int32(0), limit, threshold)
 
 
-def _battle(rng: np.random.Generator, terrain: np.ndarray, armies: Army) -> Start:
+def _battle(rng: np.random.Generator, terrain: np.ndarray, armies: Any) -> Start:
     """A standard map under other terms: a margin to win by, more time, and often plainer ground."""
     if rng.random() < 0.5:
         cleared = rng.random(terrain.shape) < 0.7

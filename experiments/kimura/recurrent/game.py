@@ -1,6 +1,7 @@
 """The maps as a game for Red alone: Blue's fixed play, and what the network sees and may emit."""
 
 import functools
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -41,7 +42,7 @@ def board(state: TacticsState) -> Array:
 
 def action_tokens(state: TacticsState) -> Array:
     """int32[3, actions]: each action's origin, destination and target, or -1s if it is illegal."""
-    actions = ENV.describe_actions(state, jnp.arange(ENV.num_actions))
+    actions: Any = ENV.describe_actions(state, jnp.arange(ENV.num_actions))
     target = jnp.where(actions.target < 0, NONE, actions.target)
     cells = jnp.stack([actions.origin, actions.destination, target])
     return jnp.where(ENV.legal_action_mask(state), cells, -1)

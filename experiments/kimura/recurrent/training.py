@@ -59,7 +59,8 @@ class Learner(NamedTuple):
 def begin(budget: Budget, key: Array) -> Learner:
     """An untrained network and empty memories."""
     move = jnp.zeros(game.FEATURES, bool), jnp.ones((1, game.TOKENS), bool), jnp.zeros(1, jnp.int32)
-    weights, memory = budget.network.init(key, *move), Memory.empty(len(PROBLEMS), budget.capacity)
+    weights = dict(budget.network.init(key, *move))
+    memory = Memory.empty(len(PROBLEMS), budget.capacity)
     return Learner(weights, weights, _ADAM.init(weights), memory, memory)
 
 

@@ -6,6 +6,8 @@ It varies one option at a time and keeps the best value. A trial has the whole `
 its score is the mean greedy success rate over the second half of training.
 """
 
+from typing import Any
+
 import numpy as np
 
 from experiments.kimura import PAPER
@@ -18,7 +20,7 @@ from experiments.study import Out, command
 
 SEED = 0
 #: Where each search starts, and the other values that it tries, in order.
-SEARCHES: dict[str, tuple[Method, dict[str, tuple[float, ...]]]] = {
+SEARCHES: dict[str, tuple[Method, dict[str, tuple[Any, ...]]]] = {
     "profit_sharing": (
         ProfitSharing(3e-3, updates=4, final_epsilon=0.1, anneal=0.3, decay=0.8, window=32),
         {

@@ -12,8 +12,8 @@ from envs_jax import backend
 T = TypeVar("T")
 
 
-def take(tree: T, index: ArrayLike | slice) -> T:
-    """Picks games from a batch."""
+def take(tree: T, index: ArrayLike | slice | None) -> T:
+    """Picks games from a batch. `np.newaxis` makes a batch of one game."""
     taken: T = jax.tree.map(lambda x: x[index], tree)
     return taken
 
