@@ -71,6 +71,17 @@ def checkpoints(read: Read) -> Rows:
         yield f"`{game}`", size, period, pause, percent(entry["cost"], 2), entry["rounds"]
 
 
+def tuning(read: Read) -> Rows:
+    yield "Workload", "Where", "Time without it"
+    tried = [
+        (ratio, workload, site.partition(":")[0].split())
+        for workload, entry in read("speed/barriers.json").items()
+        for site, ratio in entry["time_without"].items()
+    ]
+    for ratio, workload, (file, function) in sorted(tried, reverse=True)[:5]:
+        yield f"`{workload}`", f"`{function}` in `{file}`", interval(ratio, ".1f", "×")
+
+
 def browser(read: Read) -> Rows:
     yield "Game", "Agent's moves", "Median wait", "95th percentile", "Whole turn, 95th percentile"
     results = read("play/results.json")
