@@ -220,7 +220,7 @@ def test_every_command_in_the_manual_is_understood(monkeypatch, tmp_path):
 
 def test_the_commands_for_clusters_reach_the_trainer(monkeypatch):
     monkeypatch.setattr(plyzero, "connect", connect := mock.Mock())
-    monkeypatch.setattr(plyzero, "train", train := mock.Mock())
+    monkeypatch.setattr(plyzero, "train", functools.wraps(plyzero.train)(train := mock.Mock()))
     for line in re.findall(
         r'plyzero (train xiangqi[^"\n]*)', (DOCS / "clusters.md").read_text("utf-8")
     ):

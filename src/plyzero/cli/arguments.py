@@ -67,4 +67,5 @@ def spelled_out(command: Command) -> Command:
 def _help(function: Callable[..., object]) -> tuple[str, str]:
     """What a docstring has before `Args:`, and the entries under it."""
     summary, _, entries = str(inspect.getdoc(function)).partition("Args:")
-    return summary.strip(), textwrap.dedent(entries.partition("\n\n")[0])
+    a_line_each = textwrap.dedent(entries.partition("\n\n")[0]).replace("\n  ", " ")
+    return summary.strip(), a_line_each
