@@ -81,14 +81,12 @@ class Workload:
     def plain_self_play(self) -> Case:
         """Counts positions of the plain recipe, with the same games, network and simulations."""
         network, search = self._trainer.network, self._config.search
+        length = self._config.selfplay.chunk
 
         def play(shared: tuple[Any, Any, Array], games: Any) -> tuple[Any, plain.Played]:
             env, variables, key = shared
             key = jax.random.fold_in(jax.random.wrap_key_data(key), jax.lax.axis_index(AXIS))
-            evaluate, length = (
-                network_evaluator(env, network, variables),
-                self._config.selfplay.chunk,
-            )
+            evaluate = network_evaluator(env, network, variables)
             return plain.play(env, evaluate, games, key, search.rule, search.sims, length)
 
         variables, key = jax.tree.map(jnp.copy, (self._state.weights.averaged, self._state.key))
@@ -110,5 +108,4 @@ class Workload:
 
     def _sharded(self, function: Any) -> Any:
         """Jits `(shared, by game) -> by game` over the trainer's devices."""
-        specs: dict[str, Any] = {"in_specs": (_SHARED, _BY_GAME), "out_specs": _BY_GAME}
-        return jax.jit(on_each_device(function, self._trainer.mesh, **specs))
+        return jax.jit(on_each_device(function, self._trainer.mesh, (_SHARED, _BY_GAME), _BY_GAME))

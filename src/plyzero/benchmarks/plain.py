@@ -26,17 +26,13 @@ class Played(NamedTuple):
     discount: Array
 
 
-def all_actions(env: Env, count: int) -> Array:
-    """int32[count, num_actions]."""
-    return jnp.broadcast_to(jnp.arange(env.num_actions), (count, env.num_actions))
-
-
 def search(
     env: Env, evaluate: Evaluate, states: State, key: Array, rule: str, sims: int
 ) -> mctx.PolicyOutput:
     """Searches B games with `gumbel_muzero_policy`, or with `muzero_policy` for `puct`."""
     count = states.terminated.shape[0]
-    actions, keys = all_actions(env, count), jax.random.split(key, count)
+    actions = jnp.broadcast_to(jnp.arange(env.num_actions), (count, env.num_actions))
+    keys = jax.random.split(key, count)
 
     def judge(states: State) -> tuple[Array, Array, Array]:
         logits, value = evaluate(states, actions, keys)

@@ -9,6 +9,8 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from plyzero.common import figures
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -83,11 +85,10 @@ class BenchResult:
 
     def plot(self) -> "Figure":
         """A matplotlib figure with a column for each measure: speed, memory and compile time."""
-        from matplotlib.figure import Figure  # Slow to import, and needed only here.
-        from matplotlib.ticker import LogLocator, NullFormatter
+        from matplotlib.ticker import LogLocator, NullFormatter  # It is slow to import.
 
         groups = self._by_measure()
-        figure = Figure(figsize=(max(3.7 * len(groups), 7), 8), layout="constrained")
+        figure = figures.new(max(3.7 * len(groups), 7), 8)
         figure.suptitle(self._machine(), fontsize="medium")
         panels = figure.subplots(
             3, len(groups), sharex="col", squeeze=False, height_ratios=(2, 1, 1)
@@ -104,10 +105,7 @@ class BenchResult:
                 *_, batch, mean, low, high, seconds, peak, _ = zip(*shown, strict=True)
                 style = {"color": f"C{games.index(game)}", "marker": "o", "markersize": 4}
                 style["linestyle"] = "-" if system == "plyzero" else "--"
-                # A dollar sign would start a formula.
-                (legend[f"{game}, {system}".replace("$", r"\$")],) = speed.plot(
-                    batch, mean, **style
-                )
+                (legend[figures.plain(f"{game}, {system}")],) = speed.plot(batch, mean, **style)
                 speed.vlines(batch, low, high, style["color"])
                 if None not in peak:
                     memory.plot(batch, [size / 2**20 for size in peak], **style)

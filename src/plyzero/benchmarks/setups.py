@@ -26,7 +26,6 @@ class Setup:
     variables: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
     def command(self) -> list[str]:
-        """Starts the process."""
         options = ["--prepare"] if self.prepared else []
         return [self.python, "-P", "-m", "plyzero.benchmarks.worker", *options]
 

@@ -7,13 +7,12 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
-import numpy as np
 from jax import Array
-from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
+from jax.sharding import NamedSharding, PartitionSpec
 
 from envs_jax import Env
 from envs_jax.backend import choose
-from plyzero.training.sharding import on_each_device
+from plyzero.training.sharding import AXIS, make_mesh, on_each_device
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,8 +52,8 @@ def repeating(
     """A case of `(env, states, keys) -> results by game`, on one accelerator or all CPU devices."""
     devices = jax.local_devices()
     count = choose(cpu=math.gcd(len(devices), len(keys)), accelerator=1)
-    mesh = Mesh(np.array(devices[:count]), ("games",), axis_types=(AxisType.Auto,))
-    shared, by_game = PartitionSpec(), PartitionSpec("games")
+    mesh = make_mesh(devices[:count])
+    shared, by_game = PartitionSpec(), PartitionSpec(AXIS)
     if count > 1:
         function = on_each_device(function, mesh, (shared, by_game, by_game), by_game)
     env = jax.device_put(env, NamedSharding(mesh, shared))
