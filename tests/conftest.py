@@ -4,6 +4,9 @@ from pathlib import Path
 
 import jax
 import pytest
+
+# Importing it closes every logging handler, and absl's would then close the captured stderr.
+import submitit  # noqa: F401
 from hypothesis import settings
 
 from plyzero import runtime
