@@ -55,7 +55,7 @@ def _fusion_barrier(arrays: T) -> T:
 
 
 #: The name of the `jit` equation that `barrier` leaves in a traced function.
-BARRIER_NAME = _fusion_barrier.__name__
+BARRIER_NAME = "_fusion_barrier"
 
 
 def columns(parts: Sequence[ArrayLike]) -> Array:

@@ -70,7 +70,8 @@ def batch_last(function: F, static: int = 0) -> F:
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        return choose(cpu=in_lanes, accelerator=function)(*arguments)
+        variant: Callable[..., Any] = choose(cpu=in_lanes, accelerator=function)
+        return variant(*arguments)
 
     return cast(F, call)
 

@@ -22,8 +22,6 @@ CARD_BLOCK = 256
 DECK_BLOCK = 64
 
 T = TypeVar("T")
-#: NumPy's on the host, and JAX's inside compiled code.
-Table = np.ndarray | Array
 
 
 class Printed(NamedTuple):
@@ -67,12 +65,12 @@ class Tables(NamedTuple):
 
     printed: Printed
     effects: Rows
-    card_features: Table  # float32[cards, F]
-    item_rows: Table  # float32[cards, 8 + F]: blank columns, then the features in `PARTS`
-    cell_rows: Table  # float32[cards, 16 + C]: blank columns, then the features of a unit
-    deck_lists: Table  # int16[decks, deck size], ascending
-    copies: Table  # int8[cards, decks]
-    num_decks: Table  # int32[]
+    card_features: Array  # float32[cards, F]
+    item_rows: Array  # float32[cards, 8 + F]: blank columns, then the features in `PARTS`
+    cell_rows: Array  # float32[cards, 16 + C]: blank columns, then the features of a unit
+    deck_lists: Array  # int16[decks, deck size], ascending
+    copies: Array  # int8[cards, decks]
+    num_decks: Array  # int32[]
     belief: Any = None  # what a subclass's own `resample_hidden` reads
 
 
@@ -101,16 +99,15 @@ def build_tables(cards: Sequence[Card], decks: Sequence[Deck], board: Board) -> 
     blank_rows = 0, capacity - len(cards)
     of_cards = np.array([features.of_card(card) for card in cards], np.float32)
     of_units = np.array([features.of_unit(card) for card in cards], np.float32)
-    return Tables(
-        Printed(*printed),
-        Rows(*effects),
+    arrays: list[Any] = [  # They are NumPy's until compiled code receives them.
         np.pad(of_cards, (blank_rows, (0, 0))),
         np.pad(np.rint(of_cards * features.PARTS), (blank_rows, (features.ITEM_COLUMNS, 0))),
         np.pad(of_units, (blank_rows, (features.CELL_COLUMNS, 0))),
         deck_lists,
         copies,
         np.array(len(decks), np.int32),
-    )
+    ]
+    return Tables(Printed(*printed), Rows(*effects), *arrays)
 
 
 def _round_up(size: int, block: int) -> int:

@@ -34,8 +34,7 @@ from plyzero import runtime
 from plyzero.arena.statistics import geometric_mean
 from plyzero.benchmarks import searching
 from plyzero.networks import ResNet
-from plyzero.networks.interface import encode, initialize, predict
-from plyzero.networks.resnet import NetworkConfig
+from plyzero.networks.interface import NetworkConfig, encode, initialize, predict
 from plyzero.search import SearchConfig
 from plyzero.search.core import search
 from plyzero.search.slots import legal_slots, slot_count

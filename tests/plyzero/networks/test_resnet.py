@@ -13,4 +13,4 @@ def test_the_peak_has_the_gradient_of_a_maximum_ties_included():
 def test_that_gradient_survives_a_maximum_that_was_rounded_differently(monkeypatch):
     cells = np.arange(1, 5, dtype=np.float32).reshape(1, 2, 2, 1)
     monkeypatch.setattr(resnet, "_peak", lambda x: np.nextafter(x.max(axis=(1, 2)), np.float32(9)))
-    assert resnet._peak_slope((cells,), (10 * cells,))[1] == 40
+    assert resnet._peak_jvp((cells,), (10 * cells,))[1] == 40
