@@ -4,14 +4,10 @@ Nothing here changes a result beyond rounding. `experiments/speed/barriers.py` m
 use of it gains.
 """
 
-from collections.abc import Sequence
 from typing import TypeVar
 
 import jax
-import jax.numpy as jnp
-from jax import Array
 from jax.experimental.xla_metadata import set_xla_metadata
-from jax.typing import ArrayLike
 
 T = TypeVar("T")
 
@@ -56,8 +52,3 @@ def _fusion_barrier(arrays: T) -> T:
 
 #: The name of the `jit` equation that `barrier` leaves in a traced function.
 BARRIER_NAME = "_fusion_barrier"
-
-
-def columns(parts: Sequence[ArrayLike]) -> Array:
-    """Lays [N] and [N, C] arrays side by side, as float32[N, all their columns]."""
-    return barrier(jnp.column_stack([jnp.asarray(part, jnp.float32) for part in parts]))

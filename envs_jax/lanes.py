@@ -70,8 +70,7 @@ def batch_last(function: F, static: int = 0) -> F:
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        variant: Callable[..., Any] = choose(cpu=in_lanes, accelerator=function)
-        return variant(*arguments)
+        return choose(cpu=cast(F, in_lanes), accelerator=function)(*arguments)
 
     return cast(F, call)
 

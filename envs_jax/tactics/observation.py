@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from envs_jax.backend import barrier, columns
+from envs_jax.backend import barrier
 from envs_jax.core import Actions, Observation
 from envs_jax.lanes import batch_last
 from envs_jax.tactics import planes, routes, rules, units
@@ -144,7 +144,8 @@ def _unit_items(
     ]
     alive = both.hp > 0
     kind = (both.kind.reshape(-1, 1) == _KINDS) & alive.reshape(-1, 1)
-    return columns([*((feature * alive).ravel() for feature in features), kind])
+    parts = [*((feature * alive).ravel() for feature in features), kind]
+    return jnp.column_stack(parts).astype(jnp.float32)
 
 
 def _fights(state: TacticsState, army: Army, foes: Army) -> _Fights:
@@ -220,7 +221,7 @@ def describe_actions(state: TacticsState, actions: Array) -> Actions:
         origin=pick(army.cell, order.unit),
         destination=order.destination,
         target=jnp.where(order.is_attack, pick(foes.cell, order.foe), -1),
-        features=columns(features),
+        features=jnp.column_stack(features).astype(jnp.float32),
     )
 
 

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from envs_jax.backend import barrier, columns
+from envs_jax.backend import barrier
 from envs_jax.core import Actions, Observation
 from envs_jax.lanes import batch_last
 from envs_jax.xiangqi import history, movement, points, tables
@@ -123,5 +123,5 @@ def describe_actions(state: XiangqiState, actions: Array) -> Actions:
         kind=slot.kind - KING,
         origin=jnp.minimum(points.cell_of(origin), last_cell),
         destination=jnp.minimum(points.cell_of(target), last_cell),
-        features=columns(features),
+        features=jnp.column_stack(features).astype(jnp.float32),
     )

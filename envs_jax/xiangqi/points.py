@@ -11,8 +11,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from envs_jax.backend import barrier
-
 Ints = TypeVar("Ints", Array, np.ndarray)
 
 
@@ -97,4 +95,4 @@ def to_planes(sets: Array) -> Array:
     """Turns [3, C] sets into float32[10, 9, C] planes."""
     bit = np.arange(RANKS)[:, None] + RANKS * np.arange(3)
     planes = sets[None, :, None, :] >> bit[:, None, :, None] & 1
-    return barrier(planes.astype(jnp.float32)).reshape(RANKS, FILES, -1)
+    return planes.astype(jnp.float32).reshape(RANKS, FILES, -1)

@@ -20,7 +20,7 @@ def deck_posterior(tables: Tables, seen: Array, known: Array | None = None) -> A
     """
     left = look_up(tables.copies, seen) - _copies_before(seen)[:, None]
     is_card = (seen != NO_CARD)[:, None]
-    known = np.arange(left.shape[1]) < tables.num_decks if known is None else known
+    known = tables.num_decks > np.arange(left.shape[1]) if known is None else known
     missing = jnp.where(known, jnp.sum(is_card & (left <= 0), axis=0), len(seen) + 1)
     ways = jnp.prod(jnp.maximum(left, 1).astype(jnp.float32), axis=0)
     weights = jnp.where(missing == missing.min(), ways, 0)

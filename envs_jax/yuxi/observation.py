@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from envs_jax.backend import barrier, columns
+from envs_jax.backend import barrier
 from envs_jax.core import Observation
 from envs_jax.lanes import batch_last
 from envs_jax.yuxi import piles
@@ -36,10 +36,10 @@ def observe(rules: Rules, tables: Tables, state: YuxiState, player: Array) -> Ob
     printed = _rows(tables.cell_rows, state.units)
     planes = printed + jnp.pad(changing, ((0, 0), (0, printed.shape[1] - CELL_COLUMNS)))
     return Observation(
-        planes=barrier(planes).reshape(rules.board.rows, rules.board.columns, -1),
+        planes=planes.reshape(rules.board.rows, rules.board.columns, -1),
         vector=vector,
-        items=barrier(_items(tables, lists)),
-        counts=barrier(_counts(tables, lists)),
+        items=_items(tables, lists),
+        counts=_counts(tables, lists),
     )
 
 
@@ -92,7 +92,7 @@ def _changing(tables: Tables, state: YuxiState, player: Array) -> Array:
         *(counter / COUNTER_SCALE for counter in counters),
         cells.occupied & cells.asleep,
     ]
-    return columns(attributes)
+    return jnp.column_stack(attributes).astype(jnp.float32)
 
 
 def _vector(rules: Rules, tables: Tables, state: YuxiState, player: Array) -> Array:

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from envs_jax.backend import barrier, columns
+from envs_jax.backend import barrier
 from envs_jax.core import Actions
 from envs_jax.yuxi import effects, grid, piles
 from envs_jax.yuxi.cards import MAX_COUNTER, MAX_MULTIPLIER, Operation, Trigger, Weather
@@ -89,7 +89,7 @@ def swings(rules: Rules, tables: Tables, state: YuxiState) -> Swing:
 
     # From one origin to the next only the multiplier changes, so each unit is struck once for each
     # multiplier. These axes are [multiplier, effect, hand slot, unit].
-    amounts = np.arange(MAX_MULTIPLIER + 1, dtype=np.int32)[:, None, None, None] * effect.amount
+    amounts = effect.amount * np.arange(MAX_MULTIPLIER + 1, dtype=np.int32)[:, None, None, None]
     change, gain, leaves = _strike(effect.operation, amounts, cells, printed)
     is_mine = cells.camp == mover
     blows = cells.occupied * _pack(gain + is_mine * change, ~is_mine * change, leaves)
@@ -197,5 +197,5 @@ def describe(rules: Rules, tables: Tables, state: YuxiState, actions: Array) -> 
         kind=jnp.select([is_card, is_end, is_cell], [0, 1, 2], 3 + depth),
         destination=cell,
         item=jnp.select([is_end, is_cell], [-1, CHOSEN_ROW], slot),
-        features=columns(features).clip(-6, 6),
+        features=jnp.column_stack(features).astype(jnp.float32).clip(-6, 6),
     )

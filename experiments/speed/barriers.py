@@ -140,7 +140,7 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
     "network/playing": functools.partial(network, learning=False),
     "network/learning": functools.partial(network, learning=True),
     "search": tree,
-    "cuhk/planes": functools.partial(cuhk, lambda board: boards.move_planes(board, 5)),
+    "cuhk/planes": functools.partial(cuhk, lambda board: boards.move_planes(board, jnp.int32(5))),
     "cuhk/features": functools.partial(cuhk, boards.features),
 }
 

@@ -1,7 +1,5 @@
 """Two operations of the network, written so that they are quick on a CPU."""
 
-from collections.abc import Callable
-
 import jax
 from jax import Array
 
@@ -10,8 +8,7 @@ from envs_jax.backend import barrier, choose
 
 def convolve(cells: Array, kernel: Array, *args: object, **options: object) -> Array:
     """Stands in for `lax.conv_general_dilated` in a 3×3 `nn.Conv` with the default options."""
-    variant: Callable[..., Array] = choose(cpu=_convolve_on_cpu, accelerator=_convolve)
-    return variant(cells, kernel)
+    return choose(cpu=_convolve_on_cpu.__call__, accelerator=_convolve)(cells, kernel)
 
 
 def rows(table: Array, index: Array) -> Array:
