@@ -17,6 +17,7 @@ import envs_jax
 from envs_jax import Env
 from envs_jax.core import is_shipped
 from envs_jax.inputs import InputError, PathLike
+from envs_jax.traits import needs_key
 from plyzero import algorithms, networks, runtime
 from plyzero.agents import pretrained
 from plyzero.algorithms import Algorithm, AlphaZero, Imitation, MirrorDescent, OfflineAlgorithm
@@ -220,8 +221,12 @@ def makes(env: Env, name: str, options: Mapping[str, Any]) -> bool:
 
 
 def default_algorithm(env: Env) -> type[Algorithm]:
-    """The one for a game whose kit prefers none. A tree search cannot learn to bluff."""
-    return AlphaZero if suits_tree_search(env) and not env.has_hidden_state else MirrorDescent
+    """The one for a game whose kit prefers none.
+
+    A tree search cannot learn to bluff, and a small one sees little beyond the next roll of dice.
+    """
+    plannable = suits_tree_search(env) and not env.has_hidden_state and not needs_key(env)
+    return AlphaZero if plannable else MirrorDescent
 
 
 def make_trainer(

@@ -71,8 +71,13 @@ def test_a_decision_that_nothing_follows_keeps_its_value():
 
 @pytest.mark.parametrize(
     ("game", "algorithm"),
-    [(KUHN, MirrorDescent), (Trio(), MirrorDescent), (Pile(), AlphaZero)],
-    ids=["hidden", "three", "plain"],
+    [
+        (KUHN, MirrorDescent),
+        (Trio(), MirrorDescent),
+        (Solitaire(), MirrorDescent),
+        (Pile(), AlphaZero),
+    ],
+    ids=["hidden", "three", "dice", "plain"],
 )
 def test_the_default_algorithm_suits_the_game(game, algorithm):
     assert type(Recipe(game, {}).config.algorithm) is algorithm
