@@ -17,11 +17,13 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 import envs_jax
 import plyzero
 from envs_jax import Env, State
+from examples.kuhn import Kuhn, KuhnState
 from experiments.any_game.exact import exploitability
 from experiments.recording import record
 from plyzero.arena import statistics
@@ -30,7 +32,9 @@ RESULTS, RUNS = Path(__file__).with_name("results.json"), Path("runs/any-game")
 #: The defaults were chosen with the seed 0.
 SEEDS = (101, 102, 103)
 KUHN, LEDUC, PIG = "examples/kuhn.py:Kuhn", "examples/leduc.py:Leduc", "examples/pig.py:Pig"
+RESAMPLED = "experiments/any_game/run.py:ResampledKuhn"
 STEPS = {
+    RESAMPLED: 100,
     KUHN: 400,
     LEDUC: 1200,
     PIG: 100,
@@ -39,6 +43,14 @@ STEPS = {
     "pgx:sparrow_mahjong": 100,
 }
 YUXI, YUXI_SECONDS, YUXI_EXPLOIT_STEPS = "yuxi-3x3", 180, 20
+WAYS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "policy": {"sims": 0, "sample": True},
+    "rollout": {"sims": 32, "rule": "rollout", "sample": True},
+    "tree": {"sims": 32, "rule": "gumbel", "sample": False},
+}
+#: Searches at each information state, from which a way of playing gets its odds.
+DRAWS = 1024
 Result = dict[str, Any]
 
 
@@ -47,6 +59,15 @@ class AlwaysRoll(plyzero.Agent):
 
     def act(self, env: Env, states: State, key: jax.Array) -> np.ndarray:
         return np.zeros(len(states.terminated), np.int32)
+
+
+class ResampledKuhn(Kuhn):
+    """Kuhn poker in which players may look ahead."""
+
+    def resample_hidden(self, state: KuhnState, key: jax.Array) -> KuhnState:
+        own = state.cards[state.current_player]
+        other = (own + jax.random.randint(key, (), 1, 3)) % 3
+        return state.replace(cards=jnp.where(jnp.arange(2) == state.current_player, own, other))
 
 
 def poker(game: str, seed: int) -> Result:
@@ -71,6 +92,20 @@ def exploit_against_exact(game: str, seed: int, steps: int) -> Result:
     for name, spec in {"sampled": f"{run}", "likeliest": f"{run}:sample=false"}.items():
         exact = exploitability(env, plyzero.make_agent(spec, env))
         found[name] = {"exact": round(exact, 4), **exploited(game, spec, steps, 20_000, seed)}
+    return found
+
+
+def ways_to_play(seed: int) -> Result:
+    """The exact exploitability in Kuhn of each algorithm's network, with and without search."""
+    env, found = envs_jax.make(RESAMPLED), {}
+    runs = {
+        "mirror_descent": trained(KUHN, seed),
+        "alphazero": trained(RESAMPLED, seed, "alphazero"),
+    }
+    for name, (run, cost) in runs.items():
+        agents = {way: plyzero.load_agent(run, env, **options) for way, options in WAYS.items()}
+        exact = {way: round(exploitability(env, agent, DRAWS), 4) for way, agent in agents.items()}
+        found[name] = exact | cost | {"draws": DRAWS}
     return found
 
 
@@ -163,6 +198,7 @@ PARTS: dict[str, tuple[Callable[[int], Result], str | None]] = {
     "2048": (lambda seed: against_random("pgx:2048", seed, 32), "score"),
     "sparrow_mahjong": (lambda seed: against_random("pgx:sparrow_mahjong", seed, 1500), "reward"),
     "yuxi": (yuxi, "score"),
+    "ways_to_play": (ways_to_play, None),
     "exploit_kuhn": (lambda seed: exploit_against_exact(KUHN, seed, 60), None),
     "exploit_leduc": (lambda seed: exploit_against_exact(LEDUC, seed, 200), None),
     "exploit_yuxi": (yuxi_exploit, None),
