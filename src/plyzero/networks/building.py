@@ -3,7 +3,8 @@
 import dataclasses
 import functools
 import inspect
-from typing import Any
+from collections.abc import Hashable
+from typing import Any, cast
 
 import flax.linen as nn
 import jax
@@ -29,7 +30,7 @@ def default_network(env: Env) -> type[nn.Module]:
 
 def default_options(kind: type[nn.Module]) -> Any:
     """A dataclass of a network's options, which for a user's own class are its fields."""
-    return NetworkConfig() if kind in BUILT_IN.values() else _options_class(kind)()
+    return NetworkConfig() if kind in BUILT_IN.values() else _options_class(cast(Hashable, kind))()
 
 
 def options_of(network: nn.Module) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import json
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 import msgspec
 
@@ -22,7 +22,8 @@ from plyzero.store.atomic import write_atomically
 FORMAT = "plyzero-dataset"
 # Version 2 allows a result for each player. A dataset with none is written as version 1.
 VERSION = 2
-SPLITS = ("train", "validation", "test")
+Split = Literal["train", "validation", "test"]
+SPLITS: tuple[Split, ...] = get_args(Split)
 MAX_BYTES = 2**31  # as stored, and again after gzip expansion
 MAX_LINE_BYTES = 2**22
 
@@ -57,7 +58,7 @@ _Value = Annotated[float, Range(-1, 1)]
 class _Line(msgspec.Struct, omit_defaults=True):
     """A game, as it is stored."""
 
-    split: Literal["train", "validation", "test"]
+    split: Split
     start: str
     moves: tuple[str, ...]
     result: _Value | tuple[Annotated[float, Range(-1e30, 1e30)], ...] | None

@@ -111,7 +111,8 @@ class RunFolder(Run):
             if key not in manifest:
                 raise InputError(f"{file}: damaged: {key!r} is missing")
         algorithm = "imitation" if manifest.get("dataset") else "alphazero"
-        manifest = {"algorithm": algorithm, "network": "resnet", "reward_scale": 1.0} | manifest
+        for key, first in ("algorithm", algorithm), ("network", "resnet"), ("reward_scale", 1.0):
+            manifest.setdefault(key, first)
         if manifest["format_version"] == 1:
             # The first release promised every evaluation's agent, and recorded no default options.
             manifest["history_whole_until"] = max(self.history_steps(), default=0)

@@ -58,7 +58,7 @@ class TrainState(NamedTuple):
 
     def without(self, *fields: str) -> "TrainState":
         """Leaves fields out, as None."""
-        return self._replace(**dict[str, Any].fromkeys(fields))
+        return TrainState._make(None if name in fields else x for name, x in self._asdict().items())
 
 
 # How each field of the state, and of what self-play returns, lies over the devices.

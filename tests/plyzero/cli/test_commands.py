@@ -32,7 +32,19 @@ def test_match_prints_only_json(capsys):
 
 
 @pytest.mark.parametrize(
-    "command", ["train", "match", "compare", "sweep", "play", "bench", "tactics", "xiangqi", "yuxi"]
+    "command",
+    [
+        "train",
+        "exploit",
+        "match",
+        "compare",
+        "sweep",
+        "play",
+        "bench",
+        "tactics",
+        "xiangqi",
+        "yuxi",
+    ],
 )
 def test_every_option_of_a_command_has_its_help(command):
     commands = import_named(kits.find(command).commands or f"plyzero.cli.{command}:command")
