@@ -46,6 +46,7 @@ SHORTER = {
 # What each command gets at its end, where the last of two like flags counts.
 BUDGETS = {
     "match": "--games 2",
+    "exploit": "--games 4",
     "bench": "--measures steps --batches 8 --rounds 2 --no-peers",
     "play": "--port 0",
     "tactics problems": "--games 1 --maps maps",

@@ -78,7 +78,7 @@ def tuning(read: Read) -> Rows:
         for workload, entry in read("speed/barriers.json").items()
         for site, ratio in entry["time_without"].items()
     ]
-    for ratio, workload, (file, function) in sorted(tried, reverse=True)[:5]:
+    for ratio, workload, (file, function) in sorted(tried, reverse=True)[:3]:
         yield f"`{workload}`", f"`{function}` in `{file}`", interval(ratio, ".1f", "×")
 
 
