@@ -71,14 +71,18 @@ class Origin(NamedTuple):
 
 
 class _DefaultOpeningMoves:
-    """Reads as 4, or as 0 where chance already makes one game differ from the next."""
+    """Reads as 4, or as 0 where chance already makes one game differ from the next.
+
+    It is 0 too in a game with secrets, where a random move that nobody saw makes another game.
+    """
 
     def __get__(self, env: Env | None, owner: type) -> int:
         if env is None or is_shipped(env.init):
             return 4
         if "_opening_moves" not in vars(env):
             dealt = set(drawn_fields(env.init)) - {"state.current_player"}
-            vars(env)["_opening_moves"] = 0 if dealt or _rolls_in_mid_game(env) else 4
+            needless = dealt or env.has_hidden_state or _rolls_in_mid_game(env)
+            vars(env)["_opening_moves"] = 0 if needless else 4
         return int(vars(env)["_opening_moves"])
 
 
@@ -97,6 +101,9 @@ class Env(pytrees.CompiledIn, abc.ABC, Generic[S]):
 
     num_actions: int
     num_players: int = 2
+    #: Whether every step's rewards sum to zero. By default random games decide, so set it to False
+    #: if only good play is paid, as when partners win together.
+    zero_sum: bool | None = None
     #: Whether the state holds something that the mover may not know. Defining `resample_hidden`
     #: sets it. Any other game with a random start must set it, before anything looks ahead in it.
     has_hidden_state: bool = False

@@ -54,7 +54,7 @@ def measure_rewards(env: Env) -> tuple[bool, float]:
         scale = 1.0
     else:
         scale = float(f"{np.percentile(sizes, 99, method='higher') or sizes.max():.2g}")
-    return env.num_players > 1 and bool(balanced.all()), scale
+    return env.num_players > 1 and env.zero_sum is not False and bool(balanced.all()), scale
 
 
 def _stated(env: Env) -> Traits | None:

@@ -206,10 +206,12 @@ def load_agent(
 def _defaults(stored: StoredAgent, env: Env, given: set[str]) -> SearchConfig:
     """How a stored agent plays a game, before the options that a user has `given`."""
     config = SearchConfig(sims=_SIMS, rule="gumbel" if suits_tree_search(env) else "rollout")
-    config = override(config, stored.header.get("search", {}), stored.path)
+    config = override(config, own := stored.header.get("search", {}), stored.path)
     if given - {"sample", "slots"}:  # The user asks for a search, or says how many simulations.
         return dataclasses.replace(config, sims=config.sims or _SIMS)
-    return config if can_look_ahead(env) else dataclasses.replace(config, sims=0, sample=True)
+    if can_look_ahead(env):
+        return config
+    return dataclasses.replace(config, sims=0, sample=own.get("sample", True))
 
 
 def _may_have_own_rule(stored: StoredAgent) -> bool:

@@ -12,7 +12,7 @@ from plyzero.algorithms.experience import (
     pick,
 )
 from plyzero.algorithms.imitation import Imitation
-from plyzero.algorithms.mirror_descent import MirrorDescent
+from plyzero.algorithms.mirror_descent import MirrorDescent, lambda_errors
 
 #: By the names that `--algorithm` takes.
 BUILT_IN: dict[str, type[Algorithm]] = {
@@ -33,6 +33,7 @@ __all__ = [
     "Recorded",
     "Sample",
     "Trajectory",
+    "lambda_errors",
     "of_mover",
     "pick",
 ]

@@ -16,7 +16,7 @@ from jax import Array
 from envs_jax import Actions, Observation, State
 from plyzero.search.slots import ILLEGAL
 
-#: What an algorithm keeps of each position, by name.
+#: What an algorithm keeps of each position, by name: arrays, or trees of them such as states.
 Targets = Mapping[str, Array]
 
 

@@ -17,6 +17,7 @@ import envs_jax
 from envs_jax import Env
 from envs_jax.core import is_shipped
 from envs_jax.inputs import InputError, PathLike
+from envs_jax.lookahead import resamples
 from envs_jax.traits import needs_key
 from plyzero import algorithms, networks, runtime
 from plyzero.agents import pretrained
@@ -74,6 +75,8 @@ class Recipe:
             return implied if isinstance(implied, OfflineAlgorithm) else Imitation
         if implied is None and (self.parts.selection or self.parts.losses):
             implied = AlphaZero  # A rule is for its search, and loss terms read its targets.
+        if implied is AlphaZero and not self._suits_alphazero():
+            implied = None  # Its options are then refused by their names.
         return implied or preferred_algorithm(self.env.family) or default_algorithm(self.env)
 
     @functools.cached_property
@@ -136,6 +139,11 @@ class Recipe:
                 self._describe(draft, seed)
             trainer.programs  # noqa: B018  # A mistake that tracing finds leaves no folder.
         hosts.barrier()
+
+    def _suits_alphazero(self) -> bool:
+        return suits_tree_search(self.env) and (
+            resamples(self.env) or not self.env.has_hidden_state
+        )
 
     def _agree(self, seed: int) -> None:
         """A file counts by its content, since its path may differ from host to host."""

@@ -93,8 +93,13 @@ class Resumption:
         """The run knows its built-in parts by name, but never imports a user's."""
         folder, manifest, own = self._folder, self._manifest, given.own()
         if own != manifest["plugins"]:
-            started = " and ".join(manifest["plugins"]) or "no parts"
-            raise InputError(f"{folder}: started with {started} of your own; give just the same")
+            classes = manifest.get("fingerprint", {})
+            started = [
+                f"{part} {classes[part]}" if isinstance(classes.get(part), str) else part
+                for part in manifest["plugins"]
+            ]
+            parts = " and ".join(started) or "no parts"
+            raise InputError(f"{folder}: started with {parts} of your own; give just the same")
         for part, built_in in ("algorithm", algorithms.BUILT_IN), ("network", networks.BUILT_IN):
             found, name = getattr(given, part), manifest[part]
             if part in own:

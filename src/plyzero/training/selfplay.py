@@ -10,7 +10,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from envs_jax import Env, InputError, State
-from plyzero.algorithms import Context, Decision, Sample, Trajectory
+from envs_jax.core import is_shipped
+from envs_jax.traits import traits
+from plyzero.algorithms import Batch, Context, Decision, Sample, Trajectory
 from plyzero.algorithms.experience import Targets
 from plyzero.search.dynamics import advance, choose, opening
 
@@ -62,7 +64,7 @@ def play(context: Context, games: State, returns: Array, key: Array) -> Played:
         raise InputError(f"{type(context.algorithm).__name__}: the log has its own {name!r}")
     means = {name: jnp.mean(value) for name, value in metrics.items()}
     totals["evaluations"] = evaluations
-    return Played(games, returns, samples, totals, means, _first_breach(context.env, trajectory))
+    return Played(games, returns, samples, totals, means, _first_breach(context, trajectory))
 
 
 def roll_out(context: Context, games: State, key: Array) -> tuple[State, Trajectory, Array]:
@@ -97,6 +99,8 @@ def roll_out(context: Context, games: State, key: Array) -> tuple[State, Traject
     first = choose(context.step == 0, starts, games), starts, jnp.int32(0)
     keys = jax.random.split(key, options.chunk)
     (games, _, _), (states, decided, after) = jax.lax.scan(decide, first, keys)
+    if context.algorithm.on_policy:
+        games = _out_of_step(games, states, after.terminated[-1].all())
     # The compiler drops whatever the algorithm does not read, such as these slots.
     slots = jax.vmap(context.legal_slots)(states)
     slot = jnp.argmax(slots.actions == decided.action[..., None], axis=-1)
@@ -105,6 +109,18 @@ def roll_out(context: Context, games: State, key: Array) -> tuple[State, Traject
     )
     evaluations = jnp.ones_like(slot) if decided.evaluations is None else decided.evaluations
     return games, trajectory, evaluations.sum()
+
+
+def _out_of_step(games: State, states: State, in_step: Array) -> State:
+    """If all the games have just ended together, takes each back to another row of the chunk.
+
+    Games whose fixed length is a multiple of the chunk would otherwise always be cut at the same
+    decisions, whose returns an algorithm that keeps only one chunk could never learn.
+    """
+    rows, count = states.terminated.shape
+    column = jnp.arange(count)
+    earlier = jax.tree.map(lambda x: x[column % rows, column], states)
+    return choose(in_step & (column % rows > 0), earlier, games)
 
 
 def outcomes(after: State) -> tuple[Array, Array]:
@@ -125,8 +141,13 @@ def check_targets(context: Context, targets: Targets, shape: tuple[int, ...]) ->
     if not isinstance(targets, Mapping):
         raise InputError(f"{name}: its targets must be a dictionary of arrays")
     for key, target in targets.items():
-        if (found := jnp.shape(target))[: len(shape)] != shape:
-            raise InputError(f"{name}: the target {key!r} has the shape {found}, not {shape}")
+        if hasattr(Batch, key):
+            raise InputError(
+                f"{name}: a batch has its own {key!r}, so give that target another name"
+            )
+        for found in map(jnp.shape, jax.tree.leaves(target)):
+            if found[: len(shape)] != shape:
+                raise InputError(f"{name}: the target {key!r} has the shape {found}, not {shape}")
 
 
 def _check_decision(context: Context, decision: Decision, count: int) -> None:
@@ -154,8 +175,17 @@ def _tally(returns: Array, trajectory: Trajectory) -> tuple[Array, dict[str, Arr
     }
 
 
-def _first_breach(env: Env, trajectory: Trajectory) -> Breach | None:
-    holds = jax.vmap(jax.vmap(env.invariants))(trajectory.state, trajectory.after)
+def _first_breach(context: Context, trajectory: Trajectory) -> Breach | None:
+    """A user's own game and algorithm are also held to what the runner assumes of them."""
+    env, rewards = context.env, trajectory.rewards
+    holds = dict(jax.vmap(jax.vmap(env.invariants))(trajectory.state, trajectory.after))
+    if not context.algorithm.act.__module__.startswith("plyzero."):
+        masks = jax.vmap(jax.vmap(env.legal_action_mask))(trajectory.state)
+        chosen = trajectory.action[..., None] == jnp.arange(env.num_actions)
+        holds["the algorithm's actions are legal"] = jnp.any(masks & chosen, axis=-1)
+    if not is_shipped(env.step) and traits(env).zero_sum:
+        balanced = jnp.abs(rewards.sum(-1)) <= 1e-5 * jnp.abs(rewards).sum(-1)
+        holds["rewards sum to zero, unless the game sets zero_sum = False"] = balanced
     if not holds:
         return None
     sound = jnp.stack(list(holds.values())).all(axis=0)

@@ -20,6 +20,7 @@ from envs_jax import Env, State, backend
 from envs_jax.traits import traits
 from plyzero.algorithms import Context, Sample
 from plyzero.algorithms.base import Weights
+from plyzero.common.options import override
 from plyzero.networks import ResNet, building
 from plyzero.networks.interface import Variables, initialize
 from plyzero.runtime import traces
@@ -91,6 +92,8 @@ class Trainer:
         self.mesh = make_mesh(devices, config.selfplay.games, config.learner.batch)
         config.check(self.mesh.size)
         config.algorithm.check(env, config)
+        playing = config.algorithm.play_options(env, config)
+        override(config.search, playing, f"{type(config.algorithm).__name__}.play_options")
         if config.algorithm.searches:
             config.search.check_game(env, self.parts.selection)
         self.reward_scale = reward_scale or traits(env).reward_scale

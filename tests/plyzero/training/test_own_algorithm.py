@@ -10,10 +10,12 @@ import optax
 import pytest
 
 import plyzero
-from envs_jax import InputError
+from envs_jax import Env, InputError
 from examples.kuhn import Kuhn
 from plyzero.algorithms import of_mover
 from plyzero.cli import main
+from plyzero.networks.interface import initialize
+from plyzero.store.agents import save_agent
 from plyzero.store.runs import RunFolder
 from plyzero.training import checkpoints
 from plyzero.training.config import configure
@@ -93,12 +95,41 @@ class Counting(plyzero.Algorithm):
         return {"paid": of_mover(trajectory.rewards, trajectory.state)}
 
 
-class Clashing(Counting):
+class Careless(plyzero.Algorithm):
+    """Makes the mistake that its option names. It also keeps a whole state, as DQN would."""
+
+    mistake: str = ""
+
     def act(self, context, states, keys):
-        return plyzero.Algorithm.act(self, context, states, keys)
+        return super().act(context, states, keys)._replace(action=jnp.full(len(keys), 2))
+
+    def targets(self, context, trajectory):
+        return {"outcome" if self.mistake == "target" else "after": trajectory.after}
+
+    def loss(self, context, prediction, batch):
+        return {"value": prediction.value * batch.after.stones}
 
     def metrics(self, context, trajectory):
-        return {"step": trajectory.action}
+        return {"step" if self.mistake == "metric" else "taken": trajectory.action}
+
+    def play_options(self, env, config):
+        return {"simz" if self.mistake == "play" else "sims": 0}
+
+
+class Partners(Pile):
+    """Both are paid for taking three stones twenty times running, which random play never does."""
+
+    has_hidden_state = False
+
+    def init(self, key):
+        return self.position(60)
+
+    def step(self, state, action, key=None):
+        after = super().step(state, action)
+        won = after.terminated & (action == 2) & ~state.terminated
+        return after.replace(
+            terminated=after.terminated | (action != 2), rewards=jnp.full(2, 1.0 * won)
+        )
 
 
 def test_the_worked_example_is_short():
@@ -109,7 +140,7 @@ def test_the_worked_example_is_short():
 def test_it_learns_from_the_command_line_with_its_own_network_and_resumes_exactly(tmp_path, quick):
     own = ["train", GAME, "--algorithm", PPO, "--network", f"{HERE}:Linear"]
     options = "algorithm.entropy=0.01 network.width=16 learner.learning_rate=0.02"
-    options += " selfplay.games=64 selfplay.chunk=4 evaluation.games=0"
+    options += " selfplay.games=32 selfplay.chunk=8 evaluation.games=0"
     new = [*own, *(f"--set={option}" for option in options.split())]
     straight, stopped = plyzero.Run(tmp_path / "a"), plyzero.Run(tmp_path / "b")
     assert main([*new, "--steps=60", f"--out={straight}"]) == 0
@@ -123,7 +154,7 @@ def test_it_learns_from_the_command_line_with_its_own_network_and_resumes_exactl
     assert result.score_low > 0.6
 
     for parts, message in [
-        ({"network": Linear}, "started with algorithm and network of your own"),
+        ({"network": Linear}, "started with algorithm PPO and network Linear of your own"),
         ({"network": Linear, "algorithm": Counting}, "started with algorithm PPO, not Counting"),
         ({"network": Linear, "algorithm": PPO, "config": {"network.width": 8}}, "cannot change"),
     ]:
@@ -146,11 +177,23 @@ def test_an_on_policy_step_of_three_players_learns_each_position_once_and_is_tra
     tmp_path, quick
 ):
     config = [SMALL, {"learner.reuse": 1}]
+    Counting.traces.clear()
     (entry,) = train(Trio(), algorithm=Counting, config=config, steps=1, out=tmp_path).metrics()
     places = np.arange(128)
     assert (entry["loss_place"], entry["loss_squares"]) == (places.mean(), (places**2).mean())
     assert {"paid", "return_0", "return_2"} <= entry.keys() and len(Counting.traces) == 1
     assert type(plyzero.load_agent(tmp_path, Trio()).network) is plyzero.MLP
+
+
+@pytest.mark.parametrize(("stored", "samples"), [({}, True), ({"sample": False}, False)])
+def test_an_agent_samples_where_it_cannot_look_ahead_unless_it_says_otherwise(
+    tmp_path, stored, samples
+):
+    network = plyzero.MLP.for_game(Kuhn(), reward_scale=2)
+    shapes = jax.eval_shape(lambda: initialize(network, Kuhn(), jax.random.key(0)))
+    variables = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes)
+    save_agent(tmp_path / "a", Kuhn(), network, variables, search=stored)
+    assert plyzero.load_agent(tmp_path / "a", Kuhn()).config.sample is samples
 
 
 @pytest.mark.parametrize(
@@ -163,7 +206,9 @@ def test_an_on_policy_step_of_three_players_learns_each_position_once_and_is_tra
         ({"algorithm": PPO, "dataset": "games.gz"}, "leave out the dataset"),
         ({"algorithm": PPO, "config": {"algorithm.clop": 1}}, "did you mean 'algorithm.clip'"),
         ({"algorithm": PPO, "config": {"search.sims": 8}}, "PPO does not search"),
-        ({"algorithm": Clashing}, "the log has its own 'step'"),
+        ({"algorithm": Careless("metric")}, "the log has its own 'step'"),
+        ({"algorithm": Careless("target")}, "a batch has its own 'outcome'"),
+        ({"algorithm": Careless("play")}, "play_options: unknown option 'simz'"),
         ({"network": PPO}, "not a Flax Linen module"),
         ({"network": Linear, "config": {"network.blocks": 1}}, "unknown option 'network.blocks'"),
     ],
@@ -179,6 +224,45 @@ def test_alphazero_refuses_three_players_and_secrets_that_it_cannot_resample(rul
     for env, message in (Trio(), "has 3 players"), (Kuhn(), "resample_hidden"):
         with pytest.raises(InputError, match=message):
             Trainer(env, config)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("env", "rule"), [(Pile(), "are legal"), (Partners(), "zero_sum = False")])
+def test_an_illegal_action_and_partners_taken_for_enemies_stop_the_run(tmp_path, quick, env, rule):
+    with pytest.raises(plyzero.DivergenceError, match=rule):
+        train(env, algorithm=Careless, config=SMALL, steps=3, out=tmp_path)
+
+
+def test_partners_can_say_so_and_a_game_with_secrets_has_no_random_opening():
+    class Declared(Partners):
+        zero_sum = False
+
+    class Secret(Partners):
+        has_hidden_state, opening_moves = True, vars(Env)["opening_moves"]
+
+    assert Recipe(Declared(), {}).algorithm is plyzero.MirrorDescent
+    assert Secret().opening_moves == 0
+
+
+def test_games_that_last_just_a_chunk_fall_out_of_step():
+    class Sixteen(Partners):
+        def init(self, key):
+            return self.position(16)
+
+        def legal_action_mask(self, state):
+            return jnp.arange(3) == 0
+
+        def step(self, state, action, key=None):
+            return Pile.step(self, state, action)
+
+    trainer = Trainer(Sixteen(), configure(plyzero.TrainConfig(algorithm=Counting()), SMALL))
+    state, _ = trainer.self_play(trainer.placed_env, trainer.init(0))
+    assert state.games.stones.tolist() == list(range(16, 8, -1))
+
+
+def test_options_of_alphazero_are_refused_by_name_where_it_cannot_play(tmp_path):
+    with pytest.raises(InputError, match=r"selfplay\.td_lambda does nothing: MirrorDescent"):
+        train(Trio(), config={"selfplay.td_lambda": 0.5}, out=tmp_path)
 
 
 def test_resuming_never_imports_what_a_run_names(tmp_path, quick):
