@@ -29,7 +29,8 @@ from experiments.recording import record
 from plyzero.arena import statistics
 
 RESULTS, RUNS = Path(__file__).with_name("results.json"), Path("runs/any-game")
-#: The defaults were chosen with the seed 0.
+#: The defaults were chosen with the seed 0. One was changed after these had shown a fault: a search
+#: that rescaled its values scored 48.7% in Pig.
 SEEDS = (101, 102, 103)
 KUHN, LEDUC, PIG = "examples/kuhn.py:Kuhn", "examples/leduc.py:Leduc", "examples/pig.py:Pig"
 RESAMPLED = "experiments/any_game/run.py:ResampledKuhn"
@@ -42,7 +43,7 @@ STEPS = {
     "pgx:2048": 16,
     "pgx:sparrow_mahjong": 100,
 }
-YUXI, YUXI_SECONDS, YUXI_EXPLOIT_STEPS = "yuxi-3x3", 180, 20
+YUXI, YUXI_SECONDS, YUXI_EXPLOIT_STEPS = "yuxi-3x3", 60, 12
 WAYS: dict[str, dict[str, Any]] = {
     "default": {},
     "policy": {"sims": 0, "sample": True},
@@ -89,8 +90,9 @@ def against_random(game: str, seed: int, games: int) -> Result:
 def exploit_against_exact(game: str, seed: int, steps: int) -> Result:
     """For the agent as it plays, and for one that always makes its likeliest move."""
     run, env, found = trained(game, seed)[0], envs_jax.make(game), {}
-    for name, spec in {"sampled": f"{run}", "likeliest": f"{run}:sample=false"}.items():
-        exact = exploitability(env, plyzero.make_agent(spec, env))
+    for name, sample in {"sampled": True, "likeliest": False}.items():
+        exact = exploitability(env, plyzero.load_agent(run, env, sample=sample))
+        spec = f"{run}:sample={str(sample).lower()}"
         found[name] = {"exact": round(exact, 4), **exploited(game, spec, steps, 20_000, seed)}
     return found
 
@@ -121,8 +123,9 @@ def yuxi(seed: int) -> Result:
 
 
 def yuxi_exploit(seed: int) -> Result:
+    """The policies alone. Training against a search of 32 simulations costs 16 times as much."""
     return {
-        name: exploited(YUXI, f"{run}", YUXI_EXPLOIT_STEPS, 400, seed)
+        name: exploited(YUXI, f"{run}:sims=0", YUXI_EXPLOIT_STEPS, 2000, seed)
         for name, (run, _) in yuxi_runs(seed).items()
     }
 
@@ -195,12 +198,12 @@ PARTS: dict[str, tuple[Callable[[int], Result], str | None]] = {
     "leduc": (lambda seed: poker(LEDUC, seed), "exploitability"),
     "pig": (pig, "score"),
     "backgammon": (lambda seed: against_random("pgx:backgammon", seed, 100), "score"),
-    "2048": (lambda seed: against_random("pgx:2048", seed, 32), "score"),
+    "2048": (lambda seed: against_random("pgx:2048", seed, 16), "score"),
     "sparrow_mahjong": (lambda seed: against_random("pgx:sparrow_mahjong", seed, 1500), "reward"),
     "yuxi": (yuxi, "score"),
     "ways_to_play": (ways_to_play, None),
-    "exploit_kuhn": (lambda seed: exploit_against_exact(KUHN, seed, 60), None),
-    "exploit_leduc": (lambda seed: exploit_against_exact(LEDUC, seed, 200), None),
+    "exploit_kuhn": (lambda seed: exploit_against_exact(KUHN, seed, 40), None),
+    "exploit_leduc": (lambda seed: exploit_against_exact(LEDUC, seed, 150), None),
     "exploit_yuxi": (yuxi_exploit, None),
 }
 

@@ -138,7 +138,10 @@ class MirrorDescent(Algorithm):
 
     def play_options(self, env: Env, config: LearningConfig) -> dict[str, Any]:
         """Where a game hides something, the policy is the equilibrium, and it must be sampled."""
-        return {"sims": 0, "rule": "rollout", "sample": True} if env.has_hidden_state else {}
+        if env.has_hidden_state:
+            return {"sims": 0, "rule": "rollout", "sample": True}
+        # Rescaled to fill a range, a search's mere noise would be enough to overrule the policy.
+        return {"rescale_values": False}
 
     def shares_values(self, env: Env) -> bool:
         """Whether one player's value is minus the other's, which needs both to know the same."""
