@@ -97,9 +97,9 @@ def test_the_solver_saves_its_nodes_on_a_map_that_is_beyond_it(monkeypatch):
     units = [Unit(x, y, INFANTRY, y // 3, 10, False) for x in (1, 3) for y in (1, 3)]
     hard = TINY.load(plains(3, 3, units, turn_limit=40))
     easy = TINY.load(plains(3, 3, [units[0], Unit(2, 1, INFANTRY, 1, 1, False)]))
-    budgets, settle = [], Analysis.settle
+    budgets, prove = [], Analysis.prove
     monkeypatch.setattr(
-        Analysis, "settle", lambda a, nodes: budgets.append(nodes) or settle(a, nodes)
+        Analysis, "prove", lambda a, nodes: budgets.append(nodes) or prove(a, nodes)
     )
     agent = plyzero.make_agent("solver:nodes=16", TINY)
     act(agent, [hard] * 34 + [easy] * 10)
