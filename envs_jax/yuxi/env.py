@@ -53,6 +53,7 @@ class Yuxi(Env[YuxiState]):
     num_action_kinds = preview.NUM_KINDS
     opening_moves = 0
     forced_steps = 1
+    plays_by_tree = True
     playout_steps = 6
     _traits = Traits(chance="ending")
 

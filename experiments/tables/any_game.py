@@ -54,6 +54,14 @@ def two_algorithms(read: Read) -> Rows:
         yield seed, seconds, *matches
 
 
+def ways_to_play(read: Read) -> Rows:
+    yield "Algorithm", "By default", "The policy, sampled", "Rollouts", "A tree"
+    for run in _runs(read, "ways_to_play"):
+        for name, found in run.items():
+            ways = "default", "policy", "rollout", "tree"
+            yield _AGENTS[name], *(f"{found[way]:.3f}" for way in ways)
+
+
 def exploits(read: Read) -> Rows:
     yield "Game", "Agent", "Seconds", "Games", "Gain", "Exact"
     for part, game in (_POKER | {"yuxi": "`yuxi-3x3`"}).items():

@@ -79,7 +79,11 @@ class AlphaZero(Algorithm):
         dataclasses.replace(config.search, rule="gumbel").check_game(env)
 
     def play_options(self, env: Env, config: LearningConfig) -> dict[str, Any]:
-        return dict(rule_header(config.search.selection())["search"])
+        """Those of the rule that it trained with, unless a tree would give a bluff away."""
+        options = dict(rule_header(config.search.selection())["search"])
+        if env.has_hidden_state and not env.plays_by_tree:
+            options |= {"rule": "rollout", "sample": True}
+        return options
 
 
 def policy_and_value_loss(

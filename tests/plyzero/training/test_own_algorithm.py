@@ -10,7 +10,7 @@ import optax
 import pytest
 
 import plyzero
-from envs_jax import Env, InputError
+from envs_jax import Env, InputError, make
 from examples.kuhn import Kuhn
 from plyzero.algorithms import of_mover
 from plyzero.cli import main
@@ -242,6 +242,14 @@ def test_partners_can_say_so_and_a_game_with_secrets_has_no_random_opening():
 
     assert Recipe(Declared(), {}).algorithm is plyzero.MirrorDescent
     assert Secret().opening_moves == 0
+
+
+def test_alphazero_samples_after_rollouts_where_a_tree_would_give_a_bluff_away():
+    def playing(env):
+        return plyzero.AlphaZero().play_options(env, plyzero.TrainConfig())
+
+    assert playing(Kuhn()) == playing(Pile()) | {"rule": "rollout", "sample": True}
+    assert "rule" not in playing(Pile()) and playing(make("yuxi-3x3")) == playing(Pile())
 
 
 def test_games_that_last_just_a_chunk_fall_out_of_step():
