@@ -243,7 +243,7 @@ def test_the_sweep_file_of_the_manual_is_read(tmp_path):
     assert len(plan.space) == 3 and plan.slurm["partition"] == "gpu"
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_quick_start_runs(tmp_path):
     notebook = nbformat.read(ROOT / "notebooks/quick-start.ipynb", 4)
     for cell in notebook.cells:

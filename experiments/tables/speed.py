@@ -64,10 +64,10 @@ def readers(read: Read) -> Rows:
 
 
 def checkpoints(read: Read) -> Rows:
-    yield "Game", "Checkpoint", "Period", "Pause", "Share of the run's time", "Rounds"
+    yield "Game", "Checkpoint", "Period", "Mean pause", "Share of the run's time", "Rounds"
     for game, entry in read("speed/checkpoints.json").items():
         size, period = f"{entry['checkpoint_bytes'] / 1e9:.1f} GB", f"{entry['period_seconds']} s"
-        pause = interval(entry["pause_seconds"], ".1f", " s")
+        pause = f"{entry['pause_seconds'][0]:.1f} s"
         yield f"`{game}`", size, period, pause, percent(entry["cost"], 2), entry["rounds"]
 
 

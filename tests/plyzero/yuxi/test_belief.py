@@ -56,7 +56,7 @@ def test_played_cards_point_to_their_kin_whatever_the_order_of_the_file(env):
     np.testing.assert_allclose(again[::-1], told, atol=1e-5)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_believer_beats_random():
     assert plyzero.match("yuxi-3x3", "believer:sims=4", "random", games=32).score_low > 0.5
 
