@@ -138,6 +138,8 @@ def run(
             if finished or failed or stopped_by or (due and not busy):
                 _save(trainer, folder, checkpointer, state, progress)
         checkpointer.finish()
+        # A signal that came during that save must still stop whatever runs this.
+        (stopped_by,) = hosts.all_max(signals[0] if signals else 0)
     if failed:
         raise failure or hosts.HostError(f"process 0 failed; go on with --resume {folder}")
     if stopped_by:

@@ -149,5 +149,7 @@ def test_a_file_outside_the_checkout_brings_its_own_parts(tmp_path, monkeypatch,
     assert "your own network, MobilityNet" in capsys.readouterr().err
     assert main(["match", GAME, "run:network=mine.py:MobilityNet,sims=0", "random", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["games"] == 100
-    with pytest.raises(ValueError, match=r"network and optimizer and selection and losses\['mob"):
+    with pytest.raises(
+        ValueError, match=r"MobilityNet and optimizer and selection Curious and losses"
+    ):
         plyzero.train(GAME, resume=tmp_path / "run")
