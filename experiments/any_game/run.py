@@ -29,9 +29,8 @@ from experiments.recording import record
 from plyzero.arena import statistics
 
 RESULTS, RUNS = Path(__file__).with_name("results.json"), Path("runs/any-game")
-#: The defaults were chosen with the seed 0. One was changed after these had shown a fault: a search
-#: that rescaled its values scored 48.7% in Pig.
-SEEDS = (101, 102, 103)
+#: The defaults were chosen with the seed 0, and one of the search's with Pig's seeds 101 to 103.
+SEEDS, PIG_SEEDS = (101, 102, 103), (201, 202, 203)
 KUHN, LEDUC, PIG = "examples/kuhn.py:Kuhn", "examples/leduc.py:Leduc", "examples/pig.py:Pig"
 RESAMPLED = "experiments/any_game/run.py:ResampledKuhn"
 STEPS = {
@@ -214,7 +213,8 @@ def main(parts: list[str]) -> None:
     plyzero.prepare()
     for part in parts or PARTS:
         measure, headline = PARTS[part]
-        for seed in SEEDS if headline else SEEDS[:1]:
+        unseen = PIG_SEEDS if part == "pig" else SEEDS
+        for seed in unseen if headline else unseen[:1]:
             stored = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
             seeds = stored.get(part, {}).get("seeds", {})
             if str(seed) in seeds:
