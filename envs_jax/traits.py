@@ -57,6 +57,11 @@ def measure_rewards(env: Env) -> tuple[bool, float]:
     return env.num_players > 1 and env.zero_sum is not False and bool(balanced.all()), scale
 
 
+def sums_to_zero(rewards: Array) -> Array:
+    """Whether rewards [..., players] cancel out, but for rounding."""
+    return jnp.abs(rewards.sum(-1)) <= 1e-5 * jnp.abs(rewards).sum(-1)
+
+
 def _stated(env: Env) -> Traits | None:
     """This package's games state their traits, which spares compiling them. Tests check them."""
     return getattr(env, "_traits", Traits()) if is_shipped(env.step) else None
@@ -84,7 +89,7 @@ def _random_returns(env: Env, key: Array) -> tuple[Array, Array]:
             number, state, returns, balanced = carry
             choice, roll = jax.random.split(jax.random.fold_in(play_key, number))
             state = env.step(state, random_action(env.legal_action_mask(state), choice), roll)
-            balanced &= jnp.abs(state.rewards.sum()) <= 1e-5 * jnp.abs(state.rewards).sum()
+            balanced &= sums_to_zero(state.rewards)
             return number + 1, state, returns + state.rewards, balanced
 
         start_key, play_key = jax.random.split(key)

@@ -9,10 +9,10 @@ from plyzero.algorithms.experience import (
     Sample,
     Trajectory,
     of_mover,
-    pick,
 )
 from plyzero.algorithms.imitation import Imitation
 from plyzero.algorithms.mirror_descent import MirrorDescent, lambda_errors
+from plyzero.search.slots import pick
 
 #: By the names that `--algorithm` takes.
 BUILT_IN: dict[str, type[Algorithm]] = {

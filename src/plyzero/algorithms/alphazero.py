@@ -24,11 +24,11 @@ from plyzero.algorithms.experience import (
     Targets,
     Trajectory,
     of_mover,
-    pick,
 )
 from plyzero.networks import Prediction
 from plyzero.search import SearchResult
 from plyzero.search.dynamics import choose, reward_and_discount
+from plyzero.search.slots import pick
 from plyzero.search.stored import rule_header
 
 

@@ -20,14 +20,13 @@ from plyzero.algorithms.experience import (
     Sample,
     Targets,
     Trajectory,
-    pick,
 )
 from plyzero.networks import Prediction
 from plyzero.networks.interface import Variables, encode, predict
 from plyzero.search import SearchResult, Selection
 from plyzero.search.core import search
 from plyzero.search.evaluators import network_evaluator
-from plyzero.search.slots import Slots, legal_slots, masked, slot_count
+from plyzero.search.slots import Slots, legal_slots, masked, pick, slot_count
 
 
 class Weights(NamedTuple):

@@ -14,7 +14,7 @@ import numpy as np
 from jax import Array
 
 from envs_jax import Actions, Observation, State
-from plyzero.search.slots import ILLEGAL
+from plyzero.search.slots import ILLEGAL, pick
 
 #: What an algorithm keeps of each position, by name: arrays, or trees of them such as states.
 Targets = Mapping[str, Array]
@@ -107,11 +107,6 @@ class Batch(NamedTuple):
         """[B, K]: log-probabilities over the legal slots. The others' are low, but finite."""
         chex.assert_equal_shape([logits, self.legal])
         return jax.nn.log_softmax(jnp.where(self.legal, logits, ILLEGAL))
-
-
-def pick(values: chex.Array, index: chex.Array) -> Array:
-    """Takes one entry of the last axis everywhere: a slot's of [..., K], a player's of [..., P]."""
-    return jnp.take_along_axis(values, jnp.expand_dims(index, -1), axis=-1)[..., 0]
 
 
 def of_mover(by_player: chex.Array, states: State) -> Array:

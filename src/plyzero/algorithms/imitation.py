@@ -14,8 +14,9 @@ from envs_jax import Env
 from plyzero.algorithms.alphazero import AlphaZero, policy_and_value_loss
 from plyzero.algorithms.base import Context, OfflineAlgorithm
 from plyzero.algorithms.config import LearningConfig
-from plyzero.algorithms.experience import Batch, Recorded, Targets, pick
+from plyzero.algorithms.experience import Batch, Recorded, Targets
 from plyzero.networks import Prediction
+from plyzero.search.slots import pick
 from plyzero.search.suitability import can_look_ahead, suits_tree_search
 
 

@@ -31,10 +31,10 @@ from envs_jax.traits import traits
 from plyzero.algorithms.alphazero import auxiliary_loss, auxiliary_targets
 from plyzero.algorithms.base import Algorithm, Context
 from plyzero.algorithms.config import Count, LearningConfig, Share, Weight
-from plyzero.algorithms.experience import Batch, Decision, Targets, Trajectory, pick
+from plyzero.algorithms.experience import Batch, Decision, Targets, Trajectory
 from plyzero.common.options import Range
 from plyzero.networks import Prediction
-from plyzero.search.slots import masked
+from plyzero.search.slots import masked, pick
 
 
 class Improved(NamedTuple):

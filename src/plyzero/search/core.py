@@ -11,6 +11,7 @@ from plyzero.search.options import Rollout, SearchConfig
 from plyzero.search.result import Improvement, SearchResult
 from plyzero.search.rollout import search_rollouts
 from plyzero.search.selection import Selection
+from plyzero.search.slots import pick
 from plyzero.search.start import Start, start_search
 from plyzero.search.tree import search_trees
 
@@ -82,7 +83,7 @@ def _policy_alone(start: Start, explore: bool) -> Improvement:
 def _result(start: Start, found: Improvement) -> SearchResult:
     has_choice = start.slots.legal.sum(axis=1) > 1
     return SearchResult(
-        action=jnp.take_along_axis(start.slots.actions, found.slot[:, None], axis=1)[:, 0],
+        action=pick(start.slots.actions, found.slot),
         actions=start.slots.actions,
         weights=found.weights,
         value=jnp.sum(found.weights * found.q, axis=1),

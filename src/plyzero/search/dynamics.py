@@ -10,6 +10,7 @@ from jax import Array
 from envs_jax import Env, State
 from envs_jax.core import random_action
 from envs_jax.traits import needs_key, traits
+from plyzero.search.slots import pick
 
 T = TypeVar("T")
 
@@ -65,7 +66,7 @@ def reward_of(player: Array, state: State) -> Array:
     rewards = state.rewards
     if rewards.shape[-1] == 2:  # A select is quicker than a gather.
         return jnp.where(player == 0, rewards[..., 0], rewards[..., 1])
-    return jnp.take_along_axis(rewards, player[..., None], axis=-1)[..., 0]
+    return pick(rewards, player)
 
 
 def reward_and_discount(before: State, after: State) -> tuple[Array, Array]:

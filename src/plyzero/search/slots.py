@@ -55,6 +55,11 @@ def legal_slots(env: Env, states: State, count: int) -> Slots:
     return jax.vmap(lambda state: pack(env.legal_action_mask(state), count))(states)
 
 
+def pick(values: chex.Array, index: chex.Array) -> Array:
+    """Takes one entry of the last axis everywhere: a slot's of [..., K], a player's of [..., P]."""
+    return jnp.take_along_axis(values, jnp.expand_dims(index, -1), axis=-1)[..., 0]
+
+
 def masked(logits: Array, legal: Array) -> Array:
     """Logits with a maximum of 0, and ILLEGAL in illegal slots."""
     best = jnp.max(jnp.where(legal, logits, -jnp.inf), axis=-1, keepdims=True)

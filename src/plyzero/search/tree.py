@@ -20,7 +20,7 @@ from plyzero.search.evaluators import Evaluate
 from plyzero.search.options import SearchConfig
 from plyzero.search.result import Improvement
 from plyzero.search.selection import Root, Selection
-from plyzero.search.slots import Slots, legal_slots, masked
+from plyzero.search.slots import Slots, legal_slots, masked, pick
 from plyzero.search.start import Start, repeat
 
 
@@ -79,7 +79,7 @@ def grow(
     evaluate_leaf = functools.partial(_evaluate_leaf, env, evaluate)
 
     def step(parent: Node, slot: Array, keys: Array | None) -> State:
-        action = jnp.take_along_axis(parent.actions, slot[:, None], axis=1)[:, 0]
+        action = pick(parent.actions, slot)
         return jax.vmap(functools.partial(advance, env))(parent.state, action, keys)
 
     def expand(slot: Array, parent: Node) -> tuple[mctx.RecurrentFnOutput, Node]:

@@ -15,6 +15,7 @@ from jax import Array
 
 from envs_jax import Env, InputError, State
 from envs_jax.core import leads
+from envs_jax.moves import decisions_of
 from envs_jax.traits import needs_key, traits
 from plyzero.agents.batching import take
 from plyzero.algorithms import Recorded
@@ -123,7 +124,7 @@ class RecordedGames:
         if self._traits.chance != "any":
             moves = self._env.read_moves(start, game.moves)
         elif len(game.moves) == 1 and game.result is not None:
-            moves = [_decisions_of(self._env, start, game.moves[0])]
+            moves = [decisions_of(self._env, start, game.moves[0])]
         else:
             raise InputError(
                 "moves alone cannot repeat this game's rolls; store each position as a game of "
@@ -214,12 +215,6 @@ def _epoch(games: RecordedGames, seed: tuple[int, ...]) -> np.ndarray:
     rng, count = np.random.default_rng(seed), games.game[-1] + 1
     in_pass = (games.decision + rng.integers(_PASSES, size=count)[games.game]) % _PASSES
     return np.argsort(in_pass + rng.random((_PASSES, count))[in_pass, games.game], kind="stable")
-
-
-def _decisions_of(env: Env, state: State, move: str) -> tuple[int, ...]:
-    if (decisions := env.whole_moves(state).get(env.normalize_move(move))) is None:
-        raise InputError(f"{move!r} is not legal")
-    return decisions
 
 
 @jax.jit

@@ -11,7 +11,7 @@ from jax import Array
 
 from envs_jax import Env, InputError, State
 from envs_jax.core import is_shipped
-from envs_jax.traits import traits
+from envs_jax.traits import sums_to_zero, traits
 from plyzero.algorithms import Batch, Context, Decision, Sample, Trajectory
 from plyzero.algorithms.experience import Targets
 from plyzero.search.dynamics import advance, choose, opening
@@ -177,14 +177,14 @@ def _tally(returns: Array, trajectory: Trajectory) -> tuple[Array, dict[str, Arr
 
 def _first_breach(context: Context, trajectory: Trajectory) -> Breach | None:
     """A user's own game and algorithm are also held to what the runner assumes of them."""
-    env, rewards = context.env, trajectory.rewards
+    env = context.env
     holds = dict(jax.vmap(jax.vmap(env.invariants))(trajectory.state, trajectory.after))
     if not context.algorithm.act.__module__.startswith("plyzero."):
         masks = jax.vmap(jax.vmap(env.legal_action_mask))(trajectory.state)
         chosen = trajectory.action[..., None] == jnp.arange(env.num_actions)
         holds["the algorithm's actions are legal"] = jnp.any(masks & chosen, axis=-1)
     if not is_shipped(env.step) and traits(env).zero_sum:
-        balanced = jnp.abs(rewards.sum(-1)) <= 1e-5 * jnp.abs(rewards).sum(-1)
+        balanced = sums_to_zero(trajectory.rewards)
         holds["rewards sum to zero, unless the game sets zero_sum = False"] = balanced
     if not holds:
         return None
