@@ -2,14 +2,16 @@
 
 import abc
 import dataclasses
-import re
-from collections.abc import Iterable, Mapping, Sequence
+import types
+from collections.abc import Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 from envs_jax import Env, State
 from envs_jax.inputs import PathLike
 from plyzero.serve.database import Database, StoredGame
 from plyzero.serve.messages import NewGame
+from plyzero.serve.positions import Position
+from plyzero.serve.scenes import Ending, Guide, Mark, MoveClicks, Preview, Scene
 
 E = TypeVar("E", bound=Env)
 S = TypeVar("S", bound=State)
@@ -18,67 +20,13 @@ Rules = dict[str, Any]
 
 
 @dataclasses.dataclass(frozen=True)
-class MoveClicks:
-    """How a move is made: the spots to click in turn, and a note to show on the last."""
-
-    text: str
-    clicks: Sequence[str]
-    note: str = ""
-
-
-@dataclasses.dataclass(frozen=True)
-class Picture:
-    """A board as SVG. Each spot is a box on it: left, top, width and height, in per cent."""
-
-    svg: str
-    spots: dict[str, list[float]]
-
-    @classmethod
-    def of(cls, svg: str, centres: Mapping[str, tuple[float, float]], side: float) -> "Picture":
-        width, height = map(float, re.findall(r'viewBox="0 0 (\S+) (\S+)"', svg)[0])
-        boxes = {
-            name: [(x - side / 2) / width, (y - side / 2) / height, side / width, side / height]
-            for name, (x, y) in centres.items()
-        }
-        return cls(svg, {name: [round(100 * v, 2) for v in box] for name, box in boxes.items()})
-
-
-@dataclasses.dataclass(frozen=True)
-class Tile:
-    """A cell, a card or a button. `style` is a list of the page's classes."""
-
-    spot: str | None
-    title: str = ""
-    corner: str = ""
-    label: str = ""
-    text: str = ""
-    style: str = ""
-
-
-@dataclasses.dataclass(frozen=True)
-class Section:
-    """Tiles in so many columns, or in as many as fit."""
-
-    heading: str
-    tiles: Sequence[Tile] = ()
-    columns: int | None = None
-
-
-@dataclasses.dataclass(frozen=True)
-class Scene:
-    """All that one player sees of a position."""
-
-    picture: Picture | None = None
-    sections: Sequence[Section] = ()
-    notes: Sequence[str] = ()
-
-
-@dataclasses.dataclass(frozen=True)
 class Setting:
-    """A choice to make before a game: the text for each value. The first is the default."""
+    """A choice to make: the text for each value. The first is the default."""
 
     label: str
     choices: Mapping[str, str]
+    #: What it means, in a sentence.
+    about: str = ""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,24 +38,51 @@ class UserFiles:
     decks: PathLike | None = None
 
 
+@dataclasses.dataclass(frozen=True)
+class Viewer:
+    """The person who is looking."""
+
+    seat: int
+    #: Whether the game is over, so that its secrets may be shown, in a replay too.
+    revealed: bool = False
+    #: A value for each of `Page.displays`.
+    display: Mapping[str, str] = dataclasses.field(default_factory=dict)
+
+
 class Page(abc.ABC, Generic[E, S]):
-    """How the games of one family are set up, shown and clicked. A kit brings it."""
+    """How the games of one family are set up, shown, clicked and told. A kit brings it.
+
+    Nothing that it returns for a viewer may depend on a secret, unless that is `revealed`.
+    """
 
     title: str
-    sides: tuple[str, str]
+    #: What kind of game it is, in a line for the lobby.
+    summary: str = ""
+    #: The players' names, in the order of their seats, and their colours on the page.
+    sides: Sequence[str]
+    colours: Sequence[str] = ("#b5382f", "#22609e", "#2e7d4f", "#8a5a12")
     #: How to move, in a sentence or two.
     hint: str
     #: The players to offer, beside `pretrained`.
     players: Sequence[str] = ("uct", "greedy", "random")
     #: The names of the boards, each with its settings by name.
     boards: Mapping[str, Mapping[str, Setting]]
+    #: Choices that change only how a game looks. A player may change them at any time.
+    displays: Mapping[str, Setting] = types.MappingProxyType({})
+    #: A line for each of the user's files in use, such as "Cards from mine.toml". It has no path.
+    loaded: Sequence[str] = ()
 
     def __init__(self, files: UserFiles) -> None:
         """Reads the user's files, so that a mistake in one stops the server's start."""
 
+    # Setting up.
+
     @abc.abstractmethod
     def rules(self, choice: NewGame, database: Database) -> Rules:
-        """All that `make` needs, even after the files that the server was started with are gone."""
+        """All that `make` needs, even after the files that the server was started with are gone.
+
+        Results are counted apart wherever these differ.
+        """
 
     @abc.abstractmethod
     def make(self, rules: Rules, database: Database) -> E:
@@ -117,22 +92,57 @@ class Page(abc.ABC, Generic[E, S]):
     def start(self, env: E, choice: NewGame, seed: int) -> str:
         """Draws a first position, as text."""
 
-    @abc.abstractmethod
-    def scene(self, env: E, state: S, seat: int, revealed: bool) -> Scene:
-        """Shows a position. It may hold secrets only if they are `revealed`."""
+    def variant(self, rules: Rules) -> str:
+        """Names the settings among the rules, for Results. The server tells edited files apart."""
+        return ""
+
+    def preview(self, env: E, choice: NewGame) -> Preview:
+        """What the lobby shows of a choice, before the game is begun."""
+        return Preview()
 
     @abc.abstractmethod
-    def clicks(self, state: S, moves: Iterable[str]) -> list[MoveClicks]:
-        """Says how each legal move is clicked. No move's clicks begin another's."""
+    def guide(self, env: E) -> Guide:
+        """The rules in short, and the terms that the page uses."""
+
+    # Showing a position, and moving in it.
+
+    @abc.abstractmethod
+    def scene(self, position: Position[E, S], viewer: Viewer) -> Scene:
+        """Shows a position. The server's heading says whose move it is, or who resigned."""
+
+    @abc.abstractmethod
+    def clicks(self, position: Position[E, S], viewer: Viewer) -> list[MoveClicks]:
+        """Gives a way, or several, to click each legal move. No way's clicks begin another's."""
+
+    def marks(self, position: Position[E, S], move: str) -> Sequence[Mark]:
+        """Draws a legal move of this position: the last one played, or one that is analysed."""
+        return ()
+
+    # Telling what happened.
+
+    def notation(self, position: Position[E, S], move: str, viewer: Viewer) -> str:
+        """Writes a legal move of this position as the game's players do."""
+        return move
+
+    def number(self, position: Position[E, S]) -> int | None:
+        """The number that the next move is listed under. By default, it counts rounds."""
+        return None
+
+    def story(self, before: Position[E, S], after: Position[E, S], viewer: Viewer) -> str:
+        """Says what `after.move` did, in a sentence or a few."""
+        return f"{self.sides[before.mover]} played {self.notation(before, after.move, viewer)}."
+
+    def ending(self, position: Position[E, S], viewer: Viewer) -> Ending:
+        """Explains a position in which the rules have ended the game."""
+        return Ending(f"{position.env.ending(position.state)}.")
+
+    def is_secret(self, move: str) -> bool:
+        """Whether the other players do not learn that this move was made."""
+        return False
 
     @abc.abstractmethod
     def record(self, env: E, game: StoredGame, names: Sequence[str]) -> tuple[str, str]:
-        """The suffix and the text of a file. `game` has already lost the moves that are secret."""
+        """The suffix and the text of a file, with the game's own date and any resignation.
 
-    def variant(self, rules: Rules) -> str:
-        """Names the rules, where the results under them are to be counted apart."""
-        return ""
-
-    def is_secret(self, move: str) -> bool:
-        """Whether the other player does not learn of this move."""
-        return False
+        `game` has already lost the moves that are secret.
+        """

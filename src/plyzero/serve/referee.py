@@ -16,9 +16,9 @@ from plyzero.agents import AgentError
 from plyzero.serve import views
 from plyzero.serve.catalog import Catalog
 from plyzero.serve.database import Database, StoredGame
+from plyzero.serve.lines import Lines
 from plyzero.serve.messages import Json, NewGame, RequestError
 from plyzero.serve.players import Players
-from plyzero.serve.positions import Positions
 
 MAX_UNFINISHED = 100
 # A page that waits for a move asks again after this long. It is also how long a stop may take.
@@ -39,7 +39,7 @@ class Referee:
 
     def __init__(self, catalog: Catalog, database: Database) -> None:
         self.catalog, self.database = catalog, database
-        self._positions, self._players = Positions(catalog.pages, database), Players(catalog)
+        self._lines, self._players = Lines(catalog.pages, database), Players(catalog)
         self._replies: dict[tuple[str, str], _Reply] = {}
 
     async def find(self, player: str, id: str) -> StoredGame:
@@ -62,7 +62,7 @@ class Referee:
 
     async def move(self, game: StoredGame, revision: int, move: str) -> StoredGame:
         _check_open(game, revision)
-        position = await asyncio.to_thread(self._positions.latest, game)
+        position = await asyncio.to_thread(self._lines.latest, game)
         if position.mover != game.seat:
             raise RequestError(409, "it is not your turn")
         if (move := position.env.normalize_move(move)) not in position.legal:
@@ -73,7 +73,7 @@ class Referee:
     async def undo(self, game: StoredGame, revision: int) -> StoredGame:
         """Takes back the person's last move, and whatever the agent has played since."""
         _check_open(game, revision)
-        line = await asyncio.to_thread(self._positions.line, game)
+        line = await asyncio.to_thread(self._lines.line, game)
         if not (own := [n for n, position in enumerate(line[:-1]) if position.mover == game.seat]):
             raise RequestError(409, "you have no move to take back")
         return await self._act(
@@ -85,7 +85,7 @@ class Referee:
         return await self._act(game, lambda now: replace(now, resigned=True, score=0.0))
 
     async def analyse(self, game: StoredGame, at: int | None) -> Json:
-        line = await asyncio.to_thread(self._positions.line, game)
+        line = await asyncio.to_thread(self._lines.line, game)
         position = views.position_at(self.catalog.pages[game.game], game, line, at)
         if not views.may_analyse(game, position):
             raise RequestError(409, "that position has no move that you may see")
@@ -97,7 +97,7 @@ class Referee:
 
     async def record(self, game: StoredGame) -> tuple[str, str]:
         page = self.catalog.pages[game.game]
-        return await asyncio.to_thread(lambda: views.record(page, game, self._positions.line(game)))
+        return await asyncio.to_thread(lambda: views.record(page, game, self._lines.line(game)))
 
     async def view(self, game: StoredGame, at: int | None = None, after: int | None = None) -> Json:
         """Shows a game, and sets its agent going if it is to move, as after a restart.
@@ -107,7 +107,7 @@ class Referee:
         page, key = self.catalog.pages[game.game], (game.player, game.id)
 
         def show() -> Json:
-            return views.view(page, game, self._positions.line(game), at) | {"trouble": None}
+            return views.view(page, game, self._lines.line(game), at) | {"trouble": None}
 
         shown = await asyncio.to_thread(show)
         if shown["turn"] in (None, game.seat):
@@ -135,7 +135,7 @@ class Referee:
             choice = self.catalog.complete(NewGame(game=family, board=board, opponent=opponent))
             game = await asyncio.to_thread(self._new_game, "", family, choice)
             try:
-                position = await asyncio.to_thread(self._positions.latest, game)
+                position = await asyncio.to_thread(self._lines.latest, game)
                 await self.view(game)
                 await asyncio.to_thread(
                     self._after, game, await self._players.choose(game, position)
@@ -163,13 +163,13 @@ class Referee:
             edition=self.catalog.opponents[choice.game][choice.opponent].edition,
             seat=choice.side,
             rules=rules,
-            start=page.start(self._positions.env(choice.game, rules), choice, secrets.randbits(31)),
+            start=page.start(self._lines.env(choice.game, rules), choice, secrets.randbits(31)),
             seed=secrets.randbits(31),
         )
 
     def _after(self, game: StoredGame, move: str) -> StoredGame:
         after = replace(game, moves=(*game.moves, move))
-        state = self._positions.line(after)[-1].state
+        state = self._lines.line(after)[-1].state
         if not state.terminated:
             return after
         return replace(after, score=float(1 + np.sign(state.rewards[game.seat])) / 2)
@@ -185,7 +185,7 @@ class Referee:
         reply, game = self._replies[player, id], await self.find(player, id)
         try:
             while not game.over:
-                position = await asyncio.to_thread(self._positions.latest, game)
+                position = await asyncio.to_thread(self._lines.latest, game)
                 if position.mover == game.seat:
                     break
                 move = await self._players.choose(game, position)

@@ -9,7 +9,7 @@ import numpy as np
 from plyzero.arena import statistics
 from plyzero.serve.database import Database, StoredGame
 from plyzero.serve.messages import Json, RequestError
-from plyzero.serve.pages import Page
+from plyzero.serve.pages import Page, Viewer
 from plyzero.serve.positions import Position
 
 _PUBLIC = "id began name game board opponent seat revision assisted resigned score"
@@ -50,8 +50,9 @@ def view(page: Page, game: StoredGame, line: Sequence[Position], at: int | None)
     places, position = seen(page, game, line), position_at(page, game, line, at)
     turn = None if game.over else line[-1].mover
     to_move = turn == game.seat and position is line[-1]
-    clickable = page.clicks(position.state, position.legal) if to_move else []
-    scene = page.scene(position.env, position.state, game.seat, game.over)
+    viewer = Viewer(game.seat, game.over)
+    clickable = page.clicks(position, viewer) if to_move else []
+    scene = page.scene(position, viewer)
     return summary(game) | {
         "turn": turn,
         "moves": [{"text": line[n].move, "player": line[n - 1].mover} for n in places[1:]],

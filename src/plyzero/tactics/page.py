@@ -2,7 +2,7 @@
 
 import importlib.util
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import jax
 
@@ -13,7 +13,9 @@ from envs_jax.tactics.problems import map_files
 from envs_jax.tactics.state import TacticsState
 from plyzero.serve.database import Database, StoredGame
 from plyzero.serve.messages import NewGame
-from plyzero.serve.pages import MoveClicks, Page, Picture, Rules, Scene, UserFiles
+from plyzero.serve.pages import Page, Rules, UserFiles, Viewer
+from plyzero.serve.positions import Position
+from plyzero.serve.scenes import Guide, MoveClicks, Picture, Scene, Topic
 
 _GENERATED = {"generated 6×6": 6, "generated 8×8": 8}
 _LEGEND = ", ".join(map(" ".join, zip(units.UNIT_LETTERS, units.UNIT_NAMES, strict=True)))
@@ -54,13 +56,18 @@ class TacticsPage(Page[Tactics, TacticsState]):
     def start(self, env: Tactics, choice: NewGame, seed: int) -> str:
         return env.dump(_init(env, seed))
 
-    def scene(self, env: Tactics, state: TacticsState, seat: int, revealed: bool) -> Scene:
+    def guide(self, env: Tactics) -> Guide:
+        return Guide("Destroy the other army.", [Topic("Units", [f"{_LEGEND}."])])
+
+    def scene(self, position: Position[Tactics, TacticsState], viewer: Viewer) -> Scene:
+        env, state = position.env, position.state
         height, width = state.terrain.shape
         cells = [(x, y) for y in range(1, height + 1) for x in range(1, width + 1)]
         centres = {f"{x},{y}": render.centre(x, y) for x, y in cells}
-        return Scene(Picture.of(env.render(state), centres, render.CELL), notes=[f"{_LEGEND}."])
+        return Scene(Picture.of(env.render(state), centres, render.CELL))
 
-    def clicks(self, state: TacticsState, moves: Iterable[str]) -> list[MoveClicks]:
+    def clicks(self, position: Position[Tactics, TacticsState], viewer: Viewer) -> list[MoveClicks]:
+        state, moves = position.state, position.legal
         board = notation.to_map(state)
         standing = {f"{unit.x},{unit.y}": unit for unit in board.units}
 
@@ -74,7 +81,7 @@ class TacticsPage(Page[Tactics, TacticsState]):
         for move, (origin, destination, *target) in cells.items():
             if target:
                 dealt, taken = _fight(*fighter(origin, destination), *fighter(*target * 2))
-                note = f"deal {dealt}\ntake {taken}"
+                note = f"−{dealt}/−{taken}"
                 clickable.append(MoveClicks(move, [origin, destination, *target], note))
             elif origin == destination or (origin, destination) in with_targets:
                 clickable.append(MoveClicks(move, [origin, destination, destination], "wait"))

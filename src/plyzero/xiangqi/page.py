@@ -1,13 +1,15 @@
 """Xiangqi: click a piece, and then a point."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from envs_jax.xiangqi import Xiangqi, records, render
 from envs_jax.xiangqi.board import POINT_NAMES
 from envs_jax.xiangqi.state import XiangqiState
 from plyzero.serve.database import Database, StoredGame
 from plyzero.serve.messages import NewGame
-from plyzero.serve.pages import MoveClicks, Page, Picture, Rules, Scene, UserFiles
+from plyzero.serve.pages import Page, Rules, UserFiles, Viewer
+from plyzero.serve.positions import Position
+from plyzero.serve.scenes import Guide, Mark, MoveClicks, Picture, Scene
 
 
 class XiangqiPage(Page[Xiangqi, XiangqiState]):
@@ -27,13 +29,20 @@ class XiangqiPage(Page[Xiangqi, XiangqiState]):
     def start(self, env: Xiangqi, choice: NewGame, seed: int) -> str:
         return env.dump(env.load("startpos"))
 
-    def scene(self, env: Xiangqi, state: XiangqiState, seat: int, revealed: bool) -> Scene:
-        centres = {name: render.centre(cell, seat) for cell, name in enumerate(POINT_NAMES)}
-        notes = ["Check."] if state.in_check and not state.terminated else []
-        return Scene(Picture.of(env.render(state, seat), centres, render.GAP), notes=notes)
+    def guide(self, env: Xiangqi) -> Guide:
+        return Guide("Leave the other side with no legal move.")
 
-    def clicks(self, state: XiangqiState, moves: Iterable[str]) -> list[MoveClicks]:
-        return [MoveClicks(move, [move[:2], move[2:]]) for move in moves]
+    def scene(self, position: Position[Xiangqi, XiangqiState], viewer: Viewer) -> Scene:
+        env, state, seat = position.env, position.state, viewer.seat
+        centres = {name: render.centre(cell, seat) for cell, name in enumerate(POINT_NAMES)}
+        alert = "Check" if state.in_check and not state.terminated else ""
+        return Scene(Picture.of(env.render(state, seat), centres, render.GAP), alert)
+
+    def clicks(self, position: Position[Xiangqi, XiangqiState], viewer: Viewer) -> list[MoveClicks]:
+        return [MoveClicks(move, [move[:2], move[2:]]) for move in position.legal]
+
+    def marks(self, position: Position[Xiangqi, XiangqiState], move: str) -> list[Mark]:
+        return [Mark(move[2:], origin=move[:2])]
 
     def record(self, env: Xiangqi, game: StoredGame, names: Sequence[str]) -> tuple[str, str]:
         result = "*"

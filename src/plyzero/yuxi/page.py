@@ -4,8 +4,7 @@ import dataclasses
 import itertools
 import json
 import tempfile
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import jax
@@ -18,10 +17,13 @@ from envs_jax.yuxi.tables import NO_CARD
 from envs_jax.yuxi.text import describe
 from plyzero.serve.database import Database, StoredGame
 from plyzero.serve.messages import NewGame
-from plyzero.serve.pages import MoveClicks, Page, Rules, Scene, Section, Setting, Tile, UserFiles
+from plyzero.serve.pages import Page, Rules, Setting, UserFiles, Viewer
+from plyzero.serve.positions import Position
+from plyzero.serve.scenes import Grid, Guide, MoveClicks, Scene, Section, Standing, Tile
 
 RECORD_VERSION = 2
 _COUNTERS = ("armor", "money", "cd", "charge", "rest")
+_FILLS = ("", "#d3d7dc", "#f5e07a", "#c4e8f7", "#d9b48f")
 
 
 class YuxiPage(Page[Yuxi, YuxiState]):
@@ -61,43 +63,47 @@ class YuxiPage(Page[Yuxi, YuxiState]):
         deals = (_deal(env, decks, int(rng.integers(2**31))) for _ in itertools.count())
         return env.dump(next(deal for deal in deals if deal.starter == 0))
 
-    def scene(self, env: Yuxi, state: YuxiState, seat: int, revealed: bool) -> Scene:
+    def guide(self, env: Yuxi) -> Guide:
+        terms = {card.name: describe(card) for card in env.cards}
+        return Guide("Have the higher score when the game ends.", terms=terms)
+
+    def scene(self, position: Position[Yuxi, YuxiState], viewer: Viewer) -> Scene:
+        env, state, seat, enemy = position.env, position.state, viewer.seat, 1 - viewer.seat
         hands, decks = (
             [[env.cards[card] for card in pile if card != NO_CARD] for pile in piles]
             for piles in (state.hands, state.decks)
         )
-        scores, enemy = _scores(env, state).tolist(), 1 - seat
         cells = notation.cells_by_name(env.board, state)
-        board = [_cell(env, name, cell, seat) for name, cell in cells.items()]
-        hand = [_card(card, f"hand {card.name}", "own") for card in hands[seat]]
-        sections = [
-            Section(render.summary(state, scores, enemy, "The agent")),
-            Section("", board, env.board.columns),
-            Section(
-                render.summary(state, scores, seat, "You"),
-                [*hand, Tile("end", "End turn", style="button")],
-            ),
-        ]
+        held = [Section("Your hand", [_card(c, f"hand {c.name}", seat) for c in hands[seat]])]
         if env.rules.exchange:
             top = enumerate(decks[seat][:EXCHANGE_DEPTH], 1)
-            heading = "The top of your deck. As a turn begins, you may swap a hand card for one."
-            sections.append(Section(heading, [_card(card, f"deck {n}", "") for n, card in top]))
-        if revealed:
-            theirs = [_card(card, None, "enemy") for card in hands[enemy]]
-            heading = f"The agent's hand, from {env.decks[state.deck_numbers[enemy]].name}"
-            sections.append(Section(heading, theirs))
+            held.append(Section("Top of deck", [_card(card, f"deck {n}", None) for n, card in top]))
         graves = [[env.cards[card] for card in grave] for grave in snapshot.graves(state)]
-        mover = "You have" if state.current_player == seat else "The agent has"
-        notes = [
-            render.status(env.rules, state, mover),
+        piles = [
             _pile(f"Your deck, {env.decks[state.deck_numbers[seat]].name}", decks[seat]),
             _pile("Your grave", graves[seat]),
             _pile("The agent's grave", graves[enemy]),
         ]
-        return Scene(sections=sections, notes=notes)
+        if viewer.revealed:
+            heading = f"The agent's hand, from {env.decks[state.deck_numbers[enemy]].name}"
+            piles.append(Section(heading, [_card(card, None, enemy) for card in hands[enemy]]))
+        mover = "You have" if state.current_player == seat else "The agent has"
+        return Scene(
+            Grid([_cell(env, name, cell) for name, cell in cells.items()], env.board.columns),
+            progress=render.status(env.rules, state, mover),
+            standings=[
+                Standing(str(score), f"{len(hand)} in hand, {len(deck)} in deck")
+                for score, hand, deck in zip(
+                    _scores(env, state).tolist(), hands, decks, strict=True
+                )
+            ],
+            hands=held,
+            piles=piles,
+            buttons={"end": "End turn"},
+        )
 
-    def clicks(self, state: YuxiState, moves: Iterable[str]) -> list[MoveClicks]:
-        return [_clicks(move) for move in moves]
+    def clicks(self, position: Position[Yuxi, YuxiState], viewer: Viewer) -> list[MoveClicks]:
+        return [_clicks(move) for move in position.legal]
 
     def record(self, env: Yuxi, game: StoredGame, names: Sequence[str]) -> tuple[str, str]:
         options = env.options()
@@ -138,27 +144,25 @@ def _clicks(move: str) -> MoveClicks:
     return MoveClicks(move, [f"hand {card}", f"deck {depth}"], "swap")
 
 
-def _card(card: Card, spot: str | None, style: str) -> Tile:
+def _card(card: Card, spot: str | None, owner: int | None) -> Tile:
     label = ", ".join(word.name.lower() for word in (card.kind, *card.titles))
-    return Tile(spot, card.name, f"{card.points}" * card.is_unit, label, describe(card), style)
+    return Tile(spot, card.name, f"{card.points}" * card.is_unit, label, describe(card), (), owner)
 
 
-def _cell(env: Yuxi, name: str, cell: Cells, seat: int) -> Tile:
-    weather = [Weather(int(cell.weather)).name.lower()] if cell.weather else []
+def _cell(env: Yuxi, name: str, cell: Cells) -> Tile:
+    badges = [Weather(int(cell.weather)).name.lower()] if cell.weather else []
     if not cell.occupied:
-        return Tile(name, label=", ".join([name, *weather]), style=" ".join(["cell", *weather]))
-    style = " ".join(["cell", "own" if cell.camp == seat else "enemy", *weather])
-    tile = _card(env.cards[cell.card], name, style)
-    counters = [f"{key} {getattr(cell, key)}" for key in _COUNTERS if getattr(cell, key)]
-    label, text = ", ".join([name, *weather, *counters]), f"{tile.label.capitalize()}. {tile.text}"
-    return dataclasses.replace(tile, corner=str(cell.points), label=label, text=text)
+        return Tile(name, label=name, badges=badges, fill=_FILLS[cell.weather])
+    badges += [f"{key} {getattr(cell, key)}" for key in _COUNTERS if getattr(cell, key)]
+    tile = _card(env.cards[cell.card], name, int(cell.camp))
+    return dataclasses.replace(
+        tile, corner=str(cell.points), badges=badges, fill=_FILLS[cell.weather]
+    )
 
 
-def _pile(label: str, cards: Sequence[Card]) -> str:
+def _pile(heading: str, cards: Sequence[Card]) -> Section:
     """In the order of the alphabet, which says nothing about that of a deck."""
-    counts = sorted(Counter(card.name for card in cards).items())
-    names = [name + f" ×{count}" * (count > 1) for name, count in counts]
-    return f"{label}: {', '.join(names) or 'empty'}."
+    return Section(heading, [_card(c, None, None) for c in sorted(cards, key=lambda c: c.name)])
 
 
 @jax.jit
