@@ -1,0 +1,170 @@
+"""Match records: played games of any game, as JSON Lines with one game a line.
+
+This module holds the format. `replays` makes a record from moves, and plays one back.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from envs_jax.inputs import InputError, PathLike, read_bytes
+from plyzero.store.tensors import check_format
+
+FORMAT, VERSION = "plyzero-match-record", 1
+MAX_BYTES = 2**31
+# A longer text, such as a card file, is written only with the first game that needs it.
+_LONGEST_REPEATED = 4096
+_FILLED = re.compile(r"\S")
+
+_Count = Annotated[int, Meta(ge=0, lt=2**31)]
+_Key = Annotated[str, Meta(pattern=r"^[0-9a-fA-F]{16}\Z")]
+_FileName = Annotated[str, Meta(pattern=r"^\w{1,64}(\.\w{1,16})?\Z")]
+
+
+class Roll(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
+    """A move in which chance may have had a say."""
+
+    move: _Count  # its index in `Record.moves`
+    actions: Annotated[tuple[_Count, ...], Meta(min_length=1)]
+    keys: tuple[_Key, ...]  # the key that `step` got with each action
+    check: str = ""  # a digest of the position that resulted
+
+
+class Record(
+    msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True
+):
+    """One played game. docs/formats.md describes each field."""
+
+    game: str
+    family: str
+    players: tuple[str, ...]
+    result: tuple[float, ...] | None
+    reason: str
+    about: dict[str, Any] = {}
+    options: dict[str, Any] = {}
+    files: dict[_FileName, str] = {}
+    start: str
+    opening: _Count = 0
+    moves: tuple[str, ...]
+    rolls: tuple[Roll, ...] = ()
+    end: str | None = None
+    versions: dict[str, str] = {}
+    texts: dict[str, str] = {}
+    #: The file and the line that it was read from, for messages. It is not stored.
+    place: str = "the record"
+
+    def __repr__(self) -> str:
+        return f"<{self.game}: {' v '.join(self.players)}, {len(self.moves)} moves. {self.reason}>"
+
+
+def digest(text: str) -> str:
+    """The name of a text in `Record.files` and `Record.texts`."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
+def to_line(record: Record) -> str:
+    """One game as a line of JSON, which is a whole file by itself."""
+    fields = {"format": FORMAT, "format_version": VERSION, **msgspec.to_builtins(record)}
+    fields.pop("place", None)
+    return json.dumps(fields, ensure_ascii=False, separators=(",", ":")) + "\n"
+
+
+def check_unused(path: PathLike) -> None:
+    """Lets a long job fail at its start if `writing` would refuse the path."""
+    if (file := Path(path).expanduser()).is_dir():
+        raise InputError(f"{path}: is a folder; name a file, such as games.jsonl")
+    if file.is_file() and file.stat().st_size:
+        raise InputError(f"{path}: already exists, and a record is never overwritten")
+
+
+@contextlib.contextmanager
+def writing(path: PathLike) -> Iterator[Callable[[Record], None]]:
+    """Opens a new file, and yields a function that adds a game to it at once."""
+    check_unused(path)
+    written: set[str] = set()
+
+    def write(record: Record) -> None:
+        texts = {name: text for name, text in record.texts.items() if name not in written}
+        line = to_line(msgspec.structs.replace(record, texts=texts)).encode(errors="replace")
+        file.write(line)
+        file.flush()
+        written.update(name for name, text in texts.items() if len(text) > _LONGEST_REPEATED)
+
+    (target := Path(path).expanduser()).parent.mkdir(parents=True, exist_ok=True)
+    with target.open("ab") as file:
+        yield write
+
+
+def is_record(path: PathLike) -> bool:
+    """Whether a file begins like a match record, however the rest of it reads."""
+    with contextlib.suppress(OSError), open(os.path.expanduser(path), "rb") as file:
+        head = file.read(2**20)
+        return f'"{FORMAT}"' in head.decode(json.detect_encoding(head), errors="replace")
+    return False
+
+
+def read_records(path: PathLike) -> Iterator[Record]:
+    """Yields the games of a match record in order. It replays none, and imports nothing.
+
+    Raises InputError, with the line, on reaching one that is damaged.
+    """
+    texts: dict[str, str] = {}
+    for place, fields in _objects(path):
+        check_format(fields, "match-record", VERSION, place)
+        del fields["format"], fields["format_version"]
+        try:
+            record = msgspec.convert(fields | {"place": place}, Record)
+        except (msgspec.ValidationError, UnicodeError) as error:
+            raise InputError(f"{place}: damaged: {' '.join(str(error).split())[:200]}") from None
+        if fault := _fault(record):
+            raise InputError(f"{place}: damaged: {fault}")
+        texts |= record.texts
+        own = {name: texts[name] for name in record.files.values() if name in texts}
+        yield msgspec.structs.replace(record, texts=own)
+
+
+def _fault(record: Record) -> str | None:
+    """What is wrong with a record that takes no replay to see."""
+    if record.result is not None and len(record.result) != len(record.players):
+        return "`result` needs a number for each of the players"
+    if record.opening > len(record.moves):
+        return "`opening` counts more moves than there are"
+    for roll in record.rolls:
+        if roll.move >= len(record.moves) or len(roll.keys) != len(roll.actions):
+            return f"the roll of move {roll.move + 1} does not fit the moves"
+    if any(digest(text) != name for name, text in record.texts.items()):
+        return "a file in `texts` does not match its digest"
+    return None
+
+
+def _objects(path: PathLike) -> Iterator[tuple[str, Any]]:
+    """Yields each JSON value with its place. One may span lines, as `jq` leaves it."""
+    data = read_bytes(path, MAX_BYTES)
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}: line {line}: not UTF-8 text, as a match record is") from None
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    decoder, line, start, end = json.JSONDecoder(), 1, 0, 0
+    while found := _FILLED.search(text, end):
+        line, start = line + text.count("\n", start, found.start()), found.start()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError):
+            ours = end or FORMAT in text[start : start + 100]
+            problem = (
+                "damaged or cut short: not valid JSON" if ours else "not a plyzero match-record"
+            )
+            raise InputError(f"{path}: line {line}: {problem}") from None
+        yield f"{path}: line {line}", value
+    if not end:
+        raise InputError(f"{path}: holds no games")
