@@ -233,6 +233,20 @@ class Env(pytrees.CompiledIn, abc.ABC, Generic[S]):
             return svg.draw_planes(np.asarray(seen.planes))
         return svg.draw_numbers(np.concatenate([np.ravel(x) for x in seen if x is not None]))
 
+    def render_moves(
+        self, state: S, colours: Mapping[str, str], player: int | None = None
+    ) -> svg.Svg:
+        """Draws as `render` does, with legal moves marked in colours. The default marks none."""
+        return self.render(state, player)
+
+    def move_name(self, state: S, move: str) -> str:
+        """Names a legal move as players do, where that differs from the text that `play` takes."""
+        return move
+
+    def side_name(self, player: int) -> str:
+        """Names a seat as players do, such as "Red"."""
+        return f"Player {player}"
+
     def dump(self, state: S) -> str:
         """Writes the whole state, hidden parts included, as text that `load` reads."""
         return json.dumps([np.asarray(leaf).tolist() for leaf in jax.tree.leaves(state)])

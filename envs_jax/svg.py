@@ -1,6 +1,7 @@
 """Small helpers for drawing boards as SVG."""
 
 import html
+import math
 import re
 
 import numpy as np
@@ -26,6 +27,30 @@ def text(words: object, x: float, y: float, size: float = 12, **attributes: obje
     """Writes escaped text, centred on x unless `text_anchor` says otherwise."""
     attributes = {"text_anchor": "middle", **attributes}
     return element("text", html.escape(str(words)), x=x, y=y, font_size=size, **attributes)
+
+
+def arrow(
+    start: tuple[float, float],
+    end: tuple[float, float],
+    colour: str,
+    width: float,
+    short_by: float = 0,
+) -> str:
+    """Draws an arrow whose tip stops `short_by` before `end`."""
+    tip = math.dist(start, end) - short_by
+    neck, half, barb = tip - 2.5 * width, width / 2, 1.6 * width
+    outline = f"M0 {-half:g}H{neck:g}V{-barb:g}L{tip:g} 0L{neck:g} {barb:g}V{half:g}H0z"
+    angle = math.degrees(math.atan2(end[1] - start[1], end[0] - start[0]))
+    place = f"translate({start[0]:g} {start[1]:g}) rotate({angle:g})"
+    return element("path", d=outline, fill=colour, opacity=0.85, transform=place)
+
+
+def tag(words: str, x: float, y: float, colour: str, size: float = 11) -> str:
+    """Writes a few white words on a coloured label, centred on a point."""
+    width, height = size * (0.62 * len(words) + 0.7), 1.35 * size
+    box = {"x": x - width / 2, "y": y - height / 2, "width": width, "height": height}
+    label = element("rect", "", rx=3, fill=colour, **box)
+    return label + text(words, x, y + 0.35 * size, size, fill="white")
 
 
 def document(width: float, height: float, parts: list[str]) -> Svg:

@@ -2,7 +2,7 @@
 
 import copy
 import unicodedata
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Self
 
 import jax
@@ -15,7 +15,7 @@ from envs_jax import svg
 from envs_jax.core import Actions, Env, Observation, Origin, absorb, random_action
 from envs_jax.inputs import InputError, PathLike, suggest
 from envs_jax.tactics import generator, maps, notation, observation, render, rules, units
-from envs_jax.tactics.state import NO_UNIT, TacticsState
+from envs_jax.tactics.state import NO_UNIT, SIDE_NAMES, TacticsState
 
 # The cells within the nine move points of a fighter.
 _LARGEST_REACH = 181
@@ -105,7 +105,18 @@ class Tactics(Env[TacticsState]):
         return rules.ending(jax.device_get(state)) if state.terminated else super().ending(state)
 
     def render(self, state: TacticsState, player: int | None = None) -> svg.Svg:
-        return render.render(state)
+        return render.draw(state)
+
+    def render_moves(
+        self, state: TacticsState, colours: Mapping[str, str], player: int | None = None
+    ) -> svg.Svg:
+        return render.draw(state, colours.items())
+
+    def move_name(self, state: TacticsState, move: str) -> str:
+        return notation.move_name(notation.to_map(state), move)
+
+    def side_name(self, player: int) -> str:
+        return SIDE_NAMES[player]
 
 
 class FixedTactics(Tactics):

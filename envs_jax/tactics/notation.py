@@ -1,5 +1,6 @@
 """Between states and what people write: maps, and moves such as `3,4>5,4x6,4`."""
 
+import re
 from collections.abc import Iterator
 from typing import SupportsInt
 
@@ -12,17 +13,34 @@ from envs_jax.inputs import InputError
 from envs_jax.tactics import rules
 from envs_jax.tactics.maps import Map, Unit
 from envs_jax.tactics.state import NO_UNIT, Army, TacticsState
+from envs_jax.tactics.units import UNIT_NAMES
+
+Place = tuple[int, int]
 
 
-def coordinates(cell: SupportsInt, width: int) -> tuple[int, int]:
+def coordinates(cell: SupportsInt, width: int) -> Place:
     """A cell's (x, y) in the map file, whose border is row and column 0."""
     return int(cell) % width + 1, int(cell) // width + 1
 
 
-def format_move(*places: tuple[int, int]) -> str:
+def format_move(*places: Place) -> str:
     """Writes a move from its origin, its destination and, for an attack, its target."""
     origin, destination, *target = (f"{x},{y}" for x, y in places)
     return "x".join([f"{origin}>{destination}", *target])
+
+
+def parse_move(move: str) -> list[Place]:
+    """The places that `format_move` wrote."""
+    return [(int(x), int(y)) for x, y in re.findall(r"(\d+),(\d+)", move)]
+
+
+def move_name(board: Map, move: str) -> str:
+    """Names a legal move by its units: `Panzer 3,4 to 5,4, attacks infantry 6,4`."""
+    kinds = {f"{unit.x},{unit.y}": UNIT_NAMES[unit.kind] for unit in board.units}
+    origin, destination, *targets = re.split("[>x]", move)
+    deeds = [f"to {destination}"] * (destination != origin)
+    deeds += [f"attacks {kinds[target]} {target}" for target in targets]
+    return f"{kinds[origin].capitalize()} {origin} {', '.join(deeds) or 'waits'}"
 
 
 def army_size(board: Map) -> int:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +14,8 @@ from envs_jax import svg
 from envs_jax.core import Actions, Env, Observation, Origin, random_action
 from envs_jax.inputs import InputError
 from envs_jax.xiangqi import fen, observation, positions, render, rules, tables
-from envs_jax.xiangqi.notation import iccs
+from envs_jax.xiangqi.board import SIDE_NAMES
+from envs_jax.xiangqi.notation import iccs, points_of, write_move
 from envs_jax.xiangqi.observation import ROOK_VALUE
 from envs_jax.xiangqi.state import XiangqiState
 
@@ -127,6 +128,22 @@ class Xiangqi(Env[XiangqiState]):
     def render(self, state: XiangqiState, player: int | None = None) -> svg.Svg:
         viewer = int(state.current_player if player is None else player)
         return render.draw(positions.to_position(state), viewer, positions.last_move(state))
+
+    def render_moves(
+        self, state: XiangqiState, colours: Mapping[str, str], player: int | None = None
+    ) -> svg.Svg:
+        """The files are numbered, as `move_name` numbers them."""
+        viewer = int(state.current_player if player is None else player)
+        position, last = positions.to_position(state), positions.last_move(state)
+        arrows = [(points_of(move), colour) for move, colour in colours.items()]
+        return render.draw(position, viewer, last, arrows=arrows, notation="wxf")
+
+    def move_name(self, state: XiangqiState, move: str) -> str:
+        """Writes WXF notation, such as `C2=5`."""
+        return write_move(positions.to_board(state), points_of(move), "wxf")
+
+    def side_name(self, player: int) -> str:
+        return SIDE_NAMES[player]
 
 
 # Each is traced once however often it is used, and is quick when called outside jit.

@@ -29,8 +29,9 @@ Notation = Literal["iccs", "wxf", "chinese"]
 _LETTERS = ".KAEHRCP"
 _KINDS = {letter: _LETTERS.index(letter) for letter in "KAEHRCP"} | {"B": ELEPHANT, "N": HORSE}
 _NUMERALS = "一二三四五六七八九"
-_CHINESE_PIECES = (".帅仕相马车炮兵", ".将士象马车炮卒")
-_CHINESE_NUMBERS = ("." + _NUMERALS, ".１２３４５６７８９")
+#: By player, and then by kind or by number.
+CHINESE_PIECES = (".帅仕相马车炮兵", ".将士象马车炮卒")
+CHINESE_NUMBERS = ("." + _NUMERALS, ".１２３４５６７８９")
 _SPELLINGS = {
     "K": "帅帥将將",
     "A": "仕士",
@@ -73,6 +74,11 @@ def iccs(origin: int, target: int) -> str:
     return POINT_NAMES[origin] + POINT_NAMES[target]
 
 
+def points_of(move: str) -> Move:
+    """Reads what `iccs` wrote."""
+    return POINT_NAMES.index(move[:2]), POINT_NAMES.index(move[2:])
+
+
 def read_move(board: Board, text: str) -> Move:
     """Finds the one legal move that `text` names, in any notation."""
     legal = readings(board, text)
@@ -107,7 +113,7 @@ def write_move(board: Board, move: Move, notation: Notation) -> str:
     if notation == "iccs":
         return f"{POINT_NAMES[origin]}-{POINT_NAMES[target]}".upper()
     piece, player = board.points[origin], board.player
-    kind, file = abs(piece), _file_number(origin, player)
+    kind, file = abs(piece), file_number(origin, player)
     direction, number = _motion(piece, origin, target)
     # Of two advisors or elephants on a file, only one can go in each direction.
     column = [origin] if kind in (ADVISOR, ELEPHANT) else _column(board.points, origin)
@@ -118,7 +124,7 @@ def write_move(board: Board, move: Move, notation: Notation) -> str:
         if len(soldiers) > 2:
             return f"{index + 1}{file}{direction}{number}"
         return f"{_LETTERS[kind]}{'+-'[index] if tandem else file}{direction}{number}"
-    name, numbers = _CHINESE_PIECES[player][kind], _CHINESE_NUMBERS[player]
+    name, numbers = CHINESE_PIECES[player][kind], CHINESE_NUMBERS[player]
     if len(soldiers) > 3:
         subject = _NUMERALS[soldiers.index(origin)] + name
     elif tandem:
@@ -128,7 +134,8 @@ def write_move(board: Board, move: Move, notation: Notation) -> str:
     return subject + "进退平"["+-=".index(direction)] + numbers[number]
 
 
-def _file_number(point: int, player: int) -> int:
+def file_number(point: int, player: int) -> int:
+    """The file of a point, from 1 on the player's right to 9."""
     return point % 9 + 1 if player else 9 - point % 9
 
 
@@ -136,7 +143,7 @@ def _motion(piece: int, origin: int, target: int) -> tuple[str, int]:
     """Returns the direction, and the distance along a file or else the target file."""
     advance = (target // 9 - origin // 9) * (1 if piece > 0 else -1)
     direction = "+" if advance > 0 else "-" if advance else "="
-    return direction, abs(advance) if origin % 9 == target % 9 else _file_number(target, piece < 0)
+    return direction, abs(advance) if origin % 9 == target % 9 else file_number(target, piece < 0)
 
 
 def _column(points: Sequence[int], origin: int) -> list[int]:
@@ -205,7 +212,7 @@ def _relative_meaning(wxf: str, sign: int) -> _Meaning:
     moves = tuple(
         (origin, target)
         for origin in POINTS
-        if file in ("", str(_file_number(origin, sign < 0)))
+        if file in ("", str(file_number(origin, sign < 0)))
         for target in STEPS[piece][origin]
         if _motion(piece, origin, target) == motion
     )

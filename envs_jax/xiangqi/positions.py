@@ -118,6 +118,12 @@ def to_position(state: XiangqiState) -> fen.Position:
     return fen.Position(board, player, int(state.counted_plies), int(state.ply) // 2 + 1)
 
 
+def to_board(state: XiangqiState) -> Board:
+    """Returns a host board that stands as the state does."""
+    position = to_position(state)
+    return Board(position.board, position.player)
+
+
 def last_move(state: XiangqiState) -> Move | None:
     """Returns the move that led here, on a host board."""
     seen = np.asarray(state.last_move, np.int32)

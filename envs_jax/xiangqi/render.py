@@ -1,10 +1,11 @@
-"""The board as SVG. Every mark is a path, so it needs no Chinese font."""
+"""The board as SVG. By default every mark is a path, so it needs no Chinese font."""
 
 from collections.abc import Iterable
 
 from envs_jax import svg
 from envs_jax.xiangqi.board import KING, PIECE_NAMES, POINT_NAMES, SIDE_NAMES, Move, in_check
 from envs_jax.xiangqi.fen import Position
+from envs_jax.xiangqi.notation import CHINESE_NUMBERS, CHINESE_PIECES, Notation, file_number
 from envs_jax.xiangqi.points import FILES, RANKS
 
 GAP, _MARGIN = 48, 50
@@ -29,19 +30,20 @@ def draw(
     viewer: int,
     last_move: Move | None = None,
     circles: Iterable[tuple[int, str, float]] = (),
+    *,
+    arrows: Iterable[tuple[Move, str]] = (),
+    notation: Notation = "iccs",
+    characters: bool = False,
 ) -> svg.Svg:
     """Draws a position with the viewer's side at the bottom.
 
     `circles` go on top. Each is a cell, a colour and a share from 0 to 1, which it shows as text.
+    Each of `arrows` is a move and a colour. The edges are labelled for `notation`, and
+    `characters` writes the pieces in Chinese.
     """
     width, height = _x(FILES - 1) + _MARGIN, _y(0) + _MARGIN
     parts = [svg.element("rect", width=width, height=height, fill=_WOOD), _grid()]
-    for file in range(FILES):
-        parts.append(
-            svg.text(POINT_NAMES[file][0], centre(file, viewer)[0], height - 9, 13, fill=_INK)
-        )
-    for rank in range(RANKS):
-        parts.append(svg.text(rank, 13, centre(FILES * rank, viewer)[1] + 5, 13, fill=_INK))
+    parts += _labels(viewer, notation)
     rings = dict.fromkeys(last_move or (), _LAST_MOVE)
     if in_check(position.board, position.player):
         rings[position.board.index(-KING if position.player else KING)] = _CHECK
@@ -50,7 +52,11 @@ def draw(
         if cell in rings:
             parts.append(svg.element("circle", cx=x, cy=y, r=24 if piece else 7, fill=rings[cell]))
         if piece:
-            parts.append(svg.element("g", _piece(piece, cell), transform=f"translate({x} {y})"))
+            shape = _piece(piece, cell, characters)
+            parts.append(svg.element("g", shape, transform=f"translate({x} {y})"))
+    for number, ((origin, target), colour) in enumerate(arrows):
+        ends = centre(origin, viewer), centre(target, viewer)
+        parts.append(svg.arrow(*ends, colour, 6 if number else 8))
     for cell, colour, share in circles:
         x, y = centre(cell, viewer)
         ring = {"fill": "none", "stroke": colour, "stroke_width": 1 + 8 * share}
@@ -82,13 +88,30 @@ def _grid() -> str:
     return svg.element("path", d=path, stroke=_INK, stroke_linecap="square", fill="none")
 
 
-def _piece(piece: int, cell: int) -> str:
+def _labels(viewer: int, notation: Notation) -> list[str]:
+    """ICCS has letters and ranks. In the others each side numbers the files along its own edge."""
+    columns = [centre(file, viewer)[0] for file in range(FILES)]
+    near, far = _y(0) + 41, _y(RANKS - 1) - 30
+    if notation == "iccs":
+        labels = [(POINT_NAMES[file][0], x, near) for file, x in enumerate(columns)]
+        labels += [(str(rank), 13, centre(FILES * rank, viewer)[1] + 5) for rank in range(RANKS)]
+    else:
+        labels = []
+        for player, y in (viewer, near), (1 - viewer, far):
+            digits = CHINESE_NUMBERS[player] if notation == "chinese" else ".123456789"
+            labels += [(digits[file_number(file, player)], x, y) for file, x in enumerate(columns)]
+    return [svg.text(label, x, y, 15, fill=_INK) for label, x, y in labels]
+
+
+def _piece(piece: int, cell: int, characters: bool) -> str:
     colour = _SIDE_COLOURS[piece < 0]
     name = f"{SIDE_NAMES[piece < 0]} {PIECE_NAMES[abs(piece)]} on {POINT_NAMES[cell]}"
     # Black's discs are dark, so that the sides differ in more than hue.
     disc, mark = (_DISC, colour) if piece > 0 else (colour, _DISC)
-    return (
-        svg.element("title", name)
-        + svg.element("circle", r=20, fill=disc, stroke=colour, stroke_width=2)
-        + svg.element("path", d=_MARKS[abs(piece)], fill=mark)
-    )
+    if characters:
+        character = CHINESE_PIECES[piece < 0][abs(piece)]
+        face = svg.text(character, 0, 9, 25, fill=mark, font_family="serif", font_weight="bold")
+    else:
+        face = svg.element("path", d=_MARKS[abs(piece)], fill=mark)
+    rim = svg.element("circle", r=20, fill=disc, stroke=colour, stroke_width=2)
+    return svg.element("title", name) + rim + face

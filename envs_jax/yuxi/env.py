@@ -216,11 +216,19 @@ class Yuxi(Env[YuxiState]):
         return rules.ending(self.rules, self._tables(state), state)
 
     def render(self, state: YuxiState, player: int | None = None) -> Svg:
+        return self.render_moves(state, {}, player)
+
+    def render_moves(
+        self, state: YuxiState, colours: Mapping[str, str], player: int | None = None
+    ) -> Svg:
         viewer = int(state.current_player) if player is None else player
         if viewer not in (0, 1):
             raise InputError(f"player must be 0 or 1, not {player!r}")
         cards, scores = self.cards_of(state), np.asarray(self.scores(state)).tolist()
-        return render.draw(self.rules, cards, jax.device_get(state), scores, int(viewer))
+        return render.draw(self.rules, cards, jax.device_get(state), scores, int(viewer), colours)
+
+    def move_name(self, state: YuxiState, move: str) -> str:
+        return notation.move_name(self.cards_of(state), state, move)
 
     def _tables(self, state: YuxiState) -> Tables:
         if not isinstance(state, FirstEditionState):

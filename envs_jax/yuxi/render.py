@@ -2,12 +2,12 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from envs_jax import svg
 from envs_jax.yuxi import piles, snapshot
-from envs_jax.yuxi.cards import Card, Weather
-from envs_jax.yuxi.notation import cells_by_name
+from envs_jax.yuxi.cards import Card, Trait, Weather
+from envs_jax.yuxi.notation import cells_by_name, parse_move
 from envs_jax.yuxi.rules import Rules
 from envs_jax.yuxi.state import EXCHANGE_DEPTH, QUICK_PLAYS, Cells, YuxiState
 from envs_jax.yuxi.tables import NO_CARD
@@ -20,28 +20,51 @@ _INK, _FAINT = "#222", "#666"
 
 
 def draw(
-    rules: Rules, cards: Sequence[Card], state: YuxiState, scores: Sequence[int], viewer: int
+    rules: Rules,
+    cards: Sequence[Card],
+    state: YuxiState,
+    scores: Sequence[int],
+    viewer: int,
+    colours: Mapping[str, str],
 ) -> svg.Svg:
-    """Draws the board, the viewer's cards and what is public. `state` holds NumPy arrays."""
-    page = _Page(max(rules.board.columns, 4))
-    mover = f"Player {state.current_player} has"
-    page.paragraph(status(rules, state, mover), 14, font_weight="bold")
-    summaries = [summary(state, scores, player, f"Player {player}") for player in (0, 1)]
-    page.paragraph(summaries[1 - viewer], 13, fill=_CAMP_COLOURS[1 - viewer])
-    tiles = [_cell(cards, name, cell) for name, cell in cells_by_name(rules.board, state).items()]
-    page.tiles(tiles, rules.board.columns)
-    page.paragraph(summaries[viewer], 13, fill=_CAMP_COLOURS[viewer])
+    """Draws the board, the viewer's cards and what is public. `state` holds NumPy arrays.
 
-    chosen = state.chosen if state.current_player == viewer else None
+    `colours` marks moves. A swap is marked only for the player who makes it.
+    """
+    board = {
+        name: _cell(cards, name, cell, viewer)
+        for name, cell in cells_by_name(rules.board, state).items()
+    }
+    moving = state.current_player == viewer
+    hand = [cards[card] for card in state.hands[viewer] if card != NO_CARD]
     held = [
-        _card(cards[card], "chosen" if slot == chosen else "in hand", viewer, slot == chosen)
-        for slot, card in enumerate(state.hands[viewer])
-        if card != NO_CARD
+        _card(card, "in hand", viewer, moving and slot == state.chosen)
+        for slot, card in enumerate(hand)
     ]
     deck = [int(card) for card in state.decks[viewer] if card != NO_CARD]
     if rules.exchange:
         top = enumerate(deck[:EXCHANGE_DEPTH], 1)
         held += [_card(cards[card], f"deck, card {depth}", None, False) for depth, card in top]
+
+    page = _Page(max(rules.board.columns, 4))
+    mover = f"Player {state.current_player} has"
+    page.paragraph(status(rules, state, mover), 14, font_weight="bold")
+    for move, colour in colours.items():
+        card, cell, depth = parse_move(move)
+        if not card:
+            page.paragraph("▶ End the turn", 14, font_weight="bold", fill=colour)
+        if cell:
+            board[cell].mark(card, colour)
+        if card and moving:
+            slot = [held_card.name for held_card in hand].index(card)
+            held[slot].mark(f"to {cell}" if cell else "swap out", colour)
+        if depth and moving:
+            held[len(hand) + depth - 1].mark("swap in", colour)
+
+    summaries = [summary(state, scores, player, f"Player {player}") for player in (0, 1)]
+    page.paragraph(summaries[1 - viewer], 13, fill=_CAMP_COLOURS[1 - viewer])
+    page.tiles(list(board.values()), rules.board.columns)
+    page.paragraph(summaries[viewer], 13, fill=_CAMP_COLOURS[viewer])
     page.tiles(held, page.columns)
 
     graves = snapshot.graves(state)
@@ -74,6 +97,31 @@ def summary(state: YuxiState, scores: Sequence[int], player: int, name: str) -> 
     return f"{name}: score {scores[player]}{die}, {hand} in hand, {deck} in deck"
 
 
+def worth(card: Card, cell: Cells) -> int:
+    """What a unit adds to its owner's score."""
+    return int(cell.points * (1 + _is_doubled(card, cell)) + cell.money)
+
+
+def counters(card: Card, cell: Cells) -> list[str]:
+    """A unit's present state in words. Where its worth is not just its points, the sum is first."""
+    doubled, money = " × 2" * _is_doubled(card, cell), f" + {cell.money} money"
+    points = f"{cell.points} point{'s' * int(cell.points != 1)}"
+    full = f"/{card.threshold}" if card.threshold else ""
+    facts = {
+        points + doubled + (money if cell.money else ""): worth(card, cell) != cell.points,
+        f"armor {cell.armor}": cell.armor,
+        "frozen": cell.weather == Weather.ICE,
+        f"rest {cell.rest}": cell.rest,
+        f"timer {cell.cd}": cell.cd,
+        f"charge {cell.charge}{full}": cell.charge or card.threshold,
+    }
+    return [words for words, holds in facts.items() if holds]
+
+
+def _is_doubled(card: Card, cell: Cells) -> bool:
+    return Trait.MISTY in card.traits and int(cell.weather) == Weather.FOG
+
+
 class _Tile:
     """A cell or a card: a frame round lines of text."""
 
@@ -87,35 +135,38 @@ class _Tile:
             self.height += size + 2
             self.parts.append(svg.text(line, 7, self.height, size, text_anchor="start", **style))
 
-    def show(self, card: Card, points: int, counters: dict[str, int], colour: str) -> None:
+    def show(self, card: Card, value: int, colour: str) -> None:
         if card.is_unit:
             style = {"text_anchor": "end", "font_weight": "bold", "fill": colour}
-            self.parts.append(svg.text(points, _WIDTH - 7, 19, 17, **style))
+            self.parts.append(svg.text(value, _WIDTH - 7, 19, 17, **style))
         self.write(card.name, 12, font_weight="bold", fill=colour)
         words = [word.name.lower() for word in (card.kind, *card.titles)]
         self.write(", ".join(words), font_style="italic", fill=_FAINT)
-        self.write(", ".join(f"{name} {n}" for name, n in counters.items() if n), fill=colour)
-        self.write(describe(card), fill=_INK)
+
+    def mark(self, words: str, colour: str) -> None:
+        self.frame |= {"stroke": colour, "stroke_width": 5}
+        self.height += 20
+        self.parts.append(svg.tag(textwrap.shorten(words, 20), _WIDTH / 2, self.height - 6, colour))
 
 
-def _cell(cards: Sequence[Card], name: str, cell: Cells) -> _Tile:
-    notes = [name]
-    notes += [Weather(int(cell.weather)).name.lower()] if cell.weather else []
-    notes += ["asleep"] if cell.occupied and cell.asleep else []
+def _cell(cards: Sequence[Card], name: str, cell: Cells, viewer: int) -> _Tile:
+    label = f"{name}, {Weather(int(cell.weather)).name.lower()}" if cell.weather else name
     colour = _CAMP_COLOURS[cell.camp] if cell.occupied else "#bbb"
-    tile = _Tile(
-        ", ".join(notes), _WEATHER_COLOURS[cell.weather], colour, 2 if cell.occupied else 1
-    )
+    tile = _Tile(label, _WEATHER_COLOURS[cell.weather], colour, 2 if cell.occupied else 1)
     if cell.occupied:
-        counters = {key: getattr(cell, key) for key in ("armor", "money", "cd", "charge", "rest")}
-        tile.show(cards[int(cell.card)], int(cell.points), counters, colour)
+        card, foe = cards[int(cell.card)], "" if cell.camp == viewer else "the enemy"
+        tile.show(card, worth(card, cell), colour)
+        tile.write(", ".join(counters(card, cell)), fill=colour)
+        tile.write(describe(card, foe, in_play=True), fill=_INK)
     return tile
 
 
 def _card(card: Card, label: str, camp: int | None, chosen: bool) -> _Tile:
     colour = _FAINT if camp is None else _CAMP_COLOURS[camp]
-    tile = _Tile(label, "#fff6c9" if chosen else "#fff", colour, 3 if chosen else 1)
-    tile.show(card, card.points, {}, colour)
+    fill, rim = ("#fff6c9", 3) if chosen else ("#fff", 1)
+    tile = _Tile("chosen" if chosen else label, fill, colour, rim)
+    tile.show(card, card.points, colour)
+    tile.write(describe(card), fill=_INK)
     return tile
 
 
