@@ -20,13 +20,14 @@ from envs_jax.breaches import ContractError
 from envs_jax.inputs import InputError, PathLike
 from plyzero.agents import pretrained
 from plyzero.agents.base import Agent
-from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys
+from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys, take
 from plyzero.common.options import override, spelling
 from plyzero.networks.interface import Variables
 from plyzero.runtime import traces
 from plyzero.search import SearchConfig, SearchResult, Selection, can_look_ahead, suits_tree_search
 from plyzero.search.core import search
 from plyzero.search.evaluators import Evaluate, network_evaluator, playout_evaluator
+from plyzero.search.outline import Outline, outline
 from plyzero.search.selection import Ucb1
 from plyzero.store.agents import StoredAgent, read_agent
 
@@ -44,6 +45,7 @@ class _Plan:
     setting: Hashable
     config: SearchConfig
     selection: Selection | None
+    edges: bool = False
 
     def search(
         self,
@@ -54,9 +56,8 @@ class _Plan:
         allowed: Array | None = None,
     ) -> SearchResult:
         evaluate = self.evaluator(env, self.setting, *weights)
-        return search(
-            env, evaluate, states, keys, self.config, selection=self.selection, allowed=allowed
-        )
+        options: dict[str, Any] = {"selection": self.selection, "edges": self.edges}
+        return search(env, evaluate, states, keys, self.config, allowed=allowed, **options)
 
     def __call__(
         self, weights: tuple[Variables, ...], env: Env, states: State, keys: Array
@@ -90,6 +91,27 @@ class SearchingAgent(Agent):
         self, env: Env, states: State, key: Array, allowed: np.ndarray | None = None
     ) -> SearchResult:
         """Searches B games. `allowed`, bool[B, num_actions], narrows the choice at the root."""
+        return self._search(env, states, split_keys(key, size_of(states)), allowed, edges=False)
+
+    def outline(
+        self,
+        env: Env,
+        states: State,
+        keys: np.ndarray,
+        allowed: np.ndarray | None = None,
+        depth: int = 3,
+    ) -> list[Outline]:
+        """The same search, as each game's expected line and the top `depth` levels of its tree.
+
+        Each game has its own key, as `split_keys` makes them.
+        """
+        found = self._search(env, states, keys, allowed, edges=True)
+        movers = np.asarray(states.current_player).tolist()
+        return [outline(take(found, n), mover, depth) for n, mover in enumerate(movers)]
+
+    def _search(
+        self, env: Env, states: State, keys: np.ndarray, allowed: np.ndarray | None, edges: bool
+    ) -> SearchResult:
         self.check(env)
         count = size_of(states)
         if count > self._batch:  # It never shrinks, since each size is compiled.
@@ -98,8 +120,8 @@ class SearchingAgent(Agent):
         if allowed is None:
             allowed = np.ones((count, env.num_actions), bool)
         plan, weights = self._plan(env)
-        run = functools.partial(_search, plan, env, weights)
-        result: SearchResult = in_batches(run, size, states, split_keys(key, count), allowed)
+        run = functools.partial(_search, dataclasses.replace(plan, edges=edges), env, weights)
+        result: SearchResult = in_batches(run, size, states, keys, allowed)
         return result
 
     def act(self, env: Env, states: State, key: Array) -> np.ndarray:
@@ -207,7 +229,11 @@ def _defaults(stored: StoredAgent, env: Env, given: set[str]) -> SearchConfig:
     """How a stored agent plays a game, before the options that a user has `given`."""
     config = SearchConfig(sims=_SIMS, rule="gumbel" if suits_tree_search(env) else "rollout")
     config = override(config, own := stored.header.get("search", {}), stored.path)
-    if given - {"sample", "slots"}:  # The user asks for a search, or says how many simulations.
+    if given - {
+        "sample",
+        "slots",
+        "variety",
+    }:  # The user asks for a search, or says how many simulations.
         return dataclasses.replace(config, sims=config.sims or _SIMS)
     if can_look_ahead(env):
         return config

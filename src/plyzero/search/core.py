@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from envs_jax import Env, State, backend
+from plyzero.search.dynamics import reward_scale
 from plyzero.search.evaluators import Evaluate
 from plyzero.search.options import Rollout, SearchConfig
 from plyzero.search.result import Improvement, SearchResult
@@ -14,6 +15,9 @@ from plyzero.search.selection import Selection
 from plyzero.search.slots import pick
 from plyzero.search.start import Start, start_search
 from plyzero.search.tree import search_trees
+
+# With a smaller share of the chosen action's visits, a value is too rough to be called as good.
+_LEAST_SUPPORT = 0.15
 
 
 def search(
@@ -26,6 +30,7 @@ def search(
     selection: Selection | None = None,
     explore: bool = False,
     allowed: Array | None = None,
+    edges: bool = False,
 ) -> SearchResult:
     """Searches B unfinished games, each with its own key. Call it inside jit.
 
@@ -40,6 +45,7 @@ def search(
       selection: A rule to use in place of the one that `config` names.
       explore: Whether to add the rule's noise, as self-play does.
       allowed: bool[B, num_actions]. Narrows the choice at the root, unless it leaves none.
+      edges: Whether to return the trees too.
     """
     chex.assert_rank(keys, 1)
     chex.assert_tree_shape_prefix(states, keys.shape)
@@ -54,10 +60,12 @@ def search(
         elif isinstance(rule, Rollout):
             found = search_rollouts(env, evaluate, rule, start, explore)
         else:
-            found = search_trees(env, evaluate, rule, config, start, explore)
+            found = search_trees(env, evaluate, rule, config, start, explore, edges)
         if config.sample:
             slot = jax.vmap(jax.random.categorical)(start.choice_keys, jnp.log(found.weights))
             found = found._replace(slot=slot)
+        elif config.variety:
+            found = found._replace(slot=_varied(start, found, config.variety, reward_scale(env)))
         return _result(start, found)
 
     games, whole = len(keys), (states, keys, allowed)
@@ -80,6 +88,23 @@ def _policy_alone(start: Start, explore: bool) -> Improvement:
     )
 
 
+def _varied(start: Start, found: Improvement, margin: float, scale: float) -> Array:
+    """Draws a slot among those that are about as good as the chosen one, and well explored."""
+    visited = found.visit_counts.any(axis=1, keepdims=True)
+    support = jnp.where(visited, found.visit_counts, found.weights)
+    q = found.q / scale
+    best = pick(q, found.slot)[:, None]
+    # Values crowd together as a game is decided, so the margin shrinks, to nothing at a sure win.
+    close = (q > best - margin * (1 - best**2)) & (jnp.abs(best) < 1)
+    close &= support >= _LEAST_SUPPORT * pick(support, found.slot)[:, None]
+    if found.proof_lengths is not None:
+        proved = found.proof_lengths > 0
+        close &= ~proved & ~pick(proved, found.slot)[:, None]
+    close |= jnp.arange(q.shape[1]) == found.slot[:, None]
+    logits = jnp.where(close, jnp.log(support) / 2, -jnp.inf)
+    return jax.vmap(jax.random.categorical)(start.choice_keys, logits)
+
+
 def _result(start: Start, found: Improvement) -> SearchResult:
     has_choice = start.slots.legal.sum(axis=1) > 1
     return SearchResult(
@@ -93,4 +118,6 @@ def _result(start: Start, found: Improvement) -> SearchResult:
         raw_value=start.value,
         evaluations=has_choice * (1 + found.evaluations),
         overflow=found.overflow,
+        proof_lengths=found.proof_lengths,
+        edges=found.edges,
     )

@@ -50,6 +50,8 @@ class SearchConfig:
     rule: Literal["gumbel", "puct", "decisive", "rollout"] = "gumbel"
     #: Draw the move from the improved policy, or with no simulations from the policy.
     sample: bool = False
+    #: Vary the play among moves whose values are within this share of a win of the best.
+    variety: Annotated[float, Range(0, 1)] = 0.0
     #: Gumbel: see `Gumbel` for these three. `rollout` reads the first too.
     considered: Annotated[int, Range(1, 1024)] | None = None
     value_scale: Annotated[float, Range(0)] = 0.1

@@ -5,6 +5,18 @@ from typing import NamedTuple
 from jax import Array
 
 
+class Edges(NamedTuple):
+    """[B, worlds, nodes, K]: all that B searches looked at. Node 0 is the root."""
+
+    actions: Array
+    player: Array  # who takes the action
+    child: Array  # the node that it leads to, or -1 if there is none that its player could foresee
+    visit_counts: Array
+    q: Array  # for that player, in the game's units
+    prior: Array
+    proof_lengths: Array  # as in `SearchResult`
+
+
 class SearchResult(NamedTuple):
     """What a search concludes about B positions with K slots each, in the game's units."""
 
@@ -18,6 +30,10 @@ class SearchResult(NamedTuple):
     raw_value: Array  # [B]: the value before search
     evaluations: Array  # int32[B]: those of unfinished positions in which there is a choice
     overflow: Array  # bool[B]: some node had more legal actions than slots
+    #: int32[B, K], if the rule proves anything. Where it is above 0, `q` is proved, and this is
+    #: the number of decisions to the end of the game along the proof, the slot's own included.
+    proof_lengths: Array | None = None
+    edges: Edges | None = None  # only if asked for, and if there is a tree
 
 
 class Improvement(NamedTuple):
@@ -29,3 +45,5 @@ class Improvement(NamedTuple):
     q: Array  # [B, K]
     evaluations: Array  # int32[B]: those below the root
     overflow: Array  # bool[B]
+    proof_lengths: Array | None = None  # int32[B, K]
+    edges: Edges | None = None

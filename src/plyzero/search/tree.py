@@ -18,7 +18,7 @@ from plyzero.search import chance, lean
 from plyzero.search.dynamics import advance, reward_and_discount, reward_scale
 from plyzero.search.evaluators import Evaluate
 from plyzero.search.options import SearchConfig
-from plyzero.search.result import Improvement
+from plyzero.search.result import Edges, Improvement
 from plyzero.search.selection import Root, Selection
 from plyzero.search.slots import Slots, legal_slots, masked, pick
 from plyzero.search.start import Start, repeat
@@ -35,7 +35,13 @@ class Node(NamedTuple):
 
 
 def search_trees(
-    env: Env, evaluate: Evaluate, rule: Selection, config: SearchConfig, start: Start, explore: bool
+    env: Env,
+    evaluate: Evaluate,
+    rule: Selection,
+    config: SearchConfig,
+    start: Start,
+    explore: bool,
+    edges: bool = False,
 ) -> Improvement:
     """Grows the trees, and lets the rule decide from their pooled roots."""
     games = len(start.value)
@@ -50,6 +56,7 @@ def search_trees(
         q=reward_scale(env) * jax.vmap(Root.completed_q)(root),
         evaluations=tree.embeddings.has_choice[:, 1:].reshape(games, -1).sum(axis=1),
         overflow=tree.embeddings.overflow.reshape(games, -1).any(axis=1),
+        edges=_edges(env, config, tree, games) if edges else None,
     )
 
 
@@ -161,3 +168,22 @@ def _pool_worlds(
         extra=extra,
         findings=by_world(jax.vmap(rule.findings)(tree)),
     )
+
+
+def _edges(env: Env, config: SearchConfig, tree: mctx.Tree, games: int) -> Edges:
+    states, child = tree.embeddings.state, tree.children_index
+    shown = ~states.terminated
+    if env.has_hidden_state and not config.privileged:
+        shown &= jax.vmap(jax.vmap(env.mid_move))(states)
+        shown &= states.current_player == states.current_player[:, :1]
+    edges = Edges(
+        actions=tree.embeddings.actions,
+        player=jnp.broadcast_to(states.current_player[..., None], child.shape),
+        child=jnp.where(jax.vmap(jnp.take)(shown, child), child, -1),
+        visit_counts=tree.children_visits,
+        q=reward_scale(env)
+        * (tree.children_rewards + tree.children_discounts * tree.children_values),
+        prior=jax.nn.softmax(tree.children_prior_logits),
+        proof_lengths=jnp.zeros_like(child),
+    )
+    return Edges(*(x.reshape(games, -1, *x.shape[1:]) for x in edges))
