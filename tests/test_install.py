@@ -19,6 +19,7 @@ UV = shutil.which("uv", path=sysconfig.get_path("scripts")) or "uv"
 NEEDS = {
     "play": "play",
     "sweep any.toml": "sweep",
+    "export xiangqi pretrained --out a.onnx": "onnx",
     "train pgx:connect_four": "pgx",
     "train xiangqi --tensorboard": "tensorboard",
     "tactics problems greedy": "tactics",

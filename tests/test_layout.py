@@ -10,7 +10,8 @@ ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "src/plyzero"
 # fmt: off
 LAYERS = ["common", "kits", "runtime", "networks", "search", "store", "agents", "arena",
-          "algorithms", "training", "analysis", "sweeps", "serve", "benchmarks", "cli"]
+          "algorithms", "training", "analysis", "exporting", "sweeps", "serve", "benchmarks",
+          "cli"]
 # fmt: on
 
 

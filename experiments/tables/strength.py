@@ -33,6 +33,16 @@ def shipped(read: Read) -> Rows:
         yield game, sims, opponent, f"{match['games']:,}", score(match)
 
 
+def exported(read: Read) -> Rows:
+    yield "Game", "Positions", "Logits", "Value", "Other outputs", "Same best action", "File"
+    for game, found in read("export/results.json").items():
+        rest = dict(found["largest_difference"])
+        largest = rest.pop("logits"), rest.pop("value"), max(rest.values(), default=None)
+        cells = ("None" if x is None else f"{x:.1e}" for x in largest)
+        same, size = found["same_best_action"], found["bytes"] / 1e6
+        yield f"`{game}`", f"{found['positions']:,}", *cells, f"{same:,}", f"{size:.2f} MB"
+
+
 def problems(read: Read) -> Rows:
     yield "Agent", "Kimura and Ikeda's problems", "Our problems"
     results = read("kimura/results/problems.json")

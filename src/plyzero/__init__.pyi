@@ -22,6 +22,8 @@ from .arena import MatchResult as MatchResult
 from .arena import match as match
 from .benchmarks import BenchResult as BenchResult
 from .benchmarks import bench as bench
+from .exporting import ExportResult as ExportResult
+from .exporting import export as export
 from .kits import Kit as Kit
 from .networks import MLP as MLP
 from .networks import NetworkConfig as NetworkConfig

@@ -24,6 +24,7 @@ _COMMANDS = {
     "match": "Play two agents against each other.",
     "compare": "Rate runs and agents in a round robin, and plot Elo against training time.",
     "exploit": "Train a best response to an agent, to see how much it can be exploited.",
+    "export": "Write an agent's network as ONNX.",
     "sweep": "Search for the best training options.",
     "play": "Play the agents in a browser.",
     "bench": "Measure speed and memory, beside the peers that are installed.",

@@ -1,0 +1,5 @@
+"""Writing an agent's network as ONNX."""
+
+from plyzero.exporting.api import ExportResult, export
+
+__all__ = ["ExportResult", "export"]
