@@ -210,6 +210,10 @@ class Env(pytrees.CompiledIn, abc.ABC, Generic[S]):
 
     # For people: moves and positions as text and pictures. These run on the host.
 
+    #: Whether all players see every move of a game that hides something. If not, the browser names
+    #: the other players' moves only once the game is over.
+    public_moves: bool = False
+
     def moves(self, state: S) -> list[str]:
         """Lists the legal whole moves as text. A finished game has none."""
         return list(self.whole_moves(state))

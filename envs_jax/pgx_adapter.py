@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from envs_jax import svg
+from envs_jax import pgx_names, svg
 from envs_jax.core import Actions, Env, Observation, Origin, State, absorb
 from envs_jax.extras import needs_extra
 from envs_jax.inputs import InputError, suggest
@@ -31,6 +31,8 @@ class PgxState(State):
 
 class PgxGame(Env[PgxState]):
     """The game that `pgx.make(name)` makes."""
+
+    public_moves = True
 
     def __init__(self, name: str) -> None:
         if name.startswith("minatar"):
@@ -148,10 +150,26 @@ class PgxGame(Env[PgxState]):
             return super().ending(state)
         if self._facts.layout == "directions":
             return "No tile can move"
-        winners = [str(seat) for seat in np.flatnonzero(np.asarray(state.rewards) > 0)]
+        winners = [
+            self.side_name(p) for p, paid in enumerate(np.asarray(state.rewards)) if paid > 0
+        ]
         if len(winners) > 1:
-            return f"Players {' and '.join(winners)} win"
-        return f"Player {winners[0]} wins" if winners else "The game is drawn"
+            return f"{' and '.join(winners)} win"
+        return f"{winners[0]} wins" if winners else "The game is drawn"
+
+    def side_name(self, player: int) -> str:
+        sides = pgx_names.SIDES.get(self._game.id)
+        return sides[player] if sides else super().side_name(player)
+
+    def move_name(self, state: PgxState, move: str) -> str:
+        return ("/" if self._game.id == "backgammon" else " ").join(self.move_parts(state, move))
+
+    def move_parts(self, state: PgxState, move: str) -> pgx_names.Parts:
+        """The words of a legal move's name, such as `e7`, `e8` and `queen`."""
+        action = int(move)
+        if self.num_symmetries > 1:
+            action = int(self._actions[int(state.view), action])
+        return pgx_names.parts(self._game.id, state.inner, int(state.current_player), action)
 
     def render(self, state: PgxState, player: int | None = None) -> svg.Svg:
         if self.has_hidden_state:  # Pgx's picture shows every hand.

@@ -6,6 +6,9 @@ import re
 
 import numpy as np
 
+#: The side of a cell in `draw_planes`.
+PLANE_CELL = 32
+
 
 class Svg(str):
     """The text of an SVG picture. Notebooks show it inline."""
@@ -85,7 +88,7 @@ def contact_sheet(frames: list[tuple[str, str]], columns: int = 4) -> Svg:
 
 def draw_planes(planes: np.ndarray) -> Svg:
     """Draws any game's [H, W, C] observation: a disc a cell, coloured by its first set plane."""
-    cell = 32
+    cell = PLANE_CELL
     parts = []
     for row, column in np.ndindex(planes.shape[:2]):
         x, y = column * cell, row * cell

@@ -1,7 +1,9 @@
 """Playing the agents in a browser."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+from envs_jax import Env
 from envs_jax.extras import needs_extra
 from envs_jax.inputs import PathLike
 
@@ -10,6 +12,8 @@ __all__ = ["play"]
 
 def play(
     *agents: PathLike,
+    game: str | Env | None = None,
+    env: Mapping[str, Any] | None = None,
     maps: Sequence[PathLike] = (),
     cards: PathLike | None = None,
     decks: PathLike | None = None,
@@ -21,6 +25,9 @@ def play(
 
     Args:
       *agents: Opponents to offer beside the shipped ones, such as `runs/a` or `runs/a:sims=128`.
+      game: The one game to serve, such as `pgx:othello` or `file.py:Class`. By default the page
+        offers tactics, Xiangqi and Yuxi.
+      env: Options of that game, in place of a run's.
       maps: Tactics maps to offer beside the generated ones, as files or folders of them.
       cards: A Yuxi card file, in place of the shipped one.
       decks: A Yuxi deck file, likewise.
@@ -32,4 +39,6 @@ def play(
         from plyzero.serve.server import serve
     from plyzero.serve.catalog import Catalog
 
-    serve(Catalog(agents, maps=maps, cards=cards, decks=decks), database, host, port)
+    serve(
+        Catalog(agents, game, env, maps=tuple(maps), cards=cards, decks=decks), database, host, port
+    )

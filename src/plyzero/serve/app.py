@@ -5,7 +5,9 @@ import contextlib
 import hashlib
 import json
 import logging
+import re
 import secrets
+import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Annotated
@@ -21,6 +23,7 @@ from plyzero.serve import views
 from plyzero.serve.database import StoredGame
 from plyzero.serve.messages import Act, Json, Move, NewGame, Question, RequestError
 from plyzero.serve.referee import MAX_UNFINISHED, Referee
+from plyzero.serve.results import results
 
 MAX_REQUEST_BYTES = 4096
 _COOKIE = "plyzero_player"
@@ -53,6 +56,12 @@ async def _own_game(referee: TheReferee, player: Player, id: Id) -> StoredGame:
     return await referee.find(player, id)
 
 
+async def _display(show: Annotated[tuple[str, ...], Query()] = ()) -> dict[str, str]:
+    """The person's choices of display, each as `name:value`."""
+    return {name: value for name, _, value in (pair.partition(":") for pair in show)}
+
+
+Display = Annotated[dict[str, str], Depends(_display)]
 OwnGame = Annotated[StoredGame, Depends(_own_game)]
 _api = APIRouter(prefix="/api")
 
@@ -66,13 +75,18 @@ async def _menu(referee: TheReferee, response: Response, token: Token = None) ->
 
 @_api.get("/results")
 def _results(referee: TheReferee) -> list[Json]:
-    return views.results(referee.database, referee.catalog.pages)
+    return results(referee.database, referee.catalog.pages)
+
+
+@_api.post("/preview")
+async def _preview(referee: TheReferee, choice: NewGame) -> Json:
+    return await referee.preview(choice)
 
 
 @_api.get("/games")
 def _games(referee: TheReferee, player: Player) -> list[Json]:
-    games = referee.database.games_of(player, 2 * MAX_UNFINISHED)
-    return [views.summary(game) for game in games if game.game in referee.catalog.pages]
+    games, pages = referee.database.games_of(player, 2 * MAX_UNFINISHED), referee.catalog.pages
+    return [views.summary(pages[game.game], game) for game in games if game.game in pages]
 
 
 @_api.put("/games/{id}", status_code=201)
@@ -82,35 +96,41 @@ async def _begin(referee: TheReferee, player: Player, id: Id, choice: NewGame) -
 
 @_api.get("/games/{id}")
 async def _view(
-    referee: TheReferee, game: OwnGame, at: Number = None, after: Number = None
+    referee: TheReferee, game: OwnGame, display: Display, at: Number = None, after: Number = None
 ) -> Json:
-    return await referee.view(game, at, after)
+    return await referee.view(game, display, at, after)
+
+
+@_api.get("/games/{id}/about")
+async def _about(referee: TheReferee, game: OwnGame) -> Json:
+    return await referee.about(game)
 
 
 @_api.post("/games/{id}/move")
-async def _move(referee: TheReferee, game: OwnGame, sent: Move) -> Json:
-    return await referee.view(await referee.move(game, sent.revision, sent.move))
+async def _move(referee: TheReferee, game: OwnGame, display: Display, sent: Move) -> Json:
+    return await referee.view(await referee.move(game, sent.revision, sent.move), display)
 
 
 @_api.post("/games/{id}/undo")
-async def _undo(referee: TheReferee, game: OwnGame, sent: Act) -> Json:
-    return await referee.view(await referee.undo(game, sent.revision))
+async def _undo(referee: TheReferee, game: OwnGame, display: Display, sent: Act) -> Json:
+    return await referee.view(await referee.undo(game, sent.revision), display)
 
 
 @_api.post("/games/{id}/resign")
-async def _resign(referee: TheReferee, game: OwnGame, sent: Act) -> Json:
-    return await referee.view(await referee.resign(game, sent.revision))
+async def _resign(referee: TheReferee, game: OwnGame, display: Display, sent: Act) -> Json:
+    return await referee.view(await referee.resign(game, sent.revision), display)
 
 
 @_api.post("/games/{id}/analysis")
-async def _analysis(referee: TheReferee, game: OwnGame, sent: Question) -> Json:
-    return await referee.analyse(game, sent.at)
+async def _analysis(referee: TheReferee, game: OwnGame, display: Display, sent: Question) -> Json:
+    return await referee.analyse(game, sent.revision, sent.at, display)
 
 
 @_api.get("/games/{id}/record")
 async def _record(referee: TheReferee, game: OwnGame) -> Response:
     suffix, text = await referee.record(game)
-    disposition = f'attachment; filename="{game.game}-{game.id}.{suffix}"'
+    name = re.sub(r"[^A-Za-z0-9_]+", "-", game.game.removeprefix("own:"))
+    disposition = f'attachment; filename="{name}-{game.id}.{suffix}"'
     return Response(text, headers={"Content-Disposition": disposition}, media_type="text/plain")
 
 
@@ -129,7 +149,7 @@ def make_app(referee: Referee, hosts: Sequence[str], warm_up: bool = True) -> Fa
     app.state.referee = referee
     app.include_router(_api)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
-    for kind in RequestError, RequestValidationError, InputError:
+    for kind in RequestError, RequestValidationError, InputError, sqlite3.OperationalError:
         app.add_exception_handler(kind, _refuse)
     app.middleware("http")(_guard)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts)
@@ -154,4 +174,8 @@ def _refuse(_: Request, error: Exception) -> Response:
     elif isinstance(error, InputError):
         logging.getLogger("plyzero.play").error("%s", error)  # It may name a file.
         reason = "that cannot be played; the server's log says why"
+    elif isinstance(
+        error, sqlite3.OperationalError
+    ):  # Another program writes, or the disk is full.
+        status, reason = 503, f"the server could not use its file of games: {error}"
     return Response(json.dumps({"detail": reason}), status, _HEADERS, "application/json")

@@ -8,11 +8,12 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from envs_jax.inputs import InputError, PathLike
 from plyzero.store.tensors import check_format
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"plyz")
 _SCHEMA = f"""
 BEGIN;
@@ -26,9 +27,11 @@ CREATE TABLE games (
 );
 CREATE TABLE files (digest TEXT PRIMARY KEY, content BLOB NOT NULL);
 PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
+PRAGMA user_version = 1;
 COMMIT;
 """
+#: What brings a file of each version to the next. A new file starts from the first.
+_MIGRATIONS = {1: "ALTER TABLE games ADD COLUMN reward REAL"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,11 +42,11 @@ class StoredGame:
     id: str
     began: str  # in UTC, as ISO 8601
     name: str
-    game: str  # the family
+    game: str  # the family, after `own:` if the class is a user's
     board: str
     opponent: str
-    edition: str  # which of the opponent's versions, and on what budget
-    seat: int  # the person's; player 0 starts
+    edition: str  # which weights the opponent had
+    seat: int  # the person's
     rules: str  # JSON, from which the game's page makes the environment
     start: str  # as `Env.dump` writes it
     seed: int  # for the game's chance; its column is `luck`
@@ -52,10 +55,26 @@ class StoredGame:
     assisted: bool = False  # by undo or analysis
     resigned: bool = False
     score: float | None = None  # the person's, once the game is over
+    reward: float | None = None  # the person's return, if the rules ended the game
 
     @property
     def over(self) -> bool:
         return self.score is not None
+
+
+class Tally(NamedTuple):
+    """The games against one agent under one set of rules. Scores and rewards are people's."""
+
+    game: str
+    board: str
+    rules: str
+    opponent: str
+    edition: str
+    assisted: int
+    unfinished: int
+    length: float | None  # the mean of the finished games, in moves
+    scores: list[float]
+    rewards: list[float]
 
 
 _FIELDS = [field.name for field in dataclasses.fields(StoredGame)]
@@ -77,10 +96,18 @@ class Database:
                 self._connection.execute(f"PRAGMA {name}").fetchone()[0]
                 for name in ("application_id", "user_version")
             )
+            header = {"format": "plyzero-game database", "format_version": version}
+            check_format(kind == _APPLICATION_ID and header, "game database", FORMAT_VERSION, path)
+            # With a write-ahead log, someone who reads the file holds up no move. The log is copied
+            # back after every change, so that a copy of the one file is whole.
+            for pragma in "journal_mode = WAL", "synchronous = FULL", "wal_autocheckpoint = 1":
+                self._connection.execute(f"PRAGMA {pragma}")
+            for old in range(version, FORMAT_VERSION):
+                with self._writing():
+                    self._connection.execute(_MIGRATIONS[old])
+                    self._connection.execute(f"PRAGMA user_version = {old + 1}")
         except sqlite3.Error as error:
             raise InputError(f"{path}: cannot be opened as a game database: {error}") from None
-        header = {"format": "plyzero-game database", "format_version": version}
-        check_format(kind == _APPLICATION_ID and header, "game database", FORMAT_VERSION, path)
         self._connection.row_factory = sqlite3.Row
 
     def close(self) -> None:
@@ -108,27 +135,32 @@ class Database:
             return edited
 
     def games_of(self, player: str, most: int) -> list[StoredGame]:
-        """The unfinished games first, and the latest first."""
-        query = "SELECT * FROM games WHERE player = ? ORDER BY score IS NULL DESC, rowid DESC"
-        return [_game(row) for row in self._select(f"{query} LIMIT ?", player, most)]
+        """The latest first. Where there are too many, finished games are left out first."""
+        query = """
+            SELECT * FROM games WHERE rowid IN (
+                SELECT rowid FROM games WHERE player = ?
+                ORDER BY score IS NULL DESC, rowid DESC LIMIT ?
+            ) ORDER BY rowid DESC
+        """
+        return [_game(row) for row in self._select(query, player, most)]
 
-    def tallies(self, variant: Callable[[str, str], str]) -> list[sqlite3.Row]:
-        """Each agent's wins, draws and losses on each board, under each `variant(game, rules)`."""
-        with self._lock:
-            self._connection.create_function("variant_of", 2, variant)
-        return self._select("""
-            SELECT game, board, opponent, edition, assisted, variant_of(game, rules) AS variant,
-                count(score) AS games, count(*) - count(score) AS unfinished,
-                sum(score = 0) AS wins, sum(score = 0.5) AS draws, sum(score = 1) AS losses,
-                avg(iif(score IS NULL, NULL, json_array_length(moves))) AS mean_length
-            FROM games GROUP BY 1, 2, 3, 4, 5, 6 HAVING count(score) > 0
+    def tallies(self) -> list[Tally]:
+        rows = self._select("""
+            SELECT game, board, rules, opponent, edition, assisted, count(*) - count(score),
+                avg(iif(score IS NULL, NULL, json_array_length(moves))),
+                json_group_array(score) FILTER (WHERE score IS NOT NULL),
+                json_group_array(reward) FILTER (WHERE reward IS NOT NULL)
+            FROM games GROUP BY 1, 2, 3, 4, 5, 6
         """)
+        return [Tally._make([*row[:-2], *map(json.loads, row[-2:])]) for row in rows]
 
     def keep_file(self, content: bytes) -> str:
         """Stores a file that games depend on, once, and returns the name to read it by."""
         digest = hashlib.sha256(content).hexdigest()
-        with self._writing():
-            self._connection.execute("INSERT OR IGNORE INTO files VALUES (?, ?)", (digest, content))
+        if not self._select("SELECT 1 FROM files WHERE digest = ?", digest):
+            with self._writing():
+                added = "INSERT OR IGNORE INTO files VALUES (?, ?)"
+                self._connection.execute(added, (digest, content))
         return digest
 
     def read_file(self, digest: str) -> bytes:

@@ -26,7 +26,7 @@ class NewGame(_Message):
     game: Name
     board: Name
     opponent: Name = "pretrained"
-    side: Annotated[int, Field(ge=0, le=1)] = 0
+    side: Annotated[int, Field(ge=0, le=1000)] = 0
     name: Annotated[str, Field(max_length=40, pattern=r"^\P{Cc}*$")] = ""
     #: Values of the board's settings. One that is left out takes its default.
     settings: dict[Name, Name] = {}
@@ -42,7 +42,7 @@ class Move(Act):
     move: Name
 
 
-class Question(_Message):
-    """Asks about the position after this many moves. The default is the latest."""
+class Question(Act):
+    """Asks about the position after this many moves."""
 
-    at: Count | None = None
+    at: Count

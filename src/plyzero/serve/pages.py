@@ -6,8 +6,10 @@ import types
 from collections.abc import Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
+import envs_jax
 from envs_jax import Env, State
-from envs_jax.inputs import PathLike
+from envs_jax.inputs import InputError, PathLike, suggest
+from plyzero import kits
 from plyzero.serve.database import Database, StoredGame
 from plyzero.serve.messages import NewGame
 from plyzero.serve.positions import Position
@@ -71,11 +73,31 @@ class Page(abc.ABC, Generic[E, S]):
     displays: Mapping[str, Setting] = types.MappingProxyType({})
     #: A line for each of the user's files in use, such as "Cards from mine.toml". It has no path.
     loaded: Sequence[str] = ()
+    #: Whether a game is won, drawn or lost. If not, its result is the person's return.
+    has_winner: bool = True
+    #: Whether an agent can look ahead in the game.
+    can_be_analysed: bool = True
+    #: Whether `play` offers the game when it is given no `--game`.
+    always_offered: bool = True
+    #: That of `Env`. The server sets it for a kit's page.
+    family: str
 
     def __init__(self, files: UserFiles) -> None:
         """Reads the user's files, so that a mistake in one stops the server's start."""
 
     # Setting up.
+
+    def choose(self, game: str) -> None:
+        """Puts first the board of the game that `--game` names, such as `family-4x4`."""
+        size = game.partition("-")[2]
+        named = {n: s for n, s in self.boards.items() if size in n.replace("×", "x").split()}
+        if size and not named:
+            raise InputError(f"unknown game {game!r}; {suggest(game, envs_jax.names())}")
+        self.boards = named | dict(self.boards)
+
+    def sample(self) -> Env | str | None:
+        """A game on which to try an agent out."""
+        return kits.find(self.family).game
 
     @abc.abstractmethod
     def rules(self, choice: NewGame, database: Database) -> Rules:
@@ -136,13 +158,20 @@ class Page(abc.ABC, Generic[E, S]):
         """Explains a position in which the rules have ended the game."""
         return Ending(f"{position.env.ending(position.state)}.")
 
+    # Keeping secrets.
+
+    def hides(self, env: E) -> bool:
+        """Whether one player may know what another does not."""
+        return env.has_hidden_state
+
+    def is_open(self, env: E) -> bool:
+        """Whether the record of an unfinished game gives away no card and no roll."""
+        return not self.hides(env)
+
     def is_secret(self, move: str) -> bool:
         """Whether the other players do not learn that this move was made."""
         return False
 
     @abc.abstractmethod
     def record(self, env: E, game: StoredGame, names: Sequence[str]) -> tuple[str, str]:
-        """The suffix and the text of a file, with the game's own date and any resignation.
-
-        `game` has already lost the moves that are secret.
-        """
+        """The suffix and the text of a file, with the game's own date and any resignation."""

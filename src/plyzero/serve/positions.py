@@ -1,16 +1,19 @@
 """A position of a game in progress, on the host."""
 
 import dataclasses
-import functools
-from collections.abc import Sequence
-from typing import Generic, Self, TypeVar
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Generic, Self, TypeVar
 
 import jax
+import numpy as np
+from jax import Array
 
 from envs_jax import Env, State
+from envs_jax.traits import needs_key
 
 E = TypeVar("E", bound=Env)
 S = TypeVar("S", bound=State)
+T = TypeVar("T")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -21,6 +24,12 @@ class Position(Generic[E, S]):
     state: S
     move: str = ""
     before: Self | None = dataclasses.field(default=None, repr=False)
+    #: That move's decisions, each with the data of the key that it was given.
+    steps: tuple[tuple[int, np.ndarray], ...] = ()
+    #: The decisions taken since the start, and what they have paid each player.
+    decisions: int = 0
+    returns: np.ndarray | None = None
+    _known: dict[Hashable, Any] = dataclasses.field(default_factory=dict, init=False, repr=False)
 
     @property
     def mover(self) -> int:
@@ -29,21 +38,40 @@ class Position(Generic[E, S]):
     @property
     def legal(self) -> dict[str, tuple[int, ...]]:
         """The decisions of each whole move."""
-        # Not `cached_property`, which in Python 3.11 has one lock for all positions.
-        if "_legal" not in vars(self):
-            vars(self)["_legal"] = self.env.whole_moves(self.state)
-        return vars(self)["_legal"]
+        return self.remembered("legal", lambda: self.env.whole_moves(self.state))
+
+    def remembered(self, name: Hashable, find: Callable[[], T]) -> T:
+        """Works something out about this position only once."""
+        if name not in self._known:
+            self._known[name] = find()
+        found: T = self._known[name]
+        return found
 
     def after(self, move: str, seed: int = 0) -> Self:
         """Makes a legal move. Without the game's own seed, it foretells no roll."""
-        return type(self)(self.env, self.advanced(self.legal[move], seed), move, self)
+        return self.advanced(self.legal[move], seed, move)
 
-    def advanced(self, decisions: Sequence[int], seed: int = 0) -> S:
-        """The state after some decisions."""
-        state = functools.reduce(lambda s, d: _step(self.env, s, d, seed), decisions, self.state)
-        return jax.device_get(state)
+    def advanced(self, actions: Sequence[int], seed: int = 0, move: str = "") -> Self:
+        """Takes the decisions of a move, or the first of them."""
+        state, steps = self.state, list[tuple[int, np.ndarray]]()
+        returns = np.zeros(self.env.num_players) if self.returns is None else self.returns
+        for number, action in enumerate(actions, self.decisions):
+            # Stored games that roll only at their end did so with the seed's own key.
+            fold = number if needs_key(self.env) else None
+            state, key, goes_on = jax.device_get(_step(self.env, state, action, seed, fold))
+            steps.append((action, key))
+            returns = returns + state.rewards
+            if not goes_on:  # A roll too rare for `whole_moves` to have met may cut a move short.
+                break
+        taken = self.decisions + len(steps)
+        return type(self)(self.env, state, move, self, tuple(steps), taken, returns)
 
 
 @jax.jit
-def _step(env: Env[S], state: S, action: int, seed: int) -> S:
-    return env.step(state, action, jax.random.key(seed))
+def _step(
+    env: Env[S], state: S, action: int, seed: int, fold: int | None
+) -> tuple[S, Array, Array]:
+    key = jax.random.key(seed)
+    key = key if fold is None else jax.random.fold_in(key, fold)
+    after = env.step(state, action, key)
+    return after, jax.random.key_data(key), env.mid_move(after) & ~after.terminated

@@ -6,23 +6,26 @@ import datetime
 import json
 import logging
 import secrets
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+import sqlite3
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 
 from envs_jax import InputError
-from plyzero.agents import AgentError
+from plyzero.agents import AgentError, pretrained
 from plyzero.serve import views
 from plyzero.serve.catalog import Catalog
 from plyzero.serve.database import Database, StoredGame
 from plyzero.serve.lines import Lines
 from plyzero.serve.messages import Json, NewGame, RequestError
 from plyzero.serve.players import Players
+from plyzero.serve.views import Sight
 
 MAX_UNFINISHED = 100
 # A page that waits for a move asks again after this long. It is also how long a stop may take.
 _WAIT_SECONDS = 2
+Display = Mapping[str, str] | None
 _log = logging.getLogger("plyzero.play")
 
 
@@ -44,9 +47,22 @@ class Referee:
 
     async def find(self, player: str, id: str) -> StoredGame:
         game = await asyncio.to_thread(self.database.get, player, id)
-        if game is None or game.game not in self.catalog.pages:
+        if game is None:
             raise RequestError(404, "you have no such game")
+        if game.game not in self.catalog.pages:
+            raise RequestError(404, f"the server was started without {game.game}")
         return game
+
+    async def preview(self, choice: NewGame) -> Json:
+        """What the lobby shows of a choice."""
+        choice = self.catalog.complete(choice)
+        page = self.catalog.pages[choice.game]
+
+        def show() -> Json:
+            env = self._lines.env(choice.game, json.dumps(page.rules(choice, self.database)))
+            return asdict(page.preview(env, choice)) | {"guide": asdict(page.guide(env))}
+
+        return await asyncio.to_thread(show)
 
     async def begin(self, player: str, id: str, choice: NewGame) -> StoredGame:
         choice = self.catalog.complete(choice)
@@ -68,7 +84,7 @@ class Referee:
         if (move := position.env.normalize_move(move)) not in position.legal:
             raise RequestError(422, "that is not a legal move")
         after = await asyncio.to_thread(self._after, game, move)
-        return await self._act(game, lambda now: replace(now, moves=after.moves, score=after.score))
+        return await self._act(game, lambda now: _moved(now, after))
 
     async def undo(self, game: StoredGame, revision: int) -> StoredGame:
         """Takes back the person's last move, and whatever the agent has played since."""
@@ -84,33 +100,50 @@ class Referee:
         _check_open(game, revision)
         return await self._act(game, lambda now: replace(now, resigned=True, score=0.0))
 
-    async def analyse(self, game: StoredGame, at: int | None) -> Json:
-        line = await asyncio.to_thread(self._lines.line, game)
-        position = views.position_at(self.catalog.pages[game.game], game, line, at)
-        if not views.may_analyse(game, position):
-            raise RequestError(409, "that position has no move that you may see")
-        await asyncio.to_thread(lambda: position.legal)  # This may compile.
-        await asyncio.to_thread(
-            self.database.change, game, lambda now: now if now.over else replace(now, assisted=True)
+    async def analyse(self, game: StoredGame, revision: int, at: int, display: Display) -> Json:
+        """A game counts as aided only once there is an analysis, and of a position still in it."""
+        _check_current(game, revision)
+        sight = await asyncio.to_thread(self._sight, game, display)
+        if not sight.may_analyse(position := sight.position(at)):
+            raise RequestError(409, "that position has no move that you may analyse")
+        try:
+            agent, found = await self._players.analyse(game, position)
+        except Exception as error:
+            _report(game, error)
+            raise RequestError(503, "the analysis failed; the server's log says why") from None
+        shown = await asyncio.to_thread(sight.analysis, position, agent, found)
+
+        def aided(now: StoredGame) -> StoredGame:
+            _check_current(now, revision)
+            return now if now.over else replace(now, assisted=True)
+
+        marked = await asyncio.to_thread(self.database.change, game, aided)
+        return shown | {"assisted": marked.assisted}
+
+    async def about(self, game: StoredGame) -> Json:
+        page = self.catalog.pages[game.game]
+        return await asyncio.to_thread(
+            lambda: views.about(page, self._lines.env(game.game, game.rules))
         )
-        return await self._players.analyse(game, position) | {"mover": position.mover}
 
     async def record(self, game: StoredGame) -> tuple[str, str]:
-        page = self.catalog.pages[game.game]
-        return await asyncio.to_thread(lambda: views.record(page, game, self._lines.line(game)))
+        return await asyncio.to_thread(lambda: self._sight(game).record())
 
-    async def view(self, game: StoredGame, at: int | None = None, after: int | None = None) -> Json:
+    async def view(
+        self,
+        game: StoredGame,
+        display: Display = None,
+        at: int | None = None,
+        after: int | None = None,
+    ) -> Json:
         """Shows a game, and sets its agent going if it is to move, as after a restart.
 
         Given the number of moves that the page has seen, it waits a while for another.
         """
-        page, key = self.catalog.pages[game.game], (game.player, game.id)
-
-        def show() -> Json:
-            return views.view(page, game, self._lines.line(game), at) | {"trouble": None}
-
-        shown = await asyncio.to_thread(show)
-        if shown["turn"] in (None, game.seat):
+        key = game.player, game.id
+        shown = await asyncio.to_thread(lambda: self._sight(game, display).view(at))
+        shown["trouble"] = None
+        if not shown["waiting"]:
             return shown
         if not self._players.offers(game):
             return shown | {"trouble": f"The server was started without {game.opponent}."}
@@ -126,20 +159,21 @@ class Referee:
         if await self.find(*key) == game:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(moved.wait(), _WAIT_SECONDS)
-        return await self.view(await self.find(*key), at)
+        return await self.view(await self.find(*key), display, at)
 
     async def warm_up(self) -> None:
-        """Compiles the first choice of each game, so that its first player need not wait."""
-        for family, page in self.catalog.pages.items():
-            board, opponent = next(iter(page.boards)), next(iter(self.catalog.opponents[family]))
-            choice = self.catalog.complete(NewGame(game=family, board=board, opponent=opponent))
-            game = await asyncio.to_thread(self._new_game, "", family, choice)
+        """Compiles each game's first opponent and then its shipped one, for their first players."""
+        offered = self.catalog.opponents.items()
+        firsts = [(game, next(iter(names))) for game, names in offered]
+        shipped = [(game, pretrained.NAME) for game, names in offered if pretrained.NAME in names]
+        for name, opponent in dict.fromkeys(firsts + shipped):
+            board = next(iter(self.catalog.pages[name].boards))
+            choice = self.catalog.complete(NewGame(game=name, board=board, opponent=opponent))
+            game = await asyncio.to_thread(self._new_game, "", name, choice)
             try:
                 position = await asyncio.to_thread(self._lines.latest, game)
-                await self.view(game)
-                await asyncio.to_thread(
-                    self._after, game, await self._players.choose(game, position)
-                )
+                move = await self._players.best(game, position)
+                await asyncio.to_thread(self._rehearse, game, move)
             except Exception as error:
                 _report(game, error)
         _log.info("The agents are ready.")
@@ -169,10 +203,19 @@ class Referee:
 
     def _after(self, game: StoredGame, move: str) -> StoredGame:
         after = replace(game, moves=(*game.moves, move))
-        state = self._lines.line(after)[-1].state
-        if not state.terminated:
+        end = self._lines.line(after)[-1]
+        if not end.state.terminated or end.returns is None:
             return after
-        return replace(after, score=float(1 + np.sign(state.rewards[game.seat])) / 2)
+        reward = float(end.returns[game.seat])
+        return replace(after, score=float(1 + np.sign(reward)) / 2, reward=reward)
+
+    def _rehearse(self, game: StoredGame, move: str) -> None:
+        """Compiles whatever a page needs in order to show a position and to tell of a move."""
+        self._sight(game).view(None)
+        self._sight(self._after(game, move)).view(None)
+
+    def _sight(self, game: StoredGame, display: Display = None) -> Sight:
+        return Sight(self.catalog.pages[game.game], game, self._lines.line(game), display)
 
     async def _act(self, game: StoredGame, edit: Callable[[StoredGame], StoredGame]) -> StoredGame:
         def checked(now: StoredGame) -> StoredGame:
@@ -204,18 +247,26 @@ class Referee:
 
         def edit(now: StoredGame) -> StoredGame:
             unchanged = (now.revision, now.moves) == (game.revision, game.moves)
-            return replace(now, moves=after.moves, score=after.score) if unchanged else now
+            return _moved(now, after) if unchanged else now
 
         return self.database.change(game, edit)
+
+
+def _moved(game: StoredGame, after: StoredGame) -> StoredGame:
+    return replace(game, moves=after.moves, score=after.score, reward=after.reward)
+
+
+def _check_current(game: StoredGame, revision: int) -> None:
+    if revision != game.revision:
+        raise RequestError(409, "the game has moved on since")
 
 
 def _check_open(game: StoredGame, revision: int) -> None:
     if game.over:
         raise RequestError(409, "the game is over")
-    if revision != game.revision:
-        raise RequestError(409, "the game has moved on since")
+    _check_current(game, revision)
 
 
 def _report(game: StoredGame, error: Exception) -> None:
-    known = isinstance(error, InputError | AgentError)
+    known = isinstance(error, InputError | AgentError | sqlite3.Error)
     _log.error("%s failed: %s", game.opponent, error, exc_info=not known)

@@ -1,85 +1,181 @@
 """Everything about a game that leaves the server. Secrets are held back here, and in the pages."""
 
 import dataclasses
-import json
+import itertools
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
-from plyzero.arena import statistics
-from plyzero.serve.database import Database, StoredGame
+from envs_jax import Env
+from plyzero.analysis.review.findings import Candidate, PositionAnalysis
+from plyzero.serve.catalog import listed
+from plyzero.serve.database import StoredGame
 from plyzero.serve.messages import Json, RequestError
 from plyzero.serve.pages import Page, Viewer
 from plyzero.serve.positions import Position
+from plyzero.serve.scenes import Ending, Mark
 
 _PUBLIC = "id began name game board opponent seat revision assisted resigned score"
 
 
-def summary(game: StoredGame) -> Json:
-    return {name: getattr(game, name) for name in _PUBLIC.split()}
-
-
-def seen(page: Page, game: StoredGame, line: Sequence[Position]) -> list[int]:
-    """The places in the line that the person knows of. A secret move is not even counted."""
-    return [
-        number
-        for number, position in enumerate(line)
-        if not number
-        or game.over
-        or line[number - 1].mover == game.seat
-        or not page.is_secret(position.move)
-    ]
-
-
-def position_at(page: Page, game: StoredGame, line: Sequence[Position], at: int | None) -> Position:
-    """The position after `at` of the moves that the person knows of, or after them all."""
-    places = seen(page, game, line)
-    if at is not None and at >= len(places):
-        raise RequestError(404, "the game has not come that far")
-    return line[places[-1 if at is None else at]]
-
-
-def may_analyse(game: StoredGame, position: Position) -> bool:
-    """An analysis of the agent's turn would name the cards in its hand."""
-    hides = position.env.has_hidden_state and not game.over and position.mover != game.seat
-    return not (hides or position.state.terminated)
-
-
-def view(page: Page, game: StoredGame, line: Sequence[Position], at: int | None) -> Json:
-    """The game as its player sees it, now or earlier."""
-    places, position = seen(page, game, line), position_at(page, game, line, at)
-    turn = None if game.over else line[-1].mover
-    to_move = turn == game.seat and position is line[-1]
-    viewer = Viewer(game.seat, game.over)
-    clickable = page.clicks(position, viewer) if to_move else []
-    scene = page.scene(position, viewer)
-    return summary(game) | {
-        "turn": turn,
-        "moves": [{"text": line[n].move, "player": line[n - 1].mover} for n in places[1:]],
-        "at": len(places) - 1 if at is None else at,
-        "scene": dataclasses.asdict(scene),
-        "legal": [vars(move) for move in clickable],
-        "may_undo": not game.over and any(p.mover == game.seat for p in line[:-1]),
-        "may_analyse": may_analyse(game, position),
+def summary(page: Page, game: StoredGame) -> Json:
+    return {name: getattr(game, name) for name in _PUBLIC.split()} | {
+        "outcome": _outcome(page, game)
     }
 
 
-def record(page: Page, game: StoredGame, line: Sequence[Position]) -> tuple[str, str]:
-    """The suffix and the text of the game's file."""
-    names = [game.name or "A person", game.opponent][:: 1 - 2 * game.seat]
-    moves = tuple(line[number].move for number in seen(page, game, line)[1:])
-    return page.record(line[0].env, dataclasses.replace(game, moves=moves), names)
+def about(page: Page, env: Env) -> Json:
+    """What stays the same all through a game."""
+    return {
+        "title": page.title,
+        "sides": list(page.sides),
+        "colours": list(page.colours),
+        "hint": page.hint,
+        "displays": listed(page.displays),
+        "guide": dataclasses.asdict(page.guide(env)),
+    }
 
 
-def results(database: Database, pages: Mapping[str, Page]) -> list[Json]:
-    """Each agent's win rate, with Clopper and Pearson's 95% interval."""
+class Sight:
+    """A game as its player knows it. Another's secret move is not even counted."""
 
-    def variant(family: str, rules: str) -> str:
-        return pages[family].variant(json.loads(rules)) if family in pages else ""
+    def __init__(
+        self,
+        page: Page,
+        game: StoredGame,
+        line: Sequence[Position],
+        display: Mapping[str, str] | None = None,
+    ) -> None:
+        self._page, self._game, self._line = page, game, line
+        chosen = {name: next(iter(setting.choices)) for name, setting in page.displays.items()}
+        for name, value in (display or {}).items():  # A browser may remember what is now gone.
+            if name in chosen and value in page.displays[name].choices:
+                chosen[name] = value
+        self._viewer = Viewer(game.seat, game.over, chosen)
+        #: Each move that the person knows of, as its place in the line.
+        self._places = [
+            number
+            for number, (before, after) in enumerate(itertools.pairwise(line), 1)
+            if game.over or before.mover == game.seat or not page.is_secret(after.move)
+        ]
 
-    rows = []
-    for tally in (tally for tally in database.tallies(variant) if tally["game"] in pages):
-        rate, low, high = statistics.exact_share(np.arange(tally["games"]) < tally["wins"])
-        rates = {"win_rate": rate, "win_rate_low": low, "win_rate_high": high}
-        rows.append(dict(tally) | rates | {"assisted": bool(tally["assisted"])})
-    return rows
+    def position(self, at: int | None) -> Position:
+        """The position after `at` of the known moves, or after them all."""
+        at = len(self._places) if at is None else at
+        if at > len(self._places):
+            raise RequestError(404, "the game has not come that far")
+        first, following = [0, *self._places, len(self._line)][at : at + 2]
+        # Secret moves may lie between the last known one and the person's turn.
+        last = self._line[following - 1]
+        return last if last.mover == self._game.seat else self._line[first]
+
+    def may_analyse(self, position: Position) -> bool:
+        """An analysis of an agent's turn would name its cards, or be stale as soon as it moved."""
+        game = self._game
+        if position.state.terminated or not self._page.can_be_analysed:
+            return False
+        if game.over or position.mover == game.seat:
+            return True
+        return not self._page.hides(position.env) and position is not self._line[-1]
+
+    def view(self, at: int | None) -> Json:
+        """The game as its player sees it, now or earlier."""
+        page, game, position = self._page, self._game, self.position(at)
+        at = len(self._places) if at is None else at
+        waiting = not game.over and self._line[-1].mover != game.seat
+        latest = at == len(self._places)
+        live = latest and not game.over
+        ways = page.clicks(position, self._viewer) if live and not waiting else []
+        recent = self._recent(at)
+        return summary(page, game) | {
+            "waiting": waiting,
+            "moves": self._moves(),
+            "at": at,
+            "recent": len(recent),
+            "scene": dataclasses.asdict(page.scene(position, self._viewer)),
+            "marks": _json([mark for place in recent for mark in self._marks(place)]),
+            "legal": [vars(way) for way in ways],
+            "ending": dataclasses.asdict(self._ending()) if game.over and latest else None,
+            "may_undo": live and any(p.mover == game.seat for p in self._line[:-1]),
+            "may_analyse": self.may_analyse(position),
+            "may_download": self.may_download,
+        }
+
+    def analysis(self, position: Position, agent: str, found: PositionAnalysis) -> Json:
+        def row(candidate: Candidate) -> Json:
+            return {
+                "text": candidate.move,
+                "notation": self._page.notation(position, candidate.move, self._viewer),
+                "marks": _json(self._page.marks(position, candidate.move)),
+                "share": candidate.share,
+                "value": candidate.value,
+            }
+
+        rows = [row(candidate) for candidate in found.moves]
+        return {"agent": agent, "mover": found.mover, "value": found.value, "moves": rows}
+
+    @property
+    def may_download(self) -> bool:
+        """A record holds the deal and the dice."""
+        return self._game.over or self._page.is_open(self._line[0].env)
+
+    def record(self) -> tuple[str, str]:
+        """The suffix and the text of the game's file."""
+        game = self._game
+        if not self.may_download:
+            raise RequestError(
+                409, "this game has secrets, so it can be saved only once it is over"
+            )
+        names = [game.opponent] * len(self._page.sides)
+        names[game.seat] = game.name or "A person"
+        return self._page.record(self._line[0].env, game, names)
+
+    def _moves(self) -> list[Json]:
+        moves, rounds, last = [], 0, len(self._page.sides)
+        for place in self._places:
+            before = self._line[place - 1]
+            rounds += before.mover < last or len(self._page.sides) == 1
+            last, number = before.mover, self._page.number(before)
+            told = self._told(before, self._line[place])
+            moves.append(told | {"number": rounds if number is None else number})
+        return moves
+
+    def _told(self, before: Position, after: Position) -> Json:
+        page, viewer = self._page, self._viewer
+        return after.remembered(
+            repr(viewer),
+            lambda: {
+                "text": after.move,
+                "player": before.mover,
+                "notation": page.notation(before, after.move, viewer),
+                "story": page.story(before, after, viewer),
+            },
+        )
+
+    def _recent(self, at: int) -> list[int]:
+        """The places of the others' moves since the person's last, or else of that move itself."""
+        places = self._places[:at]
+        others = itertools.takewhile(
+            lambda place: self._line[place - 1].mover != self._game.seat, reversed(places)
+        )
+        return sorted(others) or places[-1:]
+
+    def _marks(self, place: int) -> Sequence[Mark]:
+        return self._page.marks(self._line[place - 1], self._line[place].move)
+
+    def _ending(self) -> Ending:
+        if self._game.resigned:
+            return Ending(f"{self._page.sides[self._game.seat]} resigned.")
+        return self._page.ending(self._line[-1], self._viewer)
+
+
+def _outcome(page: Page, game: StoredGame) -> str:
+    if game.score is None:
+        return ""
+    if game.resigned:
+        return "You resigned"
+    if not page.has_winner and game.reward is not None:
+        return f"You scored {game.reward:g}".replace("-", "−")
+    return {1: "You won", 0.5: "A draw", 0: "You lost"}[game.score]
+
+
+def _json(marks: Sequence[Mark]) -> list[Json]:
+    return [vars(mark) for mark in marks]

@@ -45,7 +45,7 @@ class Visitor:
         return self.wait(self.ask(f"games/{next(_IDS)}", choice, "PUT"))
 
     def wait(self, view):
-        while view["turn"] == 1 - view["seat"] and not view["trouble"]:
+        while view["waiting"] and not view["trouble"]:
             view = self.ask(f"games/{view['id']}?after={len(view['moves'])}")
         return view
 

@@ -1,132 +1,208 @@
-// One game: moving, waiting for the agent, looking back, and analysis.
+// The screen of one game. Its frame is built once, and only what is inside the parts changes.
 
-import { ask, element, outcome, percent, table, warn } from "./common.js";
-import { drawScene } from "./scene.js";
+import { Board } from "./board.js";
+import { element, enable, enabled, fill, remembered } from "./dom.js";
+import { drawGuide } from "./guide.js";
+import { confirmed } from "./notices.js";
+import { Picker } from "./picker.js";
+import { ask } from "./server.js";
+import { Session } from "./session.js";
+import { settingField } from "./settings.js";
+import { Tabs } from "./tabs.js";
+import { Teller } from "./telling.js";
+import { Glossary, hideTip } from "./terms.js";
+import { describeTile, listSection } from "./tiles.js";
 
-const pause = (seconds) => new Promise((resume) => setTimeout(resume, 1000 * seconds));
-const signed = (value) => (value <= -0.005 ? "−" : "+") + Math.abs(value).toFixed(2);
+const KEYS = { ArrowLeft: "back", ArrowRight: "forward", Home: "first", End: "latest" };
+// With more ways than this to complete a move, only the one that is pointed at is described.
+const DESCRIBED_WAYS = 5;
 
-export async function showGame(page, menu, id) {
-  const path = `games/${id}`;
-  let game, analysis, looked, busy = false, chosen = [];
-  // Each request that shows a position takes a number, and only the latest one's answer is shown.
-  let latest = 0;
+export async function showGame(page, id, at) {
+  const about = await ask(`games/${id}/about`);
+  page.className = "game";
+  page.append(document.getElementById("game").content.cloneNode(true));
+  await new GameScreen(page, id, about).session.go(at);
+}
 
-  async function load(suffix = "", body = undefined) {
-    const number = ++latest;
-    const current = () => number === latest && page.isConnected;
-    if (body) {
-      busy = true;
-      draw();
+class GameScreen {
+  picker = new Picker();
+  pointed = {};
+  // Which of the analysed moves is drawn.
+  advised = 0;
+
+  constructor(page, id, about) {
+    Object.assign(this, { page, id, about });
+    this.glossary = new Glossary(about.guide.terms);
+    this.teller = new Teller(about, this.glossary);
+    this.tabs = new Tabs(page, () => this.scrollToMove());
+    this.board = new Board(page, about.colours, (spot, event) => this.click(spot, event), (spot, tile) => this.point(spot, tile));
+    const display = remembered(`display ${about.title}`);
+    this.session = new Session(`games/${id}`, display, () => page.isConnected, (fresh) => this.draw(fresh));
+    fill(this.part("rules"), drawGuide(about.guide, about.hint, this.glossary));
+    fill(this.part("displays"), about.displays.map((setting) => settingField(setting, display, () => this.redisplay())));
+    this.listen();
+  }
+
+  part(id) {
+    return this.page.querySelector(`#${id}`);
+  }
+
+  listen() {
+    const { session } = this;
+    const actions = {
+      first: () => session.go(0),
+      back: () => session.go(session.at - 1),
+      forward: () => session.go(session.at + 1),
+      latest: () => session.go(null),
+      undo: () => session.act("undo"),
+      analyse: () => this.analyse(),
+      resign: async () => (await confirmed("Resign this game?", "Resign")) && session.act("resign"),
+    };
+    for (const [id, action] of Object.entries(actions)) {
+      enable(this.part(id), false);
+      this.part(id).onclick = () => enabled(this.part(id)) && action();
     }
-    try {
-      let answer = await ask(path + suffix, body);
-      while (current()) {
-        [game, analysis, busy, chosen] = [answer, null, false, []];
-        warn(game.trouble && `${game.trouble} Reload to try again.`);
-        draw();
-        if (game.trouble || game.turn !== 1 - game.seat || game.at < game.moves.length) return;
-        do answer = await ask(`${path}?after=${game.moves.length}`);
-        while (current() && answer.moves.length === game.moves.length && answer.turn === game.turn && !answer.trouble);
-      }
-    } catch (error) {
-      if (!current()) return;
-      if (error.status && !body) return warn(error.message);
-      // Another tab may have moved, or the server may be restarting. Its game is the true one.
-      if (!error.status) warn(error.message);
-      await pause(error.status ? 0 : 2);
-      if (current()) await load();
-      if (error.status) warn(error.message);
+    this.part("inspector").onclick = ({ target }) => target.matches(".term") || this.point();
+    document.onkeydown = (event) => this.page.isConnected && this.press(event);
+    document.onvisibilitychange = () => this.page.isConnected && !document.hidden && session.refresh();
+  }
+
+  press(event) {
+    if (event.altKey || event.ctrlKey || event.metaKey || event.target.closest("select, input, dialog")) return;
+    if (event.key in KEYS) {
+      event.preventDefault();
+      this.part(KEYS[event.key]).click();
+    } else if (event.key === "Escape") {
+      this.picker.reset();
+      this.tabs.close();
+      this.drawChoice();
     }
   }
 
-  const act = (name, more = {}) => load(`/${name}`, { revision: game.revision, ...more });
-  const following = (clicks) => game.legal.filter((way) => clicks.every((c, n) => way.clicks[n] === c));
-
-  // A click goes on with the move that was begun, or begins another, or drops it.
-  function click(spot) {
-    if (busy) return;
-    looked = spot;
-    const again = chosen.length === 1 && chosen[0] === spot;
-    chosen = [[...chosen, spot], again ? [] : [spot], []].find((clicks) => following(clicks).length) ?? [];
-    const whole = following(chosen).find((way) => way.clicks.length === chosen.length);
-    if (whole) act("move", { move: whole.text });
-    else draw();
-  }
-
-  async function analyse() {
-    const [number, at] = [latest, game.at];
-    analysis = "waiting";
-    draw();
-    const answer = await ask(`${path}/analysis`, { at }).catch((error) => warn(error.message));
-    if (number !== latest || at !== game.at) return;
-    analysis = answer;
-    game.assisted ||= game.score === null && Boolean(answer);
-    draw();
-  }
-
-  function status() {
-    if (game.at < game.moves.length) return `Replay: after ${game.at} of ${game.moves.length} moves`;
-    if (game.score !== null) return outcome(game);
-    if (busy) return "Sending…";
-    return game.turn === game.seat ? "Your move" : "The agent is thinking…";
-  }
-
-  function opinion(sides) {
-    if (analysis === "waiting") return element("p", {}, "Analysing…");
-    const rows = analysis.moves.map((row) => [row.move, percent(row.share), row.visits.join(", then "), signed(row.value)]);
-    const value = `${analysis.agent} values this at ${signed(analysis.value)} for ${sides[analysis.mover]}, from −1 to +1.`;
-    return element("div", { id: "analysis" }, element("p", {}, value), table(["Move", "Share", "Visits", "Value"], rows));
-  }
-
-  function panel({ title, sides, hint }) {
-    const button = (text, enabled, onclick, ariaLabel = text) =>
-      element("button", { disabled: busy || !enabled, onclick, ariaLabel }, text);
-    const go = (at) => () => load(at < game.moves.length ? `?at=${at}` : "");
-    const [end, open] = [game.moves.length, game.score === null];
-    const moves = game.moves.map(({ text, player }, n) => {
-      const className = `${player === game.seat ? "own" : "enemy"} ${n + 1 === game.at ? "shown" : ""}`;
-      return element("button", { className, onclick: go(n + 1) }, text);
-    });
-    const aided = game.assisted ? "This game counts as aided." : open && "Undo or analysis makes a game count as aided.";
-    return element(
-      "aside", {},
-      element("p", { id: "players" }, `${title}, ${game.board}: ${game.name || "you"} (${sides[game.seat]}) against ${game.opponent}`),
-      element("div", { className: "buttons" },
-        button("Undo", game.may_undo, () => act("undo")),
-        button("Analyse", game.may_analyse && !analysis, analyse),
-        button("Resign", open, () => confirm("Resign this game?") && act("resign")),
-        element("a", { href: `api/${path}/record`, download: "" }, "Download")),
-      analysis && opinion(sides),
-      element("div", { className: "buttons" },
-        button("|<", game.at > 0, go(0), "First position"),
-        button("<", game.at > 0, go(game.at - 1), "Back"),
-        button(">", game.at < end, go(game.at + 1), "Forward"),
-        button(">|", game.at < end, go(end), "Latest position")),
-      element("div", { id: "moves" }, moves),
-      game.scene.notes.map((note) => element("p", {}, note)),
-      element("p", { className: "faint" }, open && `${hint} `, aided),
-    );
-  }
-
-  function draw() {
-    const next = new Map();
-    for (const { clicks, note } of busy ? [] : following(chosen)) {
-      next.set(clicks[chosen.length], clicks.length === chosen.length + 1 ? note : "");
+  async click(spot, event) {
+    if (!this.session.live) return;
+    const way = this.picker.click(spot, event);
+    this.drawChoice();
+    if (!way) {
+      if (event.detail === 0) this.board.focusFirst(".target");
+    } else if (!way.warning || (await confirmed(way.warning, "Make the move"))) {
+      this.point();
+      this.session.act("move", { move: way.text });
     }
-    // On a narrow screen the board's cards show no text, so that of the last one tapped is here.
-    const tile = game.scene.sections.flatMap((s) => (s.columns ? s.tiles : [])).find((t) => t.spot === looked);
-    const detail = tile?.text && element("p", { id: "detail" }, `${tile.title}: ${tile.text}`);
-    const scene = drawScene(game.scene, chosen, next, click);
-    const heading = element("h1", { id: "status", role: "status" }, status());
-    const [focused, scrolled] = [document.activeElement?.dataset?.spot, page.querySelector("#board")?.scrollLeft];
-    page.className = "game";
-    page.replaceChildren(element("section", {}, heading, scene, detail), panel(menu[game.game]));
-    page.querySelector("#board")?.scrollTo(scrolled ?? 0, 0);
-    [...page.querySelectorAll("[data-spot]")].find((b) => b.dataset.spot === focused)?.focus({ preventScroll: true });
-    const [list, shown] = [page.querySelector("#moves"), page.querySelector("#moves .shown")];
+  }
+
+  point(spot, tile) {
+    this.pointed = { spot, tile };
+    this.drawInspector();
+  }
+
+  analyse() {
+    this.advised = 0;
+    this.tabs.release();
+    this.point();
+    this.session.analyse();
+  }
+
+  redisplay() {
+    remembered(`display ${this.about.title}`, this.session.display);
+    this.session.refresh();
+  }
+
+  draw(fresh) {
+    const { session, teller } = this;
+    const { game } = session;
+    if (fresh) this.drawPosition();
+    if (fresh || !session.live) this.picker.reset(session.live ? game.legal : []);
+    else this.picker.ways = game.legal;
+    fill(this.part("status"), teller.status(session));
+    history.replaceState(null, "", `#game/${this.id}${session.wanted === null ? "" : `/${session.wanted}`}`);
+    this.drawChoice();
+    this.drawAnalysis();
+    this.drawControls();
+  }
+
+  drawPosition() {
+    const { session, teller, glossary } = this;
+    const { game } = session;
+    hideTip();
+    this.pointed = {};
+    this.board.draw(game.scene);
+    fill(this.part("progress"), glossary.explain(game.scene.progress, true));
+    fill(this.part("standings"), teller.standings(game));
+    fill(this.part("moves"), teller.moves(game, (at) => session.go(at)));
+    fill(this.part("piles"), game.scene.piles.map((pile) => listSection(pile, glossary)));
+    this.tabs.offer("piles", game.scene.piles.length > 0);
+    this.drawEnding();
+  }
+
+  drawEnding() {
+    const [{ game }, card] = [this.session, this.part("ending")];
+    card.hidden = !game.ending;
+    if (!game.ending) return;
+    this.tabs.close();
+    const again = element("a", { className: "button primary", href: "#" }, "Play again");
+    const close = element("button", { className: "close", onclick: () => (card.hidden = true) }, "See the board");
+    fill(card, this.teller.ending(game), element("p", { className: "row" }, again, close));
+  }
+
+  drawChoice() {
+    this.board.offer(this.picker.chosen, this.picker.next());
+    this.drawInspector();
+  }
+
+  // What the next click would do, and then whatever is pointed at.
+  drawInspector() {
+    const [{ spot, tile }, last] = [this.pointed, this.picker.completions()];
+    const all = this.picker.chosen.length ? [...new Set([...last.values()].map((way) => way.about))].filter(Boolean) : [];
+    const abouts = last.get(spot)?.about ? [last.get(spot).about] : all.length <= DESCRIBED_WAYS ? all : [];
+    const said = abouts.map((text) => element("p", { className: "offer" }, this.glossary.explain(text)));
+    fill(this.part("inspector"), said, tile && describeTile(tile, this.glossary));
+    // On a phone it lies over the caption, and must leave the buttons beside that free.
+    this.part("inspector").style.setProperty("--caption", `${this.part("caption").offsetWidth}px`);
+  }
+
+  drawAnalysis() {
+    const { session, teller } = this;
+    const { game } = session;
+    const analysis = session.analysis?.at === game.at ? session.analysis : null;
+    const show = (n) => {
+      this.advised = n;
+      this.drawAnalysis();
+    };
+    const caption = this.part("caption");
+    fill(caption, analysis ? teller.verdict(analysis, this.advised, show) : teller.caption(game));
+    caption.scrollTop = analysis || !game.at ? 0 : caption.scrollHeight;
+    fill(this.part("analysis"), teller.analysis(analysis, this.advised, show));
+    const advice = analysis?.moves?.[this.advised]?.marks ?? [];
+    this.board.mark(advice.length ? [] : [...game.marks, ...game.scene.marks], advice);
+    const begun = game.outcome || game.moves.some(({ player }) => player === game.seat);
+    this.tabs.suggest(analysis ? "analysis" : begun ? "moves" : "rules");
+    this.scrollToMove();
+  }
+
+  drawControls() {
+    const { game, at, live, sending, analysis } = this.session;
+    const allowed = {
+      first: at > 0,
+      back: at > 0,
+      forward: at < game.moves.length,
+      latest: at < game.moves.length,
+      undo: live && game.may_undo,
+      analyse: game.may_analyse && game.at === at && !sending && analysis?.at !== at,
+      resign: !game.outcome && !sending,
+      download: game.may_download,
+    };
+    for (const [id, may] of Object.entries(allowed)) enable(this.part(id), may);
+    if (game.may_download) this.part("download").href = `api/games/${this.id}/record`;
+    const { title, sides } = this.about;
+    const against = sides.length > 1 ? ` (${sides[game.seat]}) against ${game.opponent}` : "";
+    fill(this.part("players"), `${title}, ${game.board}: ${game.name || "you"}${against}`);
+    const aided = game.assisted ? "This game counts as aided." : !game.outcome && "Undo or analysis makes a game count as aided.";
+    fill(this.part("small-print"), aided, !game.may_download && " It can be downloaded once it is over.");
+  }
+
+  scrollToMove() {
+    const [list, shown] = [this.part("moves"), this.page.querySelector('#moves [aria-current="true"]')];
     list.scrollTop = shown ? shown.offsetTop - list.clientHeight / 2 : 0;
   }
-
-  await load();
 }

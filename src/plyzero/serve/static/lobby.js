@@ -1,66 +1,131 @@
 // Choosing a new game, or going back to one.
 
-import { ask, element, outcome, table, warn } from "./common.js";
+import { svgAddress } from "./board.js";
+import { element, fill, keyed, remembered, table } from "./dom.js";
+import { drawTopics } from "./guide.js";
+import { warn } from "./notices.js";
+import { ask, askMenu } from "./server.js";
+import { settingField } from "./settings.js";
+import { Glossary } from "./terms.js";
+import { listSection } from "./tiles.js";
 
 export async function showLobby(page, menu) {
   const own = await ask("games");
-  const rows = own.map((game) => [
-    element("a", { href: `#game/${game.id}` }, `${menu[game.game].title}, ${game.board}`),
-    game.opponent,
-    outcome(game),
-    new Date(game.began).toLocaleString([], { dateStyle: "short", timeStyle: "short" }),
-  ]);
-  page.append(element("h1", {}, "Play an agent"), form(menu, own[0]?.name ?? ""));
-  if (rows.length) {
-    page.append(element("h2", {}, "Your games"), table(["Game", "Against", "State", "Begun"], rows));
-  }
+  const lobby = new Lobby(menu, own[0]?.name ?? "");
+  page.className = "lobby";
+  fill(page, element("h1", {}, "Play an agent"), lobby.games, lobby.form, lobby.preview, ownGames(own, menu));
+  // The server may have been started again meanwhile, with other games and agents.
+  document.onvisibilitychange = () => page.isConnected && !document.hidden && lobby.renew();
 }
 
-function form(menu, lastName) {
-  const select = (name) => element("select", { name });
-  const [game, board, opponent, side] = "game board opponent side".split(" ").map(select);
-  const name = element("input", { name: "name", maxLength: 40, value: lastName });
-  const start = element("button", { className: "primary" }, "Start");
-  const field = (label, control) => element("label", {}, element("span", {}, label), control);
-  const settings = element("div", { className: "settings" });
+function ownGames(own, menu) {
+  const row = (game) => [
+    element("a", { href: `#game/${game.id}` }, `${menu[game.game].title}, ${game.board}`),
+    menu[game.game].sides.length > 1 && game.opponent,
+    game.outcome || "In progress",
+    new Date(game.began).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }),
+  ];
+  const rows = [...own.filter((game) => !game.outcome), ...own.filter((game) => game.outcome)].map(row);
+  return rows.length > 0 && element("section", { id: "own" }, element("h2", {}, "Your games"), table(["Game", "Against", "State", "Begun"], rows));
+}
 
-  const fill = (list, pairs) => list.replaceChildren(...pairs.map(([value, text]) => new Option(text ?? value, value)));
-  const chosen = () => Object.fromEntries([...settings.querySelectorAll("select")].map((s) => [s.name, s.value]));
-  board.onchange = () => {
-    const before = chosen();
-    const fields = menu[game.value].boards[board.selectedIndex].settings.map(({ name, label, choices }) => {
-      const list = select(name);
-      fill(list, choices);
-      if (choices.some(([value]) => value === before[name])) list.value = before[name];
-      return field(label, list);
-    });
-    settings.replaceChildren(...fields);
-  };
-  game.onchange = () => {
-    const entry = menu[game.value];
-    fill(board, entry.boards.map(({ name }) => [name]));
-    fill(opponent, entry.opponents.map((name) => [name]));
-    fill(side, [...entry.sides.entries()]);
-    board.onchange();
-  };
-  fill(game, Object.values(menu).map((entry) => [entry.game, entry.title]));
-  game.onchange();
+class Lobby {
+  games = element("div", { id: "games", role: "group", ariaLabel: "Game" });
+  fields = element("div", { className: "fields" });
+  start = element("button", { className: "primary" }, "Start");
+  preview = element("section", { id: "preview" });
+  #previews = 0;
 
-  async function onsubmit(event) {
+  constructor(menu, lastName) {
+    this.menu = menu;
+    this.game = remembered("lobby").game;
+    this.name = element("input", { name: "name", maxLength: 40, value: lastName, placeholder: "Optional" });
+    const named = element("label", { className: "field" }, element("span", {}, "Your name"), this.name);
+    this.form = element("form", { onsubmit: (event) => this.submit(event) }, this.fields, named, this.start);
+    this.choose(this.game);
+  }
+
+  choose(game) {
+    this.game = game in this.menu ? game : Object.keys(this.menu)[0];
+    ({ main: this.main = {}, settings: this.settings = {} } = remembered(`lobby ${this.game}`));
+    const card = ({ game, title, summary }) => {
+      const properties = { type: "button", value: game, ariaPressed: String(game === this.game), onclick: () => this.choose(game) };
+      return keyed(game, element("button", properties, element("b", {}, title), element("span", {}, summary)));
+    };
+    fill(this.games, Object.values(this.menu).map(card));
+    this.draw();
+  }
+
+  draw() {
+    const { boards, opponents, sides, loaded } = this.menu[this.game];
+    const field = (setting, values) => {
+      const made = settingField(setting, values, () => this.draw());
+      keyed(setting.name, made.querySelector("select"));
+      made.hidden = setting.choices.length < 2 || (setting.name === "opponent" && sides.length < 2);
+      return made;
+    };
+    const names = (entries) => entries.map(({ name }) => [name, name]);
+    const about = (chosen) => opponents.find(({ name }) => name === chosen).about;
+    const main = [
+      { name: "board", label: "Board", choices: names(boards) },
+      { name: "opponent", label: "Opponent", choices: names(opponents), about },
+      { name: "side", label: "Your side", choices: sides.map((side, seat) => [String(seat), side]) },
+    ].map((setting) => field(setting, this.main));
+    this.offered = boards.find(({ name }) => name === this.main.board).settings;
+    const files = loaded.map((line) => element("p", { className: "loaded" }, line));
+    fill(this.fields, files, main, this.offered.map((setting) => field(setting, this.settings)));
+    remembered("lobby", { game: this.game });
+    remembered(`lobby ${this.game}`, { main: this.main, settings: this.settings });
+    this.drawPreview();
+  }
+
+  get choice() {
+    const settings = Object.fromEntries(this.offered.map(({ name }) => [name, this.settings[name]]));
+    return { ...this.main, game: this.game, side: Number(this.main.side), settings };
+  }
+
+  async drawPreview() {
+    const number = ++this.#previews;
+    this.preview.ariaBusy = "true";
+    const shown = await ask("preview", this.choice).catch((error) => number === this.#previews && this.fail(error));
+    if (!shown || number !== this.#previews) return;
+    const glossary = new Glossary(shown.guide.terms);
+    const rules = drawTopics(shown.guide.topics, glossary);
+    this.preview.ariaBusy = "false";
+    fill(
+      this.preview,
+      element("p", { className: "goal" }, glossary.explain(shown.guide.goal)),
+      rules.length > 0 && element("details", {}, element("summary", {}, "The rules in short"), rules),
+      shown.svg && element("img", { src: svgAddress(shown.svg), alt: "The board" }),
+      shown.notes.map((note) => element("p", {}, glossary.explain(note))),
+      shown.sections.map((section) => listSection(section, glossary)),
+    );
+  }
+
+  async submit(event) {
     event.preventDefault();
     const id = [...crypto.getRandomValues(new Uint32Array(2))].map((n) => n.toString(36)).join("");
-    const choice = { game: game.value, board: board.value, opponent: opponent.value, side: +side.value };
-    const more = { name: name.value, settings: chosen() };
-    Object.assign(start, { disabled: true, textContent: "Setting up…" });
+    Object.assign(this.start, { disabled: true, textContent: "Setting up…" });
     try {
-      await ask(`games/${id}`, { ...choice, ...more }, "PUT");
-      location.hash = `game/${id}`;
+      await ask(`games/${id}`, { ...this.choice, name: this.name.value }, "PUT");
+      if (this.form.isConnected) location.hash = `game/${id}`;
     } catch (error) {
-      warn(error.message);
-      Object.assign(start, { disabled: false, textContent: "Start" });
+      Object.assign(this.start, { disabled: false, textContent: "Start" });
+      this.fail(error);
     }
   }
 
-  const first = [field("Game", game), field("Board", board), field("Opponent", opponent), field("Your side", side)];
-  return element("form", { onsubmit }, first, settings, field("Your name, if you like", name), start);
+  async fail(error) {
+    const renewed = error.status === 422 && (await this.renew());
+    if (this.form.isConnected) warn(renewed ? "The server's menu has changed. Here is the new one" : error.message);
+  }
+
+  // Says whether the menu has changed.
+  async renew() {
+    const menu = await askMenu().catch(() => this.menu);
+    if (JSON.stringify(menu) === JSON.stringify(this.menu)) return false;
+    this.menu = menu;
+    this.choose(this.game);
+    return true;
+  }
 }

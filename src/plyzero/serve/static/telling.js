@@ -1,0 +1,96 @@
+// What the game's screen says in words: the heading, the scores, the moves, the ending and analysis.
+
+import { element, keyed, percent, signed, table } from "./dom.js";
+
+export class Teller {
+  constructor({ sides, colours, hint, guide }, glossary) {
+    Object.assign(this, { sides, colours, hint, guide, glossary });
+  }
+
+  status({ game, at, wanted, sending, offline }) {
+    const alert = game.at === at && game.scene.alert;
+    const heading = (words) => [alert && element("strong", {}, `${alert}!`), alert && " ", words];
+    if (wanted !== null) return heading(`Replay: ${at} of ${game.moves.length}`);
+    if (game.outcome) return game.outcome;
+    if (offline) return "No connection";
+    if (sending) return "Sending…";
+    if (game.trouble) return "The game is paused";
+    const thinking = this.sides.length > 2 ? "The agents are thinking…" : "The agent is thinking…";
+    return heading(game.waiting ? thinking : "Your move");
+  }
+
+  standings({ scene, seat }) {
+    return this.sides.map((side, player) => {
+      const { score, detail } = scene.standings[player] ?? {};
+      const name = element("span", { className: "who" }, player === seat && this.sides.length > 1 ? `${side} (you)` : side);
+      const made = element(
+        "div", { className: "standing" },
+        element("p", {}, name, score && element("b", {}, this.glossary.explain(score))),
+        element("p", { className: "faint" }, detail && this.glossary.explain(detail)),
+      );
+      return this.#coloured(made, player);
+    });
+  }
+
+  // What has just happened, with the person's own move before it. At first, what to do.
+  caption({ moves, at, recent, seat, outcome }) {
+    const start = at - recent;
+    const ownBefore = moves[start - 1]?.player === seat && moves[start].player !== seat;
+    const told = moves.slice(start - ownBefore, at).map(({ story, player }) =>
+      this.#coloured(element("p", { className: "told" }, this.glossary.explain(story, true)), player));
+    const fresh = !outcome && !moves.some(({ player }) => player === seat);
+    return [fresh && element("p", {}, element("b", {}, this.glossary.explain(this.guide.goal, true)), " ", this.hint), told];
+  }
+
+  moves({ moves, at }, go) {
+    if (!moves.length) return element("p", { className: "faint" }, "Nobody has moved yet.");
+    const entry = ({ number, notation, story, player }, n) => {
+      const button = keyed(n, element("button", { onclick: () => go(n + 1), tabIndex: n + 1 === Math.max(at, 1) ? 0 : -1 }, notation));
+      const counted = element("span", { className: "number" }, number !== moves[n - 1]?.number && `${number}.`);
+      const row = element("li", { ariaCurrent: String(n + 1 === at) }, counted, button, element("p", {}, this.glossary.explain(story)));
+      return this.#coloured(row, player);
+    };
+    return element("ol", {}, moves.map(entry));
+  }
+
+  ending({ ending, seat }) {
+    const sum = (text, player) => {
+      const name = element("b", { className: "who" }, player === seat ? "You" : this.sides[player]);
+      return this.#coloured(element("p", {}, name, " ", this.glossary.explain(text)), player);
+    };
+    return [element("p", { className: "reason" }, this.glossary.explain(ending.reason, true)), ending.sums.map(sum)];
+  }
+
+  // The verdict and the moves in one line, which a phone has room for beside the board.
+  verdict(analysis, shown, show) {
+    if (!analysis.moves) return element("p", {}, "Analysing… The first time may take a minute.");
+    const moves = analysis.moves.map((move, n) => this.#candidate(move, n, shown, show));
+    return element("p", { className: "verdict" }, `${this.sides[analysis.mover]} ${signed(analysis.value)}. Best first: `, moves);
+  }
+
+  analysis(analysis, shown, show) {
+    if (!analysis?.moves) {
+      const idle = "Analyse asks an agent for the best moves here, and draws one on the board.";
+      return element("p", { className: "faint" }, analysis ? "Analysing…" : idle);
+    }
+    const { agent, value, mover, moves } = analysis;
+    const row = (move, n) => [this.#candidate(move, n, shown, show), move.value === null ? "" : signed(move.value), percent(move.share)];
+    return [
+      element("p", {}, `${agent} expects ${signed(value)} for ${this.sides[mover]}.`),
+      table(["Move", "Value", "Share"], moves.map(row)),
+      element("p", { className: "faint" },
+        "A value is the reward that the mover can expect: where a game is simply won or lost, from −1 to +1. " +
+        "The share is how much the search favours the move. Choose a move to see it on the board."),
+    ];
+  }
+
+  #candidate({ notation }, n, shown, show) {
+    const properties = { className: "candidate", ariaPressed: String(n === shown), onclick: () => show(n) };
+    return keyed(`candidate ${n}`, element("button", properties, notation));
+  }
+
+  #coloured(made, player) {
+    made.style.setProperty("--side", this.colours[player % this.colours.length]);
+    return made;
+  }
+}
