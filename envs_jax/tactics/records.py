@@ -23,16 +23,22 @@ class Record:
     moves: tuple[str, ...]
     red: str = ""
     blue: str = ""
+    #: `red` or `blue`, if that side gave up after the last move.
+    resigned: str = ""
 
 
 def read_record(path: PathLike) -> Record:
     """Reads a record, and replays it to check every move and its damage."""
     text = read_text(path, maps.MAX_FILE_BYTES, maps.ENCODINGS)
     board = maps.parse_map(text, path)
-    state, moves, players = _set_up(board), [], {}
+    state, moves, headers = _set_up(board), [], {}
     for item in maps.items(text, path):
         if item.key in ("PLAYERRED", "PLAYERBLUE"):
-            players[item.key.removeprefix("PLAYER").lower()] = item.value
+            headers[item.key.removeprefix("PLAYER").lower()] = item.value
+        elif item.key == "RESIGNED":
+            headers["resigned"] = item.fields(1)[0].lower()
+            if headers["resigned"] not in ("red", "blue"):
+                raise item.error(f"expected red or blue, not {item.value[:20]!r}")
         elif item.key == "ACTION":
             _, x, y, from_x, from_y, _, foe_x, foe_y, kind, damage, counter = (
                 item.number(field, "each value", -1, maps.MAX_HP) for field in item.fields(11)
@@ -45,26 +51,31 @@ def read_record(path: PathLike) -> Record:
                     f"{moves[-1]} deals {fields[-2]} and takes {fields[-1]} by the rules, "
                     f"but the record has {damage} and {counter}"
                 )
-    return Record(maps.format_map(board), tuple(moves), **players)
+    return Record(maps.format_map(board), tuple(moves), **headers)
 
 
-def format_record(record: Record) -> str:
-    """Writes the text of a record. The format cannot hold `[`, `]` or `;` in a player's name."""
+def format_record(record: Record, played: datetime.datetime | None = None) -> str:
+    """Writes the text of a game that was `played` at some time, by default now.
+
+    The format cannot hold `[`, `]` or `;` in a player's name.
+    """
     board = maps.parse_map(record.start)
-    state, played = _set_up(board), []
+    state, history = _set_up(board), []
     for number, move in enumerate(record.moves, 1):
         turn = int(state.turn)
         state, fields = _play(state, move, f"move {number}: ")
-        played.append((turn, fields))
+        history.append((turn, fields))
     red, blue = (re.sub(r"[\[\];\r\n]", "_", name) for name in (record.red, record.blue))
     lines = [
-        f"PLAYEDDATE[{datetime.datetime.now():%Y/%m/%d %H:%M:%S}];",
+        f"PLAYEDDATE[{played or datetime.datetime.now():%Y/%m/%d %H:%M:%S}];",
         "PLAYEDRULE[rule_set_version_0100];",
         f"PLAYERRED[{red}]PLAYERBLUE[{blue}];",
     ]
-    for turn, group in itertools.groupby(played, key=lambda entry: entry[0]):
+    for turn, group in itertools.groupby(history, key=lambda entry: entry[0]):
         actions = [f"ACTION[{','.join(map(str, fields))}];" for _, fields in group]
         lines += [f"TURNINFO[{turn},{turn % 2},{len(actions)}];", *actions]
+    if record.resigned:  # TUBSTAP's records hold no result, so this item is our own.
+        lines.append(f"RESIGNED[{record.resigned}];")
     return maps.format_map(board) + "\n".join(lines) + "\n"
 
 

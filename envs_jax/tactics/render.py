@@ -29,7 +29,7 @@ _UNIT_MARKS = (
     "M-8 3H8L6 8H-6zM-5 2V-1H4V2zM-4-1L-1-9L1-8L-2-1zM0-1L3-9L5-8L2-1z",
     "M-3-6a3 3 0 0 1 6 0a3 3 0 0 1-6 0zM-4-2H4V3H3V9H1V4H-1V9H-3V3H-4zM5-7H6.5V3H5z",
 )
-_SIDE_COLOURS = ("#c8372d", "#2b5fb4")
+SIDE_COLOURS = ("#c8372d", "#2b5fb4")
 
 
 def draw(
@@ -108,7 +108,7 @@ def _square(x: float, y: float, side: float, **style: object) -> str:
 
 
 def _unit(unit: Unit, selected: bool) -> str:
-    (x, y), colour = centre(unit.x, unit.y), _SIDE_COLOURS[unit.team]
+    (x, y), colour = centre(unit.x, unit.y), SIDE_COLOURS[unit.team]
     fill, ink = ("white", colour) if unit.acted else (colour, "white")
     rim = {"stroke": "#ffc400", "stroke_width": 3} if selected else {"stroke": colour}
     mark = _UNIT_MARKS[unit.kind]

@@ -36,6 +36,16 @@ class Event(NamedTuple):
     ends_turn: Array  # bool[]
 
 
+class Wave(NamedTuple):
+    """One wave, effect by effect. Effect `slot * (cells + 1) + bit` is that of a `Trace`'s bit."""
+
+    before: Cells  # a full charge that fires is already spent
+    changes: Array  # int16[effects, operations on cells, cells], before any is held to its range
+    draws: Array  # int32[effects, 2]: the cards that each player may draw
+    after: Cells  # units that have left keep their counters
+    present: Array  # bool[cells], after the wave
+
+
 class Trace(NamedTuple):
     """What a chain did. In its bitboards, one for each effect slot, the last bit is the spell."""
 
@@ -43,6 +53,7 @@ class Trace(NamedTuple):
     sources: Array  # int32[cells + 1]: the card behind each bit, or NO_CARD
     acted: Array  # int32[2]: effects that drew a card or had something to do to a target
     cut_off: Array  # int32[2]: effects that a fourth wave would have triggered
+    waves: Wave | None = None  # stacked; only of a chain that is `itemized`
 
 
 class _Totals(NamedTuple):
@@ -65,10 +76,13 @@ class _Progress(NamedTuple):
     acted: Array
 
 
-def resolve(board: Board, tables: Tables, cells: Cells, event: Event) -> tuple[Cells, Array, Trace]:
+def resolve(
+    board: Board, tables: Tables, cells: Cells, event: Event, itemized: bool = False
+) -> tuple[Cells, Array, Trace]:
     """Returns the board after an event, the int32[2] cards that each player draws, and a trace.
 
     No effect reads a hand or a deck, so drawing after the chain is the same as drawing in it.
+    An `itemized` chain is slower, and keeps what each effect did, for telling it to a person.
     """
     size = len(cells.card)
     plays = event.card != NO_CARD
@@ -106,7 +120,7 @@ def resolve(board: Board, tables: Tables, cells: Cells, event: Event) -> tuple[C
         # A missing effect has trigger -1, which reads bit 31: never a signal.
         return grid.pack(signals >> (triggers[slot] & 31) & 1 == 1)
 
-    def wave(number: Array, progress: _Progress) -> _Progress:
+    def wave(number: Array, progress: _Progress) -> tuple[_Progress, Wave | None]:
         cells, present, signals, draws, acted = progress
         first, awake = number == 0, ~cells.asleep
         full = (printed.threshold > 0) & (cells.charge >= printed.threshold)
@@ -116,15 +130,23 @@ def resolve(board: Board, tables: Tables, cells: Cells, event: Event) -> tuple[C
             triggered(signals, slot) | (first & spell_effects[slot]).astype(jnp.int32) << size
             for slot in range(2)
         )
-        totals = _total(board, tables, cells, printed, present, event, played, fired)
-        cells = cells._replace(charge=jnp.where(charged, 0, cells.charge))
-        cells, present, signals = _apply(cells, printed, present, totals, ending & first)
-        return _Progress(cells, present, signals, draws + totals.draws, acted | totals.acted)
+        read = _reader(board, tables, cells, printed, present, event, played)
+        each = _read_all(read, fired, size) if itemized else None
+        total = choose(cpu=_total_in_turn, accelerator=_total_at_once)
+        totals = total(read, fired, size) if each is None else _add_up(each)
+        before = cells._replace(charge=jnp.where(charged, 0, cells.charge))
+        cells, present, signals = _apply(before, printed, present, totals, ending & first)
+        progress = _Progress(cells, present, signals, draws + totals.draws, acted | totals.acted)
+        return progress, each and Wave(before, each.by_operation, each.draws, cells, present)
 
     start = _Progress(cells, cells.occupied, signals, *jnp.zeros((2, 2), jnp.int32))
-    cells, present, signals, draws, acted = lax.fori_loop(0, WAVES, wave, start)
+    if itemized:
+        end, waves = lax.scan(lambda progress, n: wave(n, progress), start, np.arange(WAVES))
+    else:
+        end, waves = lax.fori_loop(0, WAVES, lambda n, progress: wave(n, progress)[0], start), None
+    cells, present, signals, draws, acted = end
     cut_off = jnp.stack([triggered(signals * ~cells.asleep, slot) for slot in range(2)])
-    trace = Trace(event.card, jnp.append(cells.card, spell), acted, cut_off)
+    trace = Trace(event.card, jnp.append(cells.card, spell), acted, cut_off, waves)
     cells = cells._replace(rest=jnp.maximum(cells.rest - ending, 0))
     cleared = Cells(*(jnp.where(present, field, 0) for field in cells))
     card_left = jnp.where(present, cells.card, NO_CARD)
@@ -135,7 +157,7 @@ def _signal(trigger: Trigger, happened: Array) -> Array:
     return happened.astype(jnp.int32) << trigger.value
 
 
-def _total(
+def _reader(
     board: Board,
     tables: Tables,
     cells: Cells,
@@ -143,12 +165,8 @@ def _total(
     present: Array,
     event: Event,
     played: Array,
-    fired: tuple[Array, ...],
-) -> _Totals:
-    """Reads the fired effects from one snapshot.
-
-    `fired` is a bitboard for each of a card's two effects. The bit past the last cell is the spell.
-    """
+) -> _Read:
+    """Returns a function that reads effects from one snapshot."""
     size = len(cells.card)
     seen = effects.survey(cells, printed, present)
     meals = cells.points * (1 + printed.tasty)
@@ -186,11 +204,14 @@ def _total(
         acts = jnp.where(operation == Operation.DRAW.value, amount > 0, taken.any())
         return _Totals(change, draws, (np.arange(2) == slot) * acts * bit)
 
-    return choose(cpu=_total_in_turn, accelerator=_total_at_once)(read, fired, size)
+    return read
 
 
 def _total_in_turn(read: _Read, fired: tuple[Array, ...], size: int) -> _Totals:
-    """Few effects fire at once, so a CPU visits only those."""
+    """Few effects fire at once, so a CPU visits only those.
+
+    `fired` is a bitboard for each of a card's two effects. The bit past the last cell is the spell.
+    """
 
     def add_next(carry: tuple[Array, Array, _Totals]) -> tuple[Array, Array, _Totals]:
         firsts, seconds, totals = carry
@@ -209,13 +230,22 @@ def _total_in_turn(read: _Read, fired: tuple[Array, ...], size: int) -> _Totals:
 
 def _total_at_once(read: _Read, fired: tuple[Array, ...], size: int) -> _Totals:
     """An accelerator reads every effect side by side, since a loop would wait for the host."""
+    return _add_up(_read_all(read, fired, size))
+
+
+def _read_all(read: _Read, fired: tuple[Array, ...], size: int) -> _Totals:
+    """Returns what each effect does, along a new first axis."""
 
     def read_if_fired(slot: Array, bit: Array) -> _Totals:
         fires = jnp.where(slot == 0, fired[0], fired[1]) & bit != 0
         return _Totals(*(jnp.where(fires, part, 0) for part in read(slot, bit)))
 
     slots, places = jnp.divmod(jnp.arange(2 * (size + 1)), size + 1)
-    changes, draws, acted = jax.vmap(read_if_fired)(slots, 1 << places)
+    return jax.vmap(read_if_fired)(slots, 1 << places)
+
+
+def _add_up(each: _Totals) -> _Totals:
+    changes, draws, acted = each
     by_operation = jnp.where(_IS_WEATHER, changes.max(axis=0), changes.sum(axis=0, dtype=jnp.int16))
     return _Totals(by_operation, draws.sum(axis=0), acted.sum(axis=0))
 

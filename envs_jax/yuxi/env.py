@@ -213,7 +213,7 @@ class Yuxi(Env[YuxiState]):
     def ending(self, state: YuxiState) -> str:
         if not state.terminated:
             return super().ending(state)
-        return rules.ending(self.rules, self._tables(state), state)
+        return rules.ending(self.rules, self._tables(state), jax.device_get(state))
 
     def render(self, state: YuxiState, player: int | None = None) -> Svg:
         return self.render_moves(state, {}, player)

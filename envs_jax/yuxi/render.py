@@ -11,11 +11,11 @@ from envs_jax.yuxi.notation import cells_by_name, parse_move
 from envs_jax.yuxi.rules import Rules
 from envs_jax.yuxi.state import EXCHANGE_DEPTH, QUICK_PLAYS, Cells, YuxiState
 from envs_jax.yuxi.tables import NO_CARD
-from envs_jax.yuxi.text import describe
+from envs_jax.yuxi.text import Voice, describe
 
 _WIDTH, _GAP, _MARGIN, _LINE = 168, 6, 14, 12
 _CAMP_COLOURS = ("#b5382f", "#22609e")
-_WEATHER_COLOURS = ("#f3ead3", "#d3d7dc", "#f5e07a", "#c4e8f7", "#d9b48f")
+WEATHER_COLOURS = ("#f3ead3", "#d3d7dc", "#f5e07a", "#c4e8f7", "#d9b48f")
 _INK, _FAINT = "#222", "#666"
 
 
@@ -47,8 +47,7 @@ def draw(
         held += [_card(cards[card], f"deck, card {depth}", None, False) for depth, card in top]
 
     page = _Page(max(rules.board.columns, 4))
-    mover = f"Player {state.current_player} has"
-    page.paragraph(status(rules, state, mover), 14, font_weight="bold")
+    page.paragraph(_status(rules, state), 14, font_weight="bold")
     for move, colour in colours.items():
         card, cell, depth = parse_move(move)
         if not card:
@@ -61,7 +60,7 @@ def draw(
         if depth and moving:
             held[len(hand) + depth - 1].mark("swap in", colour)
 
-    summaries = [summary(state, scores, player, f"Player {player}") for player in (0, 1)]
+    summaries = [_summary(state, scores, player) for player in (0, 1)]
     page.paragraph(summaries[1 - viewer], 13, fill=_CAMP_COLOURS[1 - viewer])
     page.tiles(list(board.values()), rules.board.columns)
     page.paragraph(summaries[viewer], 13, fill=_CAMP_COLOURS[viewer])
@@ -78,7 +77,7 @@ def draw(
     return page.finish()
 
 
-def status(rules: Rules, state: YuxiState, mover_has: str) -> str:
+def _status(rules: Rules, state: YuxiState) -> str:
     """The round, and what is left of the turn."""
     if state.terminated:
         return "Game over" + (f": the die shows {state.die_roll}" if state.die_roll else "")
@@ -86,15 +85,15 @@ def status(rules: Rules, state: YuxiState, mover_has: str) -> str:
     passed = " The last turn was a pass." if state.last_turn_passed else ""
     return (
         f"Round {state.turn // 2 + 1} of {rules.board.round_limit}. "
-        f"{mover_has} {plays} plays left.{passed}"
+        f"Player {state.current_player} has {plays} plays left.{passed}"
     )
 
 
-def summary(state: YuxiState, scores: Sequence[int], player: int, name: str) -> str:
+def _summary(state: YuxiState, scores: Sequence[int], player: int) -> str:
     """What is public about one player."""
     die = f" + {state.die_roll or 'die'}" if state.die_sign == 1 - 2 * player else ""
     hand, deck = piles.size(state.hands[player]), piles.size(state.decks[player])
-    return f"{name}: score {scores[player]}{die}, {hand} in hand, {deck} in deck"
+    return f"Player {player}: score {scores[player]}{die}, {hand} in hand, {deck} in deck"
 
 
 def worth(card: Card, cell: Cells) -> int:
@@ -104,11 +103,11 @@ def worth(card: Card, cell: Cells) -> int:
 
 def counters(card: Card, cell: Cells) -> list[str]:
     """A unit's present state in words. Where its worth is not just its points, the sum is first."""
-    doubled, money = " × 2" * _is_doubled(card, cell), f" + {cell.money} money"
-    points = f"{cell.points} point{'s' * int(cell.points != 1)}"
+    terms = f"{cell.points}{' × 2' * _is_doubled(card, cell)}"
+    terms += f" + {cell.money} money" if cell.money else ""
     full = f"/{card.threshold}" if card.threshold else ""
     facts = {
-        points + doubled + (money if cell.money else ""): worth(card, cell) != cell.points,
+        terms: worth(card, cell) != cell.points,
         f"armor {cell.armor}": cell.armor,
         "frozen": cell.weather == Weather.ICE,
         f"rest {cell.rest}": cell.rest,
@@ -152,12 +151,13 @@ class _Tile:
 def _cell(cards: Sequence[Card], name: str, cell: Cells, viewer: int) -> _Tile:
     label = f"{name}, {Weather(int(cell.weather)).name.lower()}" if cell.weather else name
     colour = _CAMP_COLOURS[cell.camp] if cell.occupied else "#bbb"
-    tile = _Tile(label, _WEATHER_COLOURS[cell.weather], colour, 2 if cell.occupied else 1)
+    tile = _Tile(label, WEATHER_COLOURS[cell.weather], colour, 2 if cell.occupied else 1)
     if cell.occupied:
-        card, foe = cards[int(cell.card)], "" if cell.camp == viewer else "the enemy"
+        card = cards[int(cell.card)]
+        voice = Voice() if cell.camp == viewer else Voice("the enemy", to_enemy=True)
         tile.show(card, worth(card, cell), colour)
         tile.write(", ".join(counters(card, cell)), fill=colour)
-        tile.write(describe(card, foe, in_play=True), fill=_INK)
+        tile.write(describe(card, voice, in_play=True), fill=_INK)
     return tile
 
 

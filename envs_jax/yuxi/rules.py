@@ -170,15 +170,19 @@ def ends_regardless(rules: Rules, state: YuxiState, passes: Array | bool) -> Arr
     return (state.turn >= 2 * rules.board.round_limit - 1) | (passes & state.last_turn_passed)
 
 
+def cause_of_ending(rules: Rules, state: YuxiState) -> str:
+    """Says which rule ended a finished game."""
+    if np.all(state.units != NO_CARD):
+        return "The board is full"
+    if ends_regardless(rules, state, passes=False):
+        return f"Round {rules.board.round_limit} was the last"
+    return "Both players passed"
+
+
 def ending(rules: Rules, tables: Tables, state: YuxiState) -> str:
     """Says why a finished game ended, and with what score."""
-    if state.cells.occupied.all():
-        cause = "The board is full"
-    elif ends_regardless(rules, state, passes=False):
-        cause = f"Round {rules.board.round_limit} was the last"
-    else:
-        cause = "Both players passed"
-    totals, die = scores(tables, state).tolist(), ""
+    cause = cause_of_ending(rules, state)
+    totals, die = jax.jit(scores)(tables, state).tolist(), ""
     if state.die_sign:
         holder, roll = int(state.die_sign < 0), int(state.die_roll)
         if not roll:

@@ -47,6 +47,16 @@ class Position(Generic[E, S]):
         found: T = self._known[name]
         return found
 
+    @property
+    def last_turn(self) -> list[tuple[Self, Self]]:
+        """The positions before and after each of the last moves that one player made in a row."""
+        steps: list[tuple[Self, Self]] = []
+        after = self
+        while after.before and (not steps or after.before.mover == after.mover):
+            steps.append((after.before, after))
+            after = after.before
+        return steps[::-1]
+
     def after(self, move: str, seed: int = 0) -> Self:
         """Makes a legal move. Without the game's own seed, it foretells no roll."""
         return self.advanced(self.legal[move], seed, move)

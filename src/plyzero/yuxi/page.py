@@ -1,6 +1,5 @@
 """Yuxi: click a card, and then a cell, or a card of the deck to exchange it for."""
 
-import dataclasses
 import itertools
 import json
 import tempfile
@@ -10,25 +9,26 @@ from pathlib import Path
 import jax
 import numpy as np
 
-from envs_jax.yuxi import Yuxi, files, notation, render, snapshot
-from envs_jax.yuxi.cards import Card, Deck, Weather
-from envs_jax.yuxi.state import EXCHANGE_DEPTH, Cells, YuxiState
+from envs_jax.yuxi import Yuxi, files, notation, rules
+from envs_jax.yuxi.cards import Deck
+from envs_jax.yuxi.state import DIE_FACES, YuxiState
 from envs_jax.yuxi.tables import NO_CARD
-from envs_jax.yuxi.text import describe
 from plyzero.serve.database import Database, StoredGame
 from plyzero.serve.messages import NewGame
 from plyzero.serve.pages import Page, Rules, Setting, UserFiles, Viewer
-from plyzero.serve.positions import Position
-from plyzero.serve.scenes import Grid, Guide, MoveClicks, Scene, Section, Standing, Tile
+from plyzero.serve.scenes import Ending, Guide, Mark, MoveClicks, Preview, Scene
+from plyzero.yuxi import guide, narration, scene
+from plyzero.yuxi.scene import YuxiPosition
 
 RECORD_VERSION = 2
-_COUNTERS = ("armor", "money", "cd", "charge", "rest")
-_FILLS = ("", "#d3d7dc", "#f5e07a", "#c4e8f7", "#d9b48f")
 
 
 class YuxiPage(Page[Yuxi, YuxiState]):
     title, sides = "Yuxi", ("First", "Second")
-    hint = "Click a card, and then a cell. A turn has one main play and two quick ones."
+    summary = "A card game on a shared board, with hidden hands: the higher score wins."
+    hint = (
+        "Click a card, and then a cell. Play one main card and any two quick ones, then End turn."
+    )
     players = ("online", "uct", "greedy", "random")
 
     def __init__(self, given: UserFiles) -> None:
@@ -37,6 +37,8 @@ class YuxiPage(Page[Yuxi, YuxiState]):
         by_board = files.decks_by_board(deck_file, cards)
         self.boards = {board: _settings(decks) for board, decks in by_board.items()}
         self._files = {"cards": files.card_bytes(given.cards), "decks": deck_file.read_bytes()}
+        own = {"Cards": given.cards, "Decks": given.decks}
+        self.loaded = [f"{what} from {Path(path).name}" for what, path in own.items() if path]
 
     def rules(self, choice: NewGame, database: Database) -> Rules:
         kept = {name: database.keep_file(content) for name, content in self._files.items()}
@@ -45,7 +47,7 @@ class YuxiPage(Page[Yuxi, YuxiState]):
 
     def variant(self, rules: Rules) -> str:
         exchange = ", exchange" if rules["exchange"] else ""
-        return f"die: {rules['die']}{exchange}, cards {rules['cards'][:6]}"
+        return f"die: {rules['die']}{exchange}"
 
     def make(self, rules: Rules, database: Database) -> Yuxi:
         with tempfile.TemporaryDirectory() as folder:
@@ -63,47 +65,50 @@ class YuxiPage(Page[Yuxi, YuxiState]):
         deals = (_deal(env, decks, int(rng.integers(2**31))) for _ in itertools.count())
         return env.dump(next(deal for deal in deals if deal.starter == 0))
 
+    def preview(self, env: Yuxi, choice: NewGame) -> Preview:
+        chosen = [deck for deck in env.decks if deck.name == choice.settings["deck"]]
+        drawn = "The agent's deck is" if chosen else "Both decks are"
+        size = f"A deck holds {env.board.deck_size} cards."
+        return Preview(
+            [f"{size} {drawn} drawn at random from the {len(env.decks)} on offer."],
+            sections=[scene.pile(deck.name, [env.cards[c] for c in deck.cards]) for deck in chosen],
+        )
+
     def guide(self, env: Yuxi) -> Guide:
-        terms = {card.name: describe(card) for card in env.cards}
-        return Guide("Have the higher score when the game ends.", terms=terms)
+        return guide.guide(env)
 
-    def scene(self, position: Position[Yuxi, YuxiState], viewer: Viewer) -> Scene:
-        env, state, seat, enemy = position.env, position.state, viewer.seat, 1 - viewer.seat
-        hands, decks = (
-            [[env.cards[card] for card in pile if card != NO_CARD] for pile in piles]
-            for piles in (state.hands, state.decks)
-        )
-        cells = notation.cells_by_name(env.board, state)
-        held = [Section("Your hand", [_card(c, f"hand {c.name}", seat) for c in hands[seat]])]
-        if env.rules.exchange:
-            top = enumerate(decks[seat][:EXCHANGE_DEPTH], 1)
-            held.append(Section("Top of deck", [_card(card, f"deck {n}", None) for n, card in top]))
-        graves = [[env.cards[card] for card in grave] for grave in snapshot.graves(state)]
-        piles = [
-            _pile(f"Your deck, {env.decks[state.deck_numbers[seat]].name}", decks[seat]),
-            _pile("Your grave", graves[seat]),
-            _pile("The agent's grave", graves[enemy]),
-        ]
-        if viewer.revealed:
-            heading = f"The agent's hand, from {env.decks[state.deck_numbers[enemy]].name}"
-            piles.append(Section(heading, [_card(card, None, enemy) for card in hands[enemy]]))
-        mover = "You have" if state.current_player == seat else "The agent has"
-        return Scene(
-            Grid([_cell(env, name, cell) for name, cell in cells.items()], env.board.columns),
-            progress=render.status(env.rules, state, mover),
-            standings=[
-                Standing(str(score), f"{len(hand)} in hand, {len(deck)} in deck")
-                for score, hand, deck in zip(
-                    _scores(env, state).tolist(), hands, decks, strict=True
-                )
-            ],
-            hands=held,
-            piles=piles,
-            buttons={"end": "End turn"},
-        )
+    def scene(self, position: YuxiPosition, viewer: Viewer) -> Scene:
+        return scene.scene(position, viewer)
 
-    def clicks(self, position: Position[Yuxi, YuxiState], viewer: Viewer) -> list[MoveClicks]:
-        return [_clicks(move) for move in position.legal]
+    def clicks(self, position: YuxiPosition, viewer: Viewer) -> list[MoveClicks]:
+        return [_clicks(position, move) for move in position.legal]
+
+    def marks(self, position: YuxiPosition, move: str) -> list[Mark]:
+        cell = notation.parse_move(move).cell
+        return [Mark(cell)] if cell else []
+
+    def notation(self, position: YuxiPosition, move: str, viewer: Viewer) -> str:
+        if self.is_secret(move) and position.mover != viewer.seat and not viewer.revealed:
+            return "Swap"
+        return position.env.move_name(position.state, move)
+
+    def number(self, position: YuxiPosition) -> int:
+        return int(position.state.turn) // 2 + 1
+
+    def story(self, before: YuxiPosition, after: YuxiPosition, viewer: Viewer) -> str:
+        return narration.tell(before.env, before.state, after.move, viewer.seat)
+
+    def ending(self, position: YuxiPosition, viewer: Viewer) -> Ending:
+        state, sums, totals = position.state, [], []
+        for player in 0, 1:
+            parts = scene.score_parts(position, player)
+            parts["on the die"] = int(state.die_roll) * scene.holds_die(state, player)
+            terms = [f"{number} {what}" for what, number in parts.items() if number]
+            totals.append(sum(parts.values()))
+            sums.append(f"{' + '.join(terms) or 'no units'} = {totals[-1]}")
+        cause = rules.cause_of_ending(position.env.rules, state)
+        own, other = totals[viewer.seat], totals[1 - viewer.seat]
+        return Ending(f"{cause}. You scored {own}, and the agent {other}.", sums)
 
     def record(self, env: Yuxi, game: StoredGame, names: Sequence[str]) -> tuple[str, str]:
         options = env.options()
@@ -116,60 +121,57 @@ class YuxiPage(Page[Yuxi, YuxiState]):
             "players": names,
             "start": json.loads(game.start) if game.over else None,
             "moves": game.moves,
+            "began": game.began,
+            "resigned": game.seat if game.resigned else None,
             "first_player_score": None if game.score is None else abs(game.seat - game.score),
             "env": options,
         }
         return "json", json.dumps(content, indent=1, ensure_ascii=False)
 
     def is_secret(self, move: str) -> bool:
-        return move != "end" and "@" not in move
+        return bool(notation.parse_move(move).depth)
 
 
 def _settings(decks: Sequence[Deck]) -> dict[str, Setting]:
     holders = {"first": "The first player", "second": "The second player", "none": "Nobody"}
     return {
         "deck": Setting("Your deck", {"": "A random one"} | {d.name: d.name for d in decks}),
-        "die": Setting("Who adds the die", holders),
-        "exchange": Setting("Exchange", {"off": "Off", "on": "On"}),
+        "die": Setting("Who adds the die", holders, guide.DIE),
+        "exchange": Setting("Exchange", {"off": "Off", "on": "On"}, guide.EXCHANGE),
     }
 
 
-def _clicks(move: str) -> MoveClicks:
-    if move == "end":
-        return MoveClicks(move, ["end"])
-    if "@" in move:
-        card, _, cell = move.rpartition("@")
-        return MoveClicks(move, [f"hand {card}", cell])
-    card, _, depth = move.removeprefix("swap ").rpartition(" ")
-    return MoveClicks(move, [f"hand {card}", f"deck {depth}"], "swap")
+def _clicks(position: YuxiPosition, move: str) -> MoveClicks:
+    card, cell, depth = notation.parse_move(move)
+    if depth:
+        return MoveClicks(move, [f"hand {card}", f"deck {depth}"], "swap")
+    if not card:
+        return MoveClicks(move, ["end"], warning=_warning(position))
+    is_unit = next(held.is_unit for held in position.env.cards if held.name == card)
+    last = is_unit and np.sum(position.state.units == NO_CARD) == 1
+    about = "This is the last empty cell. The game ends if a turn ends on a full board."
+    return MoveClicks(move, [f"hand {card}", cell], about=about if last else "")
 
 
-def _card(card: Card, spot: str | None, owner: int | None) -> Tile:
-    label = ", ".join(word.name.lower() for word in (card.kind, *card.titles))
-    return Tile(spot, card.name, f"{card.points}" * card.is_unit, label, describe(card), (), owner)
-
-
-def _cell(env: Yuxi, name: str, cell: Cells) -> Tile:
-    badges = [Weather(int(cell.weather)).name.lower()] if cell.weather else []
-    if not cell.occupied:
-        return Tile(name, label=name, badges=badges, fill=_FILLS[cell.weather])
-    badges += [f"{key} {getattr(cell, key)}" for key in _COUNTERS if getattr(cell, key)]
-    tile = _card(env.cards[cell.card], name, int(cell.camp))
-    return dataclasses.replace(
-        tile, corner=str(cell.points), badges=badges, fill=_FILLS[cell.weather]
+def _warning(position: YuxiPosition) -> str:
+    """What to know before ending a turn. The scores are those after its last effects."""
+    after, mover = position.after("end"), position.mover
+    passes = bool(after.state.last_turn_passed)
+    if not after.state.terminated and not passes:
+        return ""
+    own, other = (
+        f"{scene.score(after, player)}"
+        + f" plus the die (1 to {DIE_FACES})" * scene.holds_die(after.state, player)
+        for player in (mover, 1 - mover)
     )
-
-
-def _pile(heading: str, cards: Sequence[Card]) -> Section:
-    """In the order of the alphabet, which says nothing about that of a deck."""
-    return Section(heading, [_card(c, None, None) for c in sorted(cards, key=lambda c: c.name)])
+    standing = f"You would have {own}, and the agent {other}."
+    if not after.state.terminated:
+        return f"You have played no card. If the agent passes too, the game ends. {standing}"
+    cause = rules.cause_of_ending(position.env.rules, after.state)
+    cause = cause.replace("was", "is").replace("Both players passed", "The agent has just passed")
+    return f"{cause}, so {'passing' if passes else 'ending the turn'} ends the game. {standing}"
 
 
 @jax.jit
 def _deal(env: Yuxi, decks: jax.Array, seed: int) -> YuxiState:
     return env.init_with_decks(decks, jax.random.key(seed))
-
-
-@jax.jit
-def _scores(env: Yuxi, state: YuxiState) -> jax.Array:
-    return env.scores(state)
