@@ -15,6 +15,9 @@ position is used once. Poker needs two things more:
   with Q as the control variate (Gu et al. 2017, Q-Prop, arXiv 1611.02247).
 
 It never looks ahead, so it sees only what a player may. It takes any number of players.
+
+Where random play is hardly ever paid, a run can begin by imitation. For those steps the game's
+`greedy` takes the place of the softmax in π', and the values learn from its games.
 """
 
 from collections.abc import Mapping
@@ -25,16 +28,18 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.scipy.special import entr, rel_entr
+from jax.tree_util import Partial
 
-from envs_jax import Env, State
+from envs_jax import Env, InputError, State
 from envs_jax.traits import traits
+from plyzero.agents import make_agent
 from plyzero.algorithms.alphazero import auxiliary_loss, auxiliary_targets
 from plyzero.algorithms.base import Algorithm, Context
 from plyzero.algorithms.config import Count, LearningConfig, Share, Weight
 from plyzero.algorithms.experience import Batch, Decision, Targets, Trajectory
 from plyzero.common.options import Range
 from plyzero.networks import Prediction
-from plyzero.search.slots import masked, pick
+from plyzero.search.slots import Slots, masked, pick
 
 
 class Improved(NamedTuple):
@@ -65,13 +70,21 @@ class MirrorDescent(Algorithm):
     #: In a long game each decision matters little, and would drown in the regularisation. So where
     #: Q's typical error is below this, learning magnifies all values to match, up to ten times.
     error_scale: Share = 0.2
+    #: The first steps of a run, in which it imitates the game's `greedy`.
+    imitation_steps: Annotated[int, Range(0, 2**30)] = 0
+    #: Whether its agents draw their moves where the game hides something, as bluffing needs.
+    sample: bool = True
 
     def improve(self, context: Context, logits: Array, q: Array, legal: Array) -> Array:
         """π', from π's logits and scaled action values."""
         logits = (q + self.kl_weight * logits) / self._temperature
-        uniform = legal / legal.sum(axis=-1, keepdims=True)
-        epsilon = self.exploration / jnp.sqrt(1 + context.step / self.exploration_steps)
-        return (1 - epsilon) * jax.nn.softmax(masked(logits, legal)) + epsilon * uniform
+        return self._explore(context, jax.nn.softmax(masked(logits, legal)), legal)
+
+    def imitate(self, context: Context, states: State, slots: Slots, keys: Array) -> Array:
+        """π', from the choices of `greedy`."""
+        own_keys = jax.vmap(jax.random.fold_in, (0, None))(keys, 1)
+        chosen = slots.actions == _greedy(context.env)(context.env, states, own_keys)[:, None]
+        return self._explore(context, chosen & slots.legal, slots.legal)
 
     def act(self, context: Context, states: State, keys: Array) -> Decision:
         prediction, slots = context.predict(states)
@@ -80,6 +93,12 @@ class MirrorDescent(Algorithm):
             q = jnp.broadcast_to(prediction.value[:, None], slots.legal.shape)
 
         policy = self.improve(context, prediction.logits, q / context.reward_scale, slots.legal)
+        if self.imitation_steps:
+            policy = jax.lax.cond(
+                context.step < self.imitation_steps,
+                lambda: self.imitate(context, states, slots, keys),
+                lambda: policy,
+            )
         slot = jax.vmap(jax.random.categorical)(keys, jnp.log(policy))
         found = Improved(prediction.logits, slots.legal, policy, q)
         return Decision(pick(slots.actions, slot), pick(policy, slot), found)
@@ -98,11 +117,13 @@ class MirrorDescent(Algorithm):
         )
         typical = jnp.sqrt(jnp.mean(errors**2)) / context.reward_scale
         unit = context.reward_scale / jnp.clip(self.error_scale / (typical + 1e-8), 1, 10)
+        policy = self.improve(context, found.logits, found.q / unit, found.legal)
+        imitates = context.step < self.imitation_steps
         return {
             "unit": jnp.full_like(value, unit),
-            "policy": self.improve(context, found.logits, found.q / unit, found.legal),
+            "policy": jnp.where(imitates, found.policy, policy),
             "slot": trajectory.slot,
-            "q_error": errors,
+            "q_error": jnp.where(imitates, 0, errors),
             "q": q + errors,
             "value": value + self.td_lambda * errors,
             "auxiliary": auxiliary_targets(context, trajectory, self.td_lambda),
@@ -136,10 +157,14 @@ class MirrorDescent(Algorithm):
             "step_kl": rel_entr(found.policy, jnp.maximum(prior, 1e-20)).sum(-1),
         }
 
+    def check(self, env: Env, config: LearningConfig) -> None:
+        if self.imitation_steps:
+            _greedy(env)
+
     def play_options(self, env: Env, config: LearningConfig) -> dict[str, Any]:
         """Where a game hides something, the policy is the equilibrium, and it must be sampled."""
         if env.has_hidden_state:
-            return {"sims": 0, "rule": "rollout", "sample": True}
+            return {"sims": 0, "rule": "rollout", "sample": self.sample}
         # Rescaled to fill a range, a search's mere noise would be enough to overrule the policy.
         return {"rescale_values": False}
 
@@ -147,9 +172,23 @@ class MirrorDescent(Algorithm):
         """Whether one player's value is minus the other's, which needs both to know the same."""
         return env.num_players == 2 and traits(env).zero_sum and not env.has_hidden_state
 
+    def _explore(self, context: Context, policy: Array, legal: Array) -> Array:
+        uniform = legal / legal.sum(axis=-1, keepdims=True)
+        epsilon = self.exploration / jnp.sqrt(1 + context.step / self.exploration_steps)
+        return (1 - epsilon) * policy + epsilon * uniform
+
     @property
     def _temperature(self) -> float:
         return self.entropy_weight + self.kl_weight
+
+
+def _greedy(env: Env) -> Partial:
+    if (player := make_agent("greedy", env).compiled(env)) is None:
+        raise InputError(
+            f"algorithm.imitation_steps needs a greedy that can be compiled; that of {env.family} "
+            "has no method `compiled`"
+        )
+    return player
 
 
 def lambda_errors(

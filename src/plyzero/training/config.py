@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, NamedTuple
 
 from envs_jax.inputs import InputError, PathLike, read_toml
-from plyzero.algorithms import Algorithm, AlphaZero, OfflineAlgorithm
+from plyzero.algorithms import Algorithm, AlphaZero, MirrorDescent, OfflineAlgorithm
 from plyzero.algorithms.config import Count, LearningConfig, Weight
 from plyzero.common.options import Range, option_values, override, spelling
 from plyzero.search import Selection
@@ -183,11 +183,14 @@ def refuse_unused(base: TrainConfig, changes: Changes, selection: Selection | No
 def continued(config: TrainConfig, named: set[str], updates: int) -> TrainConfig:
     """The options for weights that have had that many updates. Those that a user named stand.
 
-    Such weights need no shaping, and the rate goes on along its schedule from where they left it.
+    Such weights need no shaping and no imitation, and the rate goes on along its schedule from
+    where they left it.
     """
     options = config.learner
     share = max(1 / (1 + updates / options.decay_updates), options.decay_floor)
     changes: dict[str, float] = {"selfplay.shaping": 0}
+    if isinstance(config.algorithm, MirrorDescent):
+        changes["algorithm.imitation_steps"] = 0
     if "learner.learning_rate" not in named:
         changes["learner.learning_rate"] = options.learning_rate * share
         changes["learner.decay_updates"] = min(options.decay_updates + updates, 2**30)
