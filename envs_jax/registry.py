@@ -27,6 +27,7 @@ _GAMES: dict[str, tuple[str, tuple[int | str, ...]]] = {
     "yuxi-3x3": ("envs_jax.yuxi:Yuxi", ("3x3",)),
     "yuxi-4x4": ("envs_jax.yuxi:Yuxi", ("4x4",)),
     "yuxi-6x4": ("envs_jax.yuxi:Yuxi", ("6x4",)),
+    "mahjong": ("envs_jax.mahjong:Mahjong", ()),
 }
 
 

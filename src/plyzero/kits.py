@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 ENTRY_POINT_GROUP = "plyzero.kits"
 #: Each is a subpackage whose module `kit` holds a `KIT`.
-SHIPPED = ("tactics", "xiangqi", "yuxi")
+SHIPPED = ("tactics", "xiangqi", "yuxi", "mahjong")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
