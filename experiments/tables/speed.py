@@ -71,6 +71,13 @@ def checkpoints(read: Read) -> Rows:
         yield f"`{game}`", size, period, pause, percent(entry["cost"], 2), entry["rounds"]
 
 
+def analysis(read: Read) -> Rows:
+    yield "Game", "Moves", "Agent", "Cores", "Seconds", "Rounds"
+    for game, entry in read("speed/analysis.json").items():
+        seconds, cores = interval(entry["seconds"], ".1f"), entry["hardware"]["cores"]
+        yield f"`{game}`", entry["moves"], f"`{entry['agent']}`", cores, seconds, entry["rounds"]
+
+
 def tuning(read: Read) -> Rows:
     yield "Workload", "Where", "Time without it"
     tried = [

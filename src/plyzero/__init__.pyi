@@ -15,7 +15,9 @@ from .analysis.comparing import compare as compare
 from .analysis.comparison import Comparison as Comparison
 from .analysis.exploit import ExploitResult as ExploitResult
 from .analysis.exploit import exploit as exploit
-from .analysis.review.analyst import analyse_position as analyse_position
+from .analysis.review.api import analyse as analyse
+from .analysis.review.api import analyse_position as analyse_position
+from .analysis.review.findings import GameAnalysis as GameAnalysis
 from .analysis.review.findings import PositionAnalysis as PositionAnalysis
 from .arena import MatchError as MatchError
 from .arena import MatchResult as MatchResult

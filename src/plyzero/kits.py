@@ -30,6 +30,7 @@ class Kit:
       commands: A dictionary of functions, each of which becomes `plyzero FAMILY NAME`.
       summary: What those commands do, for `plyzero --help`.
       page: A subclass of `plyzero.serve.pages.Page`, for `plyzero play`.
+      reader: A subclass of `plyzero.analysis.review.reading.Reader`, for `plyzero analyse`.
       game: A typical game of the family, for trying out an agent or timing the family.
       former_defaults: The game's options in runs of format 1, which did not record its defaults.
     """
@@ -39,6 +40,7 @@ class Kit:
     commands: str | None = None
     summary: str = ""
     page: str | None = None
+    reader: str | None = None
     game: str | None = None
     former_defaults: Mapping[str, str] = dataclasses.field(default_factory=dict)
 

@@ -22,6 +22,7 @@ from plyzero.runtime import traces
 _COMMANDS = {
     "train": "Train an agent by self-play, or resume a run.",
     "match": "Play two agents against each other.",
+    "analyse": "Find the moves that lost most in a recorded game, and write a report.",
     "compare": "Rate runs and agents in a round robin, and plot Elo against training time.",
     "exploit": "Train a best response to an agent, to see how much it can be exploited.",
     "export": "Write an agent's network as ONNX.",

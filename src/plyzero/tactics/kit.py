@@ -15,5 +15,6 @@ KIT = Kit(
     commands="plyzero.tactics.commands:COMMANDS",
     summary="Score an agent on problems, or solve maps exactly.",
     page="plyzero.tactics.page:TacticsPage",
+    reader="plyzero.tactics.reader:TacticsReader",
     game="tactics-8x8",
 )

@@ -16,5 +16,6 @@ KIT = Kit(
     commands="plyzero.xiangqi.commands:COMMANDS",
     summary="Count moves, convert records, make datasets, or run as an engine.",
     page="plyzero.xiangqi.page:XiangqiPage",
+    reader="plyzero.xiangqi.reader:XiangqiReader",
     game="xiangqi",
 )

@@ -13,6 +13,7 @@ KIT = Kit(
     commands="plyzero.yuxi.commands:COMMANDS",
     summary="Check cards, report on their balance, or adapt an agent to them.",
     page="plyzero.yuxi.page:YuxiPage",
+    reader="plyzero.yuxi.reader:YuxiReader",
     game="yuxi-4x4",
     former_defaults={"cards": "edition-1"},
 )

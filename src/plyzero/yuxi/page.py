@@ -18,9 +18,8 @@ from plyzero.serve.messages import NewGame
 from plyzero.serve.pages import Page, Rules, Setting, UserFiles, Viewer
 from plyzero.serve.scenes import Ending, Guide, Mark, MoveClicks, Preview, Scene
 from plyzero.yuxi import guide, narration, scene
+from plyzero.yuxi.reader import RECORD_VERSION
 from plyzero.yuxi.scene import YuxiPosition
-
-RECORD_VERSION = 2
 
 
 class YuxiPage(Page[Yuxi, YuxiState]):
