@@ -8,6 +8,7 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from envs_jax import backend
+from plyzero.runtime import parallel
 
 T = TypeVar("T")
 
@@ -37,19 +38,33 @@ def split_keys(key: jax.Array, count: int) -> np.ndarray:
     return np.random.default_rng(seed).integers(2**32, size=shape, dtype=np.uint32)
 
 
-def in_batches(function: Callable[..., T], size: int, *arguments: object) -> T:
-    """Calls `function` on exactly `size` games at a time. Returns NumPy arrays for all of them."""
-    arguments = jax.device_get(arguments)
-    count = size_of(arguments)
-    padded = np.minimum(np.arange(-(-count // size) * size), count - 1).reshape(-1, size)
-    results = jax.device_get([function(*take(arguments, index)) for index in padded])
-    return take(join(results), slice(count))
+def in_batches(
+    function: Callable[..., T], size: int, *arguments: object, at_once: int | None = None
+) -> T:
+    """Calls a pure function on exactly `size` games at a time, on every core or accelerator.
+
+    Returns NumPy arrays for all the games. `at_once` bounds the batches in a CPU's memory.
+    """
+    leaves, structure = jax.tree.flatten(jax.device_get(arguments))
+    count = len(leaves[0])
+
+    def run(first: int) -> T:
+        last = first + size
+        index = slice(first, last) if last <= count else np.arange(first, last).clip(max=count - 1)
+        found = function(*jax.tree.unflatten(structure, [leaf[index] for leaf in leaves]))
+        return take(jax.device_get(found), slice(count - first))
+
+    firsts, wave = range(0, count, size), backend.choose(cpu=at_once or count, accelerator=count)
+    waves = (firsts[n : n + wave] for n in range(0, len(firsts), wave))
+    return join([batch for some in waves for batch in parallel.on_every_device(run, some)])
 
 
 def batch_size(on_cpu: int, games: int | None = None) -> int:
     """A CPU is full with a small batch and then only pays for padding.
 
-    An accelerator takes up to 16 times as many, in the smallest of three sizes that holds `games`.
+    An accelerator takes up to 16 times as many, in the smallest of three sizes that holds its share
+    of `games`.
     """
-    smaller = (size for size in (on_cpu, 4 * on_cpu) if games is not None and games <= size)
+    room = max(len(parallel.accelerators()), 1)
+    smaller = (size for size in (on_cpu, 4 * on_cpu) if games is not None and games <= size * room)
     return backend.choose(cpu=on_cpu, accelerator=next(smaller, 16 * on_cpu))

@@ -56,6 +56,11 @@ def prepare() -> None:
         _tune_for_cpu()
 
 
+def usual_cpu_devices() -> int:
+    """How many devices `prepare` makes of this machine's cores: a power of two."""
+    return min(1 << cores().bit_length() - 1, _MOST_CPU_DEVICES)
+
+
 def _tune_for_cpu() -> None:
     flags = os.environ.get("XLA_FLAGS", "")
     known = _known_flags()
@@ -65,9 +70,8 @@ def _tune_for_cpu() -> None:
     # with the longer timeout.
     told = jax.config.values["jax_num_cpu_devices"] >= 0 or "host_platform_device" in flags
     if _COLLECTIVE_TIMEOUT in known and not told:
-        power_of_two = 1 << cores().bit_length() - 1
         with contextlib.suppress(RuntimeError):  # JAX has already made its devices.
-            jax.config.update("jax_num_cpu_devices", min(power_of_two, _MOST_CPU_DEVICES))
+            jax.config.update("jax_num_cpu_devices", usual_cpu_devices())
     # Otherwise glibc hands each call's working memory back to the system, and the page faults of
     # the next call take a third of a learner's time.
     if platform.libc_ver()[0] == "glibc":

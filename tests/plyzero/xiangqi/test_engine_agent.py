@@ -12,6 +12,7 @@ import envs_jax
 from envs_jax import InputError
 from plyzero.agents import AgentError, make_agent
 from plyzero.arena.matches import MatchError, match
+from plyzero.runtime import parallel
 from plyzero.xiangqi.players import process
 from plyzero.xiangqi.players.engine_agent import EngineAgent
 
@@ -139,6 +140,25 @@ def test_fairy_stockfish_mates_on_the_last_rank(fairy_stockfish, protocol):
     assert ask(agent, "4k4/R8/9/9/9/9/9/9/9/1R1K5 b", "e9f9 d0d1 f9e9") in ("b0b9", "a8f8")
 
 
+@pytest.mark.parametrize(
+    ("options", "started"), [({}, 2), ({"movetime": 1000}, 1), ({"processes": 1}, 1)]
+)
+def test_a_process_for_each_core_shares_the_games(fake, log, monkeypatch, options, started):
+    monkeypatch.setattr(parallel, "threads", lambda: 2)
+    agent, start = fake(**options), jax.device_get(ENV.init(KEY))
+    actions = agent.act(ENV, jax.tree.map(lambda x: x[None].repeat(3, axis=0), start), KEY)
+    agent.close()
+    assert [ENV.move_text(start, [action]) for action in actions] == ["h2e2"] * 3
+    assert (log.read_text().splitlines().count("quit"), agent.nodes_searched) == (started, 90)
+
+
+@pytest.mark.exhaustive
+def test_the_games_do_not_depend_on_the_processes(fairy_stockfish, monkeypatch):
+    monkeypatch.setattr(parallel, "threads", lambda: 3)
+    one, three = (match(ENV, f"engine:nodes=300,processes={n}", "random", games=8) for n in (1, 3))
+    assert one == three
+
+
 def test_an_option_that_the_engine_lacks_is_refused(fake):
     with pytest.raises(InputError, match="has no option 'skil'"):
         ask(fake(options="Skil=1"))
@@ -149,7 +169,7 @@ def test_finished_games_are_kept_when_the_engine_dies(fairy_stockfish):
     class Doomed(EngineAgent):
         def act(self, env, states, key):
             if len(states.terminated) < 4 and self.moves_played:
-                self._process.send("quit")
+                self._engines[0]._process.send("quit")
             return super().act(env, states, key)
 
     with pytest.raises(MatchError, match="'fairy-stockfish' died") as failure:

@@ -12,10 +12,11 @@ import numpy as np
 
 from envs_jax.tactics.state import TacticsState
 from plyzero.common.options import Range, checked
+from plyzero.runtime.parallel import on_every_core
 from plyzero.tactics.players import kernel, playouts
 from plyzero.tactics.players.jit import compiled, copy_record, inlined
 from plyzero.tactics.players.position import Record, Setup, set_up
-from plyzero.tactics.players.whole_moves import WholeMoveAgent, on_every_core
+from plyzero.tactics.players.whole_moves import WholeMoveAgent
 
 CONTEST_SIMS = 2000
 Sims = Annotated[int, Range(1, 1_000_000)]

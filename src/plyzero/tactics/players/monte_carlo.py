@@ -6,11 +6,12 @@ import numpy as np
 
 from envs_jax.tactics.state import TacticsState
 from plyzero.common.options import checked
+from plyzero.runtime.parallel import on_every_core
 from plyzero.tactics.players import kernel, playouts
 from plyzero.tactics.players.jit import compiled, copy_record
 from plyzero.tactics.players.m_uct import Sims
 from plyzero.tactics.players.position import Record, Setup, set_up
-from plyzero.tactics.players.whole_moves import WholeMoveAgent, on_every_core
+from plyzero.tactics.players.whole_moves import WholeMoveAgent
 
 
 class MonteCarlo(WholeMoveAgent):

@@ -6,10 +6,11 @@ import numpy as np
 
 from envs_jax.tactics.state import TacticsState
 from plyzero.common.options import checked
+from plyzero.runtime.parallel import on_every_core
 from plyzero.tactics.players import m_uct, table
 from plyzero.tactics.players.proof import UNKNOWN, Question
 from plyzero.tactics.players.solver import Analysis, Nodes
-from plyzero.tactics.players.whole_moves import WholeMoveAgent, on_every_core
+from plyzero.tactics.players.whole_moves import WholeMoveAgent
 
 # On a map where searches keep failing, they get a fraction of the nodes until they succeed again.
 _PATIENCE = 32

@@ -1,8 +1,7 @@
 """Agents that choose a whole unit action with one search, and give it out as two decisions."""
 
 import abc
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from typing import cast
 
 import jax
@@ -12,7 +11,6 @@ from jax import Array
 from envs_jax import Env, State
 from envs_jax.tactics.state import NO_UNIT, TacticsState
 from envs_jax.tactics.units import CANNON
-from plyzero import runtime
 from plyzero.agents.base import Agent
 from plyzero.agents.batching import size_of, split_keys, take
 from plyzero.tactics.players.kernel import unpack_move
@@ -74,12 +72,6 @@ def decisions(state: TacticsState, move: int) -> tuple[int, int]:
         around = state.grid.neighbour[state.armies.cell[1 - mover, foe]]
         firing_side = around.tolist().index(destination)
     return unit, state.slots + state.grid.cells + 4 * foe + firing_side
-
-
-def on_every_core(search: Callable[..., int], *arguments: Sequence[object]) -> list[int]:
-    """Maps a search that releases the GIL over games."""
-    with ThreadPoolExecutor(runtime.cores()) as pool:
-        return list(pool.map(search, *arguments))
 
 
 def _identity(state: TacticsState, unit: int) -> bytes:
