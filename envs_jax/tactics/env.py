@@ -96,7 +96,7 @@ class Tactics(Env[TacticsState]):
         return dict(notation.whole_moves(state))
 
     def move_text(self, state: TacticsState, actions: Sequence[int]) -> str:
-        return {path: text for text, path in notation.whole_moves(state)}[tuple(actions)]
+        return notation.move_text(state, actions)
 
     def normalize_move(self, move: str) -> str:
         return "".join(unicodedata.normalize("NFKC", move).lower().split())

@@ -1,7 +1,7 @@
 """Between states and what people write: maps, and moves such as `3,4>5,4x6,4`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import SupportsInt
 
 import jax
@@ -13,7 +13,7 @@ from envs_jax.inputs import InputError
 from envs_jax.tactics import rules
 from envs_jax.tactics.maps import Map, Unit
 from envs_jax.tactics.state import NO_UNIT, Army, TacticsState
-from envs_jax.tactics.units import UNIT_NAMES
+from envs_jax.tactics.units import CANNON, UNIT_NAMES
 
 Place = tuple[int, int]
 
@@ -106,17 +106,24 @@ def whole_moves(state: TacticsState) -> Iterator[tuple[str, tuple[int, ...]]]:
     state = jax.device_get(state)
     if state.terminated:
         return
-    masks, orders = jax.device_get(_orders_of_each_unit(state))
-    choosing = state.selected == NO_UNIT
-    ours, theirs = (state.armies.cell[p] for p in (state.current_player, 1 - state.current_player))
+    masks, choosing = np.asarray(_orders_of_each_unit(state)), state.selected == NO_UNIT
     ready = np.flatnonzero(state.armies.ready[state.current_player]).tolist()
     for unit in ready if choosing else [int(state.selected)]:
         for action in np.flatnonzero(masks[unit]).tolist():
-            cells = [ours[unit], orders.destination[unit, action]]
-            if orders.is_attack[unit, action]:
-                cells.append(theirs[orders.foe[unit, action]])
-            text = format_move(*(coordinates(cell, state.grid.width) for cell in cells))
-            yield text, (unit, action) if choosing else (action,)
+            actions = (unit, action) if choosing else (action,)
+            yield move_text(state, actions), actions
+
+
+def move_text(state: TacticsState, actions: Sequence[int]) -> str:
+    """Writes the whole move that these decisions complete. It reads them as `rules.decode` does."""
+    grid, mover, cells = state.grid, int(state.current_player), np.asarray(state.armies.cell)
+    unit, order = int(actions[0] if len(actions) > 1 else state.selected), actions[-1] - state.slots
+    places = [cells[mover, unit], order]
+    if order >= grid.cells:
+        foe, side = divmod(order - grid.cells, 4)
+        stays, target = np.asarray(state.armies.kind)[mover, unit] == CANNON, cells[1 - mover, foe]
+        places[1:] = places[0] if stays else grid.neighbour[target, side], target
+    return format_move(*(coordinates(cell, grid.width) for cell in places))
 
 
 def _has_chosen(state: TacticsState) -> bool:
@@ -127,10 +134,7 @@ _start = jax.jit(rules.start)
 
 
 @jax.jit
-def _orders_of_each_unit(state: TacticsState) -> tuple[Array, rules.Order]:
-    def orders(unit: Array) -> tuple[Array, rules.Order]:
-        chosen = state.replace(selected=unit)
-        mask = rules.legal_actions(chosen)
-        return mask, rules.decode(chosen, jnp.arange(mask.size))
-
-    return jax.vmap(orders)(jnp.arange(state.slots))
+def _orders_of_each_unit(state: TacticsState) -> Array:
+    """bool[U, num_actions]: what each unit could do if it were selected."""
+    units = jnp.arange(state.slots)
+    return jax.vmap(lambda unit: rules.legal_actions(state.replace(selected=unit)))(units)
