@@ -8,7 +8,7 @@ none can foresee a roll.
 import dataclasses
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import chex
 import jax
@@ -21,14 +21,25 @@ from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys,
 from plyzero.agents.simple import legal_masks
 from plyzero.arena.returns import score_of
 from plyzero.runtime import traces
+from plyzero.store.records import Record
+from plyzero.store.replays import Recorder
 
 #: Unless its rules always end it, a game that goes on for longer is left unfinished.
 MAX_DECISIONS = 10_000
 
 
+class LeadIn(NamedTuple):
+    """The random moves of an opening."""
+
+    start: State
+    moves: int
+    actions: tuple[int, ...]
+    chance: np.ndarray
+
+
 @dataclasses.dataclass(frozen=True)
 class PlayedGame:
-    """The record of a game, from the side of the agent in one seat."""
+    """The course of a game, from the side of the agent in one seat."""
 
     deal: int
     seat: int
@@ -43,6 +54,7 @@ class PlayedGame:
     opening: int | None = dataclasses.field(default=None, repr=False)
     #: In a game for one player, the opponent's game on the same deal.
     rival: Self | None = dataclasses.field(default=None, repr=False)
+    _lead_in: LeadIn | None = dataclasses.field(default=None, repr=False, compare=False)
 
     @property
     def reward(self) -> float:
@@ -82,6 +94,25 @@ class PlayedGame:
             if state.terminated or not env.mid_move(state):
                 yield env.move_text(before, pending), state
                 before, pending = state, []
+
+    def _record(self, recorder: Recorder, players: Sequence[str], about: dict[str, Any]) -> Record:
+        """It begins before the opening, since a position's text may forget how it arose."""
+        lead_in = self._lead_in or LeadIn(self.start, 0, (), self._chance)
+        parts = (lead_in.chance, lead_in.actions), (self._chance, self._actions)
+        keys = None
+        if traits.chance(self._env) != "none":
+            chance = np.array([key for key, actions in parts for _ in actions])
+            numbers = np.array([n for _, actions in parts for n in range(len(actions))], np.int32)
+            keys = in_batches(_keys_of_decisions, 256, chance, numbers)
+        return recorder.record(
+            lead_in.start,
+            lead_in.actions + self._actions,
+            players,
+            keys,
+            opening=lead_in.moves,
+            reason=None if self.end.terminated else self.ending,
+            about=about,
+        )
 
 
 class Stepped(NamedTuple):
@@ -208,10 +239,18 @@ def _split(key: Array) -> tuple[Array, ...]:
     return tuple(jax.random.split(key))
 
 
+def _key_of_decision(chance: Array, number: Array) -> Array:
+    return jax.random.fold_in(jax.random.wrap_key_data(chance), number)
+
+
+@jax.jit
+def _keys_of_decisions(chance: Array, numbers: Array) -> Array:
+    return jax.random.key_data(jax.vmap(_key_of_decision)(chance, numbers))
+
+
 @jax.jit
 def _step_one(env: Env, state: State, action: Array, chance: Array, number: Array) -> State:
-    key = jax.random.fold_in(jax.random.wrap_key_data(chance), number)
-    return env.step(state, action, key)
+    return env.step(state, action, _key_of_decision(chance, number))
 
 
 @jax.jit

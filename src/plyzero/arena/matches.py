@@ -1,7 +1,8 @@
 """Matches: the first agent plays each deal from every seat."""
 
+import contextlib
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any
 
 import jax
@@ -15,9 +16,11 @@ from plyzero.agents.specs import AgentLike
 from plyzero.arena.games import PlayedGame, play_games
 from plyzero.arena.openings import Openings, Split
 from plyzero.arena.results import MatchResult
-from plyzero.arena.rules import game_options, rules_for
+from plyzero.arena.rules import Rules, game_options, rules_for
 from plyzero.common.options import Range, Seed, checked
 from plyzero.common.terminal import progress_bar
+from plyzero.store import records
+from plyzero.store.replays import Recorder
 
 MAX_GAMES = 1_000_000
 # Bounds the memory for games in progress.
@@ -43,6 +46,7 @@ def match(
     seed: int = 0,
     opening_moves: int | None = None,
     split: Split | None = None,
+    record: PathLike | None = None,
     progress: bool = False,
 ) -> MatchResult:
     """Plays a match. Raises MatchError, which keeps the finished games, if an agent fails.
@@ -61,14 +65,40 @@ def match(
       seed: Fixes the starts and every random choice.
       opening_moves: Random whole moves before the games of each deal. The default is the game's.
       split: Whose starts and chance to use: `train`, `validation` or, by default, `test`.
+      record: A new `.jsonl` file, to which each game is written as it ends.
       progress: Whether to show a progress bar on standard error, if that is a terminal.
     """
     games = checked(games, Annotated[int, Range(1, MAX_GAMES)], "games")
     seed = checked(seed, Seed, "seed")
+    if record is not None:
+        records.check_unused(record)
     rules = rules_for(game, game_options(map, env), (agent, opponent), split)
     agents = make_agent(agent, rules.env), make_agent(opponent, rules.env)
     openings = Openings.of(rules.env, opening_moves, rules.split)
-    return play_match(openings, agents, games, seed, rules.notes, progress)
+    with _recording(record, rules, agents, seed) as write:
+        return play_match(openings, agents, games, seed, rules.notes, progress, write)
+
+
+@contextlib.contextmanager
+def _recording(
+    path: PathLike | None, rules: Rules, agents: tuple[Agent, Agent], seed: int
+) -> Iterator[Callable[[PlayedGame], None] | None]:
+    """Yields what writes a game to the file, and after it any rival's."""
+    if path is None:
+        yield None
+        return
+    recorder, seats = Recorder(rules.env, rules.named), range(rules.env.num_players)
+
+    def write(game: PlayedGame) -> None:
+        about = {"seed": seed, "split": rules.split, "deal": game.deal}
+        players = [str(agents[seat != game.seat].name) for seat in seats]
+        add(game._record(recorder, players, about | {"seat": game.seat}))
+        if game.rival:
+            rival = dataclasses.replace(game.rival, _lead_in=game._lead_in)
+            add(rival._record(recorder, [str(agents[1].name)], about | {"seat": None}))
+
+    with records.writing(path) as add:
+        yield write
 
 
 def play_match(
@@ -78,6 +108,7 @@ def play_match(
     seed: int = 0,
     notes: tuple[str, ...] = (),
     progress: bool = False,
+    on_finish: Callable[[PlayedGame], None] | None = None,
 ) -> MatchResult:
     """What `match` does once the game and the agents are made."""
     played: list[PlayedGame] = []
@@ -86,12 +117,14 @@ def play_match(
     def play_batch(first_deal: int, count: int, key: Array) -> None:
         deals, own_seats = np.divmod(np.arange(count), seats)
         start_key, play_key = jax.random.split(key)
-        starts = openings.draw(deals[-1] + 1, start_key)
+        starts, lead_ins = openings.draw_with_moves(deals[-1] + 1, start_key)
         groups = openings.groups(starts)
 
         def keep(game: PlayedGame) -> None:
-            deal, opening = first_deal + game.deal, groups[game.deal]
-            played.append(dataclasses.replace(game, deal=deal, opening=opening))
+            own: dict[str, Any] = {"opening": groups[game.deal], "_lead_in": lead_ins[game.deal]}
+            played.append(dataclasses.replace(game, deal=first_deal + game.deal, **own))
+            if on_finish:
+                on_finish(played[-1])
             bar.advance(task)
 
         play_games(openings.env, agents, starts, deals, own_seats, play_key, keep)

@@ -12,7 +12,7 @@ from envs_jax import Env, State
 from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys, take
 from plyzero.agents.simple import legal_masks
 from plyzero.arena.decided import is_decided
-from plyzero.arena.games import put, random_keys, step_games
+from plyzero.arena.games import LeadIn, put, random_keys, step_games
 from plyzero.common.options import Range, checked
 from plyzero.runtime import traces
 from plyzero.search.dynamics import belongs_to, fingerprint
@@ -49,7 +49,7 @@ class Openings:
         rng = np.random.default_rng(0)
         while moves:
             starts = cls(env).draw(_SURVEYED, jax.random.key(0))
-            positions, whole = _random_moves(env, starts, moves, rng)
+            positions, whole, _ = _random_moves(env, starts, moves, rng)
             fingerprints = _fingerprints(positions)
             distinct = rng.permutation(np.unique(fingerprints, return_index=True)[1])
             own = distinct[(whole & belongs_to(split, fingerprints))[distinct]][:_EXAMINED]
@@ -71,33 +71,49 @@ class Openings:
         return _fingerprints(starts).tolist() if self.held_out else [None] * size_of(starts)
 
     def draw(self, count: int, key: Array) -> State:
-        """Draws starts. Only the moves are drawn again, so that deals keep their odds."""
+        """Draws starts."""
+        return self.draw_with_moves(count, key)[0]
+
+    def draw_with_moves(self, count: int, key: Array) -> tuple[State, list[LeadIn | None]]:
+        """Draws starts, each with the opening that led to it, if any.
+
+        Only the moves are drawn again, so that deals keep their odds.
+        """
         keys = split_keys(key, count)
         starts: State = jax.tree.map(
             np.array, in_batches(functools.partial(_init, self.env), batch_size(128), keys)
         )
         rng, waiting = np.random.default_rng(keys[0]), np.arange(count if self.moves else 0)
+        lead_ins: list[LeadIn | None] = [None] * count
         tries = 8 if self.held_out else 2
         for _ in range(_TRIES // tries):
             if not waiting.size:
                 break
             owner = np.repeat(waiting, tries)
-            positions, usable = _random_moves(self.env, take(starts, owner), self.moves, rng)
+            positions, usable, trail = _random_moves(self.env, take(starts, owner), self.moves, rng)
             if self.held_out:
                 usable &= belongs_to(self.split, _fingerprints(positions))
             chosen = np.flatnonzero(usable)[np.unique(owner[usable], return_index=True)[1]]
             chosen = chosen[~is_decided(self.env, take(positions, chosen))]
+            unopened = take(starts, owner[chosen])
+            for n, (actions, chance) in enumerate(zip(*take(trail, chosen), strict=True)):
+                taken = tuple(actions[actions >= 0].tolist())
+                lead_ins[owner[chosen[n]]] = LeadIn(take(unopened, n), self.moves, taken, chance)
             put(starts, owner[chosen], take(positions, chosen))
             waiting = np.setdiff1d(waiting, owner[chosen])
-        return starts
+        return starts, lead_ins
 
 
 def _random_moves(
     env: Env, starts: State, moves: int, rng: np.random.Generator
-) -> tuple[State, np.ndarray]:
-    """Returns the positions after that many whole moves, and which games lasted through them."""
+) -> tuple[State, np.ndarray, tuple[np.ndarray, np.ndarray]]:
+    """Returns the positions after that many whole moves, and which games lasted through them.
+
+    Then come each game's decisions, padded with -1, and its chance.
+    """
     count, states, masks = size_of(starts), jax.tree.map(np.array, starts), legal_masks(env, starts)
     chance, made = random_keys(rng, count), np.zeros(count, int)
+    taken = []
     for number in range(_LONGEST_MOVE * moves):
         if not (games := np.flatnonzero((made < moves) & ~states.terminated)).size:
             break
@@ -108,7 +124,9 @@ def _random_moves(
         )
         put((states, masks), games, (after.states, after.masks))
         made[games] += ~after.mid_move
-    return states, (made == moves) & ~states.terminated
+        taken.append(np.full(count, -1))
+        taken[-1][games] = actions
+    return states, (made == moves) & ~states.terminated, (np.reshape(taken, (-1, count)).T, chance)
 
 
 def _fingerprints(states: State) -> np.ndarray:

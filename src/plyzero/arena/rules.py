@@ -11,7 +11,7 @@ import numpy as np
 
 import envs_jax
 from envs_jax import Env
-from envs_jax.core import is_shipped
+from envs_jax.core import Origin, is_shipped
 from envs_jax.inputs import InputError, PathLike, read_bytes
 from plyzero.agents import Agent, specs
 from plyzero.agents.searching import NetworkAgent
@@ -31,6 +31,8 @@ class Rules(NamedTuple):
     env: Env
     split: Split
     notes: tuple[str, ...] = ()
+    #: The name and all the options that made it, unless it came already made.
+    named: Origin | None = None
 
 
 def game_options(map: PathLike | None, env: Options | None) -> dict[str, Any]:
@@ -81,7 +83,7 @@ def rules_for(
     if options and not _makes(game, chosen, env):
         notes.insert(0, f"played with the {_describe(options)} of {run}")
     env = env if "split" in chosen and not asked else env.with_split(part)
-    return Rules(env, part, tuple(notes))
+    return Rules(env, part, tuple(notes), Origin(game, {**options, **chosen}))
 
 
 def runs_among(agents: Sequence[AgentLike]) -> Iterator[RunFolder]:

@@ -16,12 +16,12 @@ import msgspec
 from msgspec import Meta
 
 from envs_jax.inputs import InputError, PathLike, read_bytes
-from plyzero.store.tensors import check_format
 
 FORMAT, VERSION = "plyzero-match-record", 1
 MAX_BYTES = 2**31
 # A longer text, such as a card file, is written only with the first game that needs it.
 _LONGEST_REPEATED = 4096
+_SUFFIXES = (".jsonl", ".ndjson", ".json", "")
 _FILLED = re.compile(r"\S")
 
 _Count = Annotated[int, Meta(ge=0, lt=2**31)]
@@ -79,8 +79,8 @@ def to_line(record: Record) -> str:
 
 def check_unused(path: PathLike) -> None:
     """Lets a long job fail at its start if `writing` would refuse the path."""
-    if (file := Path(path).expanduser()).is_dir():
-        raise InputError(f"{path}: is a folder; name a file, such as games.jsonl")
+    if (file := Path(path).expanduser()).is_dir() or file.suffix.lower() not in _SUFFIXES:
+        raise InputError(f"{path}: a record is a file of JSON Lines; name one such as games.jsonl")
     if file.is_file() and file.stat().st_size:
         raise InputError(f"{path}: already exists, and a record is never overwritten")
 
@@ -118,8 +118,13 @@ def read_records(path: PathLike) -> Iterator[Record]:
     """
     texts: dict[str, str] = {}
     for place, fields in _objects(path):
-        check_format(fields, "match-record", VERSION, place)
-        del fields["format"], fields["format_version"]
+        if not isinstance(fields, dict) or fields.pop("format", None) != FORMAT:
+            raise InputError(f"{place}: not a plyzero match record")
+        if (version := fields.pop("format_version", None)) != VERSION:
+            raise InputError(
+                f"{place}: match record format {version!r:.20} is unknown to this release, "
+                f"which reads {VERSION}; upgrade plyzero"
+            )
         try:
             record = msgspec.convert(fields | {"place": place}, Record)
         except (msgspec.ValidationError, UnicodeError) as error:
@@ -162,7 +167,7 @@ def _objects(path: PathLike) -> Iterator[tuple[str, Any]]:
         except (ValueError, RecursionError):
             ours = end or FORMAT in text[start : start + 100]
             problem = (
-                "damaged or cut short: not valid JSON" if ours else "not a plyzero match-record"
+                "damaged or cut short: not valid JSON" if ours else "not a plyzero match record"
             )
             raise InputError(f"{path}: line {line}: {problem}") from None
         yield f"{path}: line {line}", value

@@ -7,6 +7,7 @@ the record says.
 
 import functools
 import importlib.metadata
+import itertools
 import json
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -28,6 +30,8 @@ from plyzero.store.records import Record, Roll, digest
 
 _NO_KEY = np.zeros(2, np.uint32)
 _CHECK_DIGITS = 6
+# Decisions in one call of compiled code.
+_RUN = 32
 
 
 class Replay(NamedTuple):
@@ -58,17 +62,19 @@ class _Step(NamedTuple):
     mid_move: bool
 
 
-class Recorder:
-    """Makes the records of one game.
+def origin_of(env: Env, named: Origin | None = None) -> Origin:
+    """How a file names a game: as the game does, or else as it was `named`, or by its class."""
+    kind = type(env)
+    # A subclass inherits an origin that makes its parent.
+    own = env.origin() if is_shipped(kind) or "origin" in vars(kind) else None
+    return own or named or Origin(f"{kind.__module__}:{kind.__qualname__}")
 
-    `named` is the name and the options that made `env`. Our own games know theirs.
-    """
+
+class Recorder:
+    """Makes the records of one game. `named` is the name and the options that made a user's own."""
 
     def __init__(self, env: Env, named: Origin | None = None) -> None:
-        kind = type(env)
-        # A subclass inherits an origin that makes its parent.
-        origin = env.origin() if is_shipped(kind) or "origin" in vars(kind) else None
-        name, options, files = origin or named or Origin(f"{kind.__module__}:{kind.__qualname__}")
+        name, options, files = origin_of(env, named)
         self.env, self._chance = env, traits.chance(env)
         self._common: dict[str, Any] = {
             "game": name,
@@ -135,14 +141,18 @@ class Recorder:
         if keys is not None and jax.dtypes.issubdtype(keys.dtype, jax.dtypes.prng_key):
             keys = jax.random.key_data(keys)
         table = np.asarray(_NO_KEY if keys is None else keys)
-        env, made, steps = self.env, 0, []
-        for move in moves:
-            for action in decisions_of(env, state, move) if isinstance(move, str) else [int(move)]:
-                steps.append(_take(env, state, action, table if table.ndim == 1 else table[made]))
-                state, made = steps[-1].state, made + 1
-                if not steps[-1].mid_move:
-                    yield steps
-                    steps = []
+        made, pending = 0, []
+        for is_text, group in itertools.groupby(moves, lambda move: isinstance(move, str)):
+            # Decisions are taken many at a time, which is several times quicker.
+            for part in group if is_text else [list(group)]:
+                actions = decisions_of(self.env, state, part) if isinstance(part, str) else part
+                own = [table] * len(actions) if table.ndim == 1 else table[made:][: len(actions)]
+                for step in _take(self.env, state, actions, own):
+                    pending.append(step)
+                    state, made = step.state, made + 1
+                    if not step.mid_move:
+                        yield pending
+                        pending = []
 
 
 def replay(record: Record, game: str | Env | None = None) -> Replay:
@@ -230,19 +240,18 @@ def _replay(record: Record, env: Env) -> Replay:
 def _replay_move(played: Replay, move: str, roll: Roll | None) -> None:
     env, before = played.env, played.states[-1]
     actions = roll.actions if roll else decisions_of(env, before, move)
-    keys = map(_from_hex, roll.keys) if roll else [_NO_KEY] * len(actions)
-    state, steps = before, []
-    for action, key in zip(actions, keys, strict=True):
-        if steps and not steps[-1].mid_move:
-            raise InputError(f"{move!r} is more than one move")
-        steps.append(_take(env, state, action, key))
-        state = steps[-1].state
+    keys = list(map(_from_hex, roll.keys)) if roll else [_NO_KEY] * len(actions)
+    steps = list(_take(env, before, actions, keys))
+    state, is_whole = (
+        steps[-1].state,
+        [s.mid_move for s in steps] == [True] * (len(steps) - 1) + [False],
+    )
     if roll is None and _needs_roll(traits.chance(env), state):
         raise InputError("`rolls` does not say how its chance fell")
     if roll and roll.check not in ("", _check(env, state)):
         raise InputError("it leads to another position than it did")
     spellings = move, env.normalize_move(move)
-    if roll and (steps[-1].mid_move or env.move_text(before, actions) not in spellings):
+    if roll and not (is_whole and env.move_text(before, actions) in spellings):
         raise InputError(f"{move!r} is not the move that `rolls` holds")
     played._add(move, steps)
 
@@ -270,19 +279,42 @@ def _check(env: Env, state: State) -> str:
     return digest(env.dump(state))[:_CHECK_DIGITS]
 
 
-def _take(env: Env, state: State, action: int, key: np.ndarray) -> _Step:
-    after, legal, mid_move = jax.tree.map(np.asarray, _step(env, state, np.int32(action), key))
-    if not legal:
-        raise InputError(f"action {action} is not legal")
-    return _Step(action, key, after, bool(mid_move))
+def _take(env: Env, state: State, actions: Sequence[Any], keys: Any) -> Iterator[_Step]:
+    """Takes decisions, each with its key. Raises InputError at one that is not legal."""
+    rows = np.column_stack([actions, keys]).astype(np.uint32)
+    for first in range(0, len(rows), _RUN):
+        run = rows[first : first + _RUN]
+        padded = np.pad(run, [(0, _RUN - len(run)), (0, 0)])
+        states, legal, mid_move = _steps(env, state, padded, np.int32(len(run)))
+        leaves, structure = jax.tree.flatten(states)
+        legal, mid_move, *leaves = (
+            np.array(np.asarray(x)[: len(run)]) for x in (legal, mid_move, *leaves)
+        )
+        for n, action in enumerate(run[:, 0].tolist()):
+            if not legal[n]:
+                raise InputError(f"action {action} is not legal")
+            state = jax.tree.unflatten(structure, [leaf[n] for leaf in leaves])
+            yield _Step(action, run[n, 1:], state, bool(mid_move[n]))
 
 
 @jax.jit
 @traces.kept
-def _step(env: Env, state: State, action: Array, key: Array) -> tuple[State, Array, Array]:
-    legal = (action < env.num_actions) & env.legal_action_mask(state)[action] & ~state.terminated
-    after = env.step(state, action, jax.random.wrap_key_data(key, impl="threefry2x32"))
-    return after, legal, env.mid_move(after) & ~after.terminated
+def _steps(env: Env, state: State, rows: Array, count: Array) -> tuple[State, Array, Array]:
+    """For `count` rows of an action and its key: the state after it, whether it was legal, and
+    whether its whole move goes on.
+    """
+
+    def step(n: Array, carry: tuple[State, Any]) -> tuple[State, Any]:
+        (before, found), action = carry, rows[n, 0].astype(jnp.int32)
+        legal = (action < env.num_actions) & env.legal_action_mask(before)[action]
+        after = env.step(before, action, jax.random.wrap_key_data(rows[n, 1:], impl="threefry2x32"))
+        row = after, legal & ~before.terminated, env.mid_move(after) & ~after.terminated
+        return after, jax.tree.map(lambda column, x: column.at[n].set(x), found, row)
+
+    row = state, jnp.bool_(False), jnp.bool_(False)
+    empty = jax.tree.map(lambda x: jnp.zeros_like(x, shape=(len(rows), *x.shape)), row)
+    found: tuple[State, Array, Array] = jax.lax.fori_loop(0, count, step, (state, empty))[1]
+    return found
 
 
 def _to_hex(key: np.ndarray) -> str:

@@ -36,7 +36,7 @@ def convert(
     """Print the games in record files as JSON lines or as PGN. Bad games go to standard error.
 
     Args:
-        files: PGN, score sheets, XQF or DhtmlXQ, gzipped or not, or folders of them.
+        files: PGN, score sheets, XQF or DhtmlXQ, gzipped or not, folders of them, or match records.
         to: One JSON line a game, or PGN in UTF-8 with moves in this notation.
         encoding: The encoding of the files, such as gbk or big5. Detected by default.
     """

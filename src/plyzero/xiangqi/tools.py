@@ -2,16 +2,17 @@
 
 import contextlib
 import io
+import itertools
 import os
 import sys
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, TextIO
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, TextIO
 
 from envs_jax.inputs import InputError, PathLike
 from envs_jax.xiangqi import Xiangqi, perft, records
 from envs_jax.xiangqi.records import duplicates
-from envs_jax.xiangqi.records import read as convert
 from envs_jax.xiangqi.records.reader import UnreadableError
+from envs_jax.xiangqi.records.record import Draft, replay
 from plyzero.common.terminal import progress_bar
 
 # These load Flax, which counting moves and converting records need not wait for.
@@ -22,6 +23,38 @@ if TYPE_CHECKING:
 __all__ = ["convert", "dataset", "engine", "perft"]
 
 _REWARDS = {"1-0": 1, "1/2-1/2": 0, "0-1": -1, "*": None}
+
+
+def convert(
+    *paths: PathLike, on_error: Callable[[InputError], object] | None = None, **options: Any
+) -> Iterator[records.Record]:
+    """As `envs_jax.xiangqi.records.read`, and a `.jsonl` file is read as a match record."""
+    for are_matches, some in itertools.groupby(paths, lambda p: str(p).lower().endswith(".jsonl")):
+        if not are_matches:
+            yield from records.read(*some, on_error=on_error, **options)
+            continue
+        for path in some:
+            try:
+                yield from _games_of_match(path)
+            except InputError as error:
+                if on_error is None:
+                    raise
+                on_error(error)
+
+
+def _games_of_match(path: PathLike) -> Iterator[records.Record]:
+    from plyzero.store.records import read_records
+
+    for number, game in enumerate(read_records(path), 1):
+        if game.family != Xiangqi.family or len(game.players) != 2:
+            raise InputError(f"{game.place}: holds a game of {game.family!r}, not of xiangqi")
+        tags = {"Red": game.players[0], "Black": game.players[1], "Termination": game.reason}
+        reward = game.result[0] if game.result else None
+        result = next((text for text, paid in _REWARDS.items() if paid == reward), "*")
+        try:
+            yield replay(Draft(game.start, list(game.moves), result, tags), os.fspath(path), number)
+        except InputError as error:
+            raise InputError(f"{game.place}: {error}") from None
 
 
 def dataset(

@@ -13,6 +13,7 @@ from tests.conftest import ROOT
 from tests.toy import Pile
 
 TOLL = "tests.plyzero.arena.toys:Toll"
+QUARTET = "tests.plyzero.arena.toys:Quartet"
 CELLS = np.arange(9).reshape(3, 3)
 LINES = np.array([*CELLS, *CELLS.T, CELLS.diagonal(), CELLS[::-1].diagonal()])
 
@@ -31,6 +32,47 @@ class Toll(Pile):
 class Endless(Pile):
     def step(self, state, action, key=None):
         return state.replace(current_player=1 - state.current_player)
+
+
+class Table(State):
+    decisions: jax.Array
+    stake: jax.Array
+
+
+class Quartet(Env):
+    """Four players move twice each. A move stakes 0 to 2, and then calls a die's parity.
+
+    Each stake is paid to the three others at once. A right call wins three times as much back.
+    """
+
+    num_players = 4
+    num_actions = 3
+    has_hidden_state = False
+
+    def __init__(self, faces=6):
+        self.faces = faces
+
+    def init(self, key):
+        return Table(jnp.int32(0), jnp.bool_(False), jnp.zeros(4), jnp.int32(0), jnp.int32(0))
+
+    def step(self, state, action, key):
+        right = jax.random.randint(key, (), 0, self.faces) % 2 == action
+        gain = jnp.where(self.mid_move(state), 3 * state.stake * right, -action)
+        rewards = gain * jnp.where(jnp.arange(4) == state.current_player, 3.0, -1.0)
+        made, stake = state.decisions + 1, jnp.where(self.mid_move(state), gain, action)
+        return absorb(state, Table(made // 2 % 4, made == 16, rewards.astype("f4"), made, stake))
+
+    def mid_move(self, state):
+        return state.decisions % 2 == 1
+
+    def legal_action_mask(self, state):
+        return jnp.arange(3) < 3 - self.mid_move(state)
+
+    def observe(self, state, player=None):
+        return Observation(vector=jnp.array([state.decisions / 16, state.stake / 6]))
+
+    def compile_key(self):
+        return self.faces
 
 
 class Grid(State):
