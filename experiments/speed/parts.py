@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import envs_jax
-from experiments.speed import inputs
+from experiments.speed import inputs, matches
 from plyzero.arena.statistics import geometric_mean
 from plyzero.benchmarks import contenders, searching, setups
 from plyzero.benchmarks.contest import Contender, Timing, contest
@@ -104,6 +104,12 @@ def recipe(options: Options) -> Iterator[Entry]:
     yield _timed(game, field, options, 5)
 
 
+def match(options: Options) -> Iterator[Entry]:
+    """Matches on one core, beside the same on two."""
+    for name, field in matches.fields(SEED):
+        yield _timed(name, field, options, 3)
+
+
 def tree(options: Options) -> Iterator[Entry]:
     """The bytes of our tree and of the dense one. They are counted, not timed."""
 
@@ -121,7 +127,9 @@ def readers(options: Options) -> Iterator[Entry]:
         yield Entry(name, functools.partial(inputs.measure, name, options.rounds or 7))
 
 
-PARTS = {part.__name__: part for part in (steps, share, interpreter, start, recipe, tree, readers)}
+PARTS = {
+    part.__name__: part for part in (steps, share, interpreter, start, recipe, match, tree, readers)
+}
 
 
 def _timed(name: str, field: dict[str, Contender], options: Options, rounds: int) -> Entry:

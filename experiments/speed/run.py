@@ -36,7 +36,7 @@ def main(
     """Measures what has not yet been measured on this source code, and fills in the pages.
 
     Args:
-      parts: Any of steps, share, interpreter, start, recipe, tree and readers.
+      parts: Any of steps, share, interpreter, start, recipe, match, tree and readers.
       games: Other games for share, interpreter and start.
       python: For interpreter: a Python that has this project's dependencies and another jax.
       baseline: For start: another checkout of this project.

@@ -55,6 +55,16 @@ def start(read: Read) -> Rows:
         yield game, *seconds, percent(_over(baseline, this), 0), len(this["rates"])
 
 
+def cores(read: Read) -> Rows:
+    yield "Game", "Agents", "Timed", "Seconds on one core", "On two", "Share", "Rounds"
+    for name, one, two in _duels(read, "match", "one core", "two cores"):
+        kind, game, first, second = name.strip("`").split()
+        timed = {"playing": "The games", "command": "The whole command"}[kind]
+        seconds = (f"{1 / each['per_second']['mean']:.1f}" for each in (one, two))
+        share = percent(_over(one, two), 0)
+        yield f"`{game}`", f"`{first}`, `{second}`", timed, *seconds, share, len(one["rates"])
+
+
 def readers(read: Read) -> Rows:
     yield "Input", "Sizes", "Time", "Memory", "Rounds"
     for entry in named(read(FILE), "readers: ").values():

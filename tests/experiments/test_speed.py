@@ -36,11 +36,12 @@ def measured(tmp_path, monkeypatch):
 
 def test_every_contest_reaches_its_table(measured, tmp_path):
     (tmp_path / "src/plyzero").mkdir(parents=True)
-    names = "steps", "share", "interpreter", "start", "recipe"
+    names = "steps", "share", "interpreter", "start", "recipe", "match"
     page, _ = measured(*names, games=("xiangqi",), python=Path(sys.executable), baseline=tmp_path)
     assert "| Pgx `chess` | 0 | 0 | 0.5× (0.5 to 0.5) |" in page
     assert "| 200% (200 to 200) | 6 |" in page
     assert "| `xiangqi` | 5.0 | 10.0 | 50% (50 to 50) | 3 |" in page
+    assert "`greedy` | The whole command | 5.0 | 10.0 | 200% (200 to 200) | 3 |" in page
     results = json.loads((tmp_path / "results.json").read_text())
     assert results["start: xiangqi"]["contenders"]["baseline"]["rates"] == [0.1] * 3
     assert "| `pgx:chess` | Positions a second, in 5 rounds | 0 | 0 | 2.0× (2.0 to 2.0) |" in page
