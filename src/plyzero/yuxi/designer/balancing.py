@@ -16,7 +16,7 @@ from plyzero.common.options import Range, Seed, checked
 from plyzero.common.terminal import progress_bar
 from plyzero.store import runs
 from plyzero.store.atomic import write_atomically
-from plyzero.yuxi.designer import flags, page, tables
+from plyzero.yuxi.designer import answers, flags, page, tables
 from plyzero.yuxi.designer.games import Simulator
 from plyzero.yuxi.designer.survey import Plan, survey
 from plyzero.yuxi.designer.tables import Findings, Row
@@ -37,7 +37,7 @@ class BalanceResult:
     page: Path
     #: The rows of each CSV file beside the page, under its name: `seats`, `cards` and so on.
     tables: dict[str, list[Row]] = dataclasses.field(repr=False)
-    #: For each board, the rule in force, the advice and the number of flags, in words.
+    #: For each board, what was found about the seats, the decks and the cards, in words.
     summaries: dict[str, str]
 
 
@@ -114,14 +114,14 @@ def balance(
                 rows[name] += map(tables.flat, table)
                 write_atomically(folder / f"{name}.csv", tables.to_csv(rows[name]))
             write_atomically(folder / PAGE, page.render(done, notes).encode())
-    summaries = {found.survey.env.board.name: _summary(found) for found, _ in done}
+    summaries = {found.board: _summary(found, made) for found, made in done}
     return BalanceResult(folder / PAGE, dict(rows), summaries)
 
 
-def _summary(found: Findings) -> str:
+def _summary(found: Findings, made: dict[str, list[Row]]) -> str:
     verdict = found.survey.verdict()
-    flagged = f"Flags: {len(found.flags)}."
-    return " ".join(filter(None, [verdict.finding, verdict.advice, verdict.remark, flagged]))
+    rest = answers.on_decks(found.survey, made["decks"]), answers.on_cards(found.flags)
+    return " ".join(filter(None, [verdict.finding, verdict.advice, verdict.remark, *rest]))
 
 
 def _study(

@@ -20,6 +20,8 @@ class Fault:
     kind: str
     #: The sentence for the statistic: a share or, where there is a control, a difference of two.
     finding: str
+    #: What is wrong, for a designer. It takes the statistic as a number of games in 100.
+    reason: str
     #: The statistic of each game, and NaN for one that does not count.
     measure: Callable[[Outcomes], np.ndarray]
     limit: float
@@ -67,11 +69,12 @@ def _once_played(mark: Mark) -> Callable[[Outcomes], np.ndarray]:
 def faults(usual_winning_points: float) -> list[Fault]:
     """Every kind. On 3x3 a plain card adds about 0.05 of score, and cards spread by about 0.03."""
     ceiling = RUNAWAY * usual_winning_points
-    idle = "its {} effect acts in {{}} of the games in which it is played"
     return [
         Fault(
             "dominant",
             "in a random deck it scores {} more than the average card",
+            "It is too strong. In a random deck it wins {} more games in 100 than the average "
+            "card does.",
             _score,
             limit=0.075,
             side=1,
@@ -81,6 +84,7 @@ def faults(usual_winning_points: float) -> list[Fault]:
         Fault(
             "never worth playing",
             "it is played in {} of the games that it starts in hand",
+            "The agent leaves it in hand. It is played in only {} of 100 games that start with it.",
             _marked(Mark.PLAYED),
             limit=0.1,
             side=-1,
@@ -88,13 +92,24 @@ def faults(usual_winning_points: float) -> list[Fault]:
         Fault(
             "never worth playing",
             "its own decks score {} more with it than with no card in its place",
+            "It does next to nothing for its decks, or harms them. Beside having no card in its "
+            "place, it changes their wins in 100 games by {}.",
             _score,
             limit=0.025,
             side=-1,
             control="nothing",
         ),
         *(
-            Fault("never fires", idle.format(place), _once_played(mark), 0.02, -1, effects=number)
+            Fault(
+                "never fires",
+                f"its {place} effect acts in {{}} of the games in which it is played",
+                f"Its {place} effect is dead text. It acts in only {{}} of 100 games in which the "
+                "card is played.",
+                _once_played(mark),
+                limit=0.02,
+                side=-1,
+                effects=number,
+            )
             for number, place, mark in (
                 (1, "first", Mark.FIRST_ACTED),
                 (2, "second", Mark.SECOND_ACTED),
@@ -103,6 +118,8 @@ def faults(usual_winning_points: float) -> list[Fault]:
         Fault(
             "runaway score",
             f"its side passes {ceiling:g} points in {{}} more of the games than without it",
+            f"Its side's points snowball. They pass {ceiling:g}, where a usual winner has "
+            f"{usual_winning_points:g}, in {{}} more games in 100 than without it.",
             lambda outcomes: (outcomes.points[:, 0] > ceiling).astype(float),
             limit=0.05,
             side=1,
@@ -112,6 +129,8 @@ def faults(usual_winning_points: float) -> list[Fault]:
         Fault(
             "chain cut off",
             "a fourth wave would have triggered it in {} of the games",
+            "It is part of a chain of effects that runs on until the rules stop it, in {} of 100 "
+            "games.",
             _marked(Mark.CUT_OFF),
             limit=0.01,
             side=1,
@@ -120,6 +139,8 @@ def faults(usual_winning_points: float) -> list[Fault]:
         Fault(
             "stalling",
             "the round limit ends {} more of the games than without it",
+            "It keeps the board from filling up. The round limit ends {} more games in 100 than "
+            "without it.",
             lambda outcomes: outcomes.stalled.astype(float),
             limit=0.1,
             side=1,

@@ -29,6 +29,7 @@ class Flag:
     kind: str
     card: str  # empty if no card is to blame
     finding: str
+    reason: str  # in plain words, with its figure
     estimate: Estimate
     games: int
     snapshot: str
@@ -107,9 +108,9 @@ def broken_invariants(simulator: Simulator, survey: Survey) -> list[Flag]:
         return []
     shown = _example(simulator, played, int(broken.argmax()), Mark.BROKEN)
     finding = "the rules' code breaks an invariant in {} of the games"
-    return [
-        Flag("broken invariant", "", finding, statistics.exact_share(broken), len(broken), *shown)
-    ]
+    share = statistics.exact_share(broken)
+    reason = f"It lost a card, or left a counter out of range, in {broken.sum():,} of the games."
+    return [Flag("broken invariant", "", finding, reason, share, len(broken), *shown)]
 
 
 def _deals(simulator: Simulator, suspect: Suspect, games: int, seed: Sequence[int]) -> list[Deals]:
@@ -130,7 +131,15 @@ def _flag(simulator: Simulator, suspect: Suspect) -> Flag:
         simulator, played, int(np.nan_to_num(severity, nan=-1e9).argmax()), fault.since
     )
     name, estimate = simulator.env.cards[suspect.card].name, suspect.estimate(0.025)
-    return Flag(fault.kind, name, fault.finding, estimate, len(suspect.values), *shown)
+    reason = fault.reason.format(in_100(estimate))
+    return Flag(fault.kind, name, fault.finding, reason, estimate, len(suspect.values), *shown)
+
+
+def in_100(estimate: Estimate) -> str:
+    """A share, or a difference of two, as a number of games in 100 with its interval."""
+    games = 100 * np.clip(estimate, -1, 1)
+    digits = 1 if np.abs(games).min() < 10 else 0
+    return "{:g} ({:g} to {:g})".format(*games.round(digits) + 0)  # Adding 0 mends a -0.
 
 
 def _example(

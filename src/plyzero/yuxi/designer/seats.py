@@ -17,7 +17,8 @@ _RISK = 0.025 / 2
 class Verdict(NamedTuple):
     """Whole sentences, and the rule that the games support, if there is one."""
 
-    finding: str  # about the rule in force
+    headline: str  # about the rule in force
+    finding: str  # the same, with its evidence
     recommended: str | None
     advice: str
     remark: str = ""
@@ -34,30 +35,35 @@ def judge(scores: Mapping[str, np.ndarray], in_force: str) -> Verdict:
             statistics.bounded_mean(x, _RISK).low > 0 for x in (theirs - ours, theirs + ours)
         )
 
-    standing = _standing(scores[in_force])
+    headline, standing = _standing(scores[in_force])
     finding = f"The die goes to {HOLDERS[in_force]}. The first player {standing}"
     others = [rule for rule in scores if rule != in_force]
     if better := [rule for rule in others if fairer(rule, in_force)]:
         best = min(better, key=lambda rule: abs(scores[rule].mean() - 0.5))
-        remark = f"That is shown to be fairer: the first player then {_standing(scores[best])}"
+        remark = f"That is shown to be fairer: the first player then {_standing(scores[best])[1]}"
         for rule in others:
             if rule != best and not fairer(best, rule):
                 remark += f" Giving it to {HOLDERS[rule]} may be as fair."
-        return Verdict(finding, best, f"Give the die to {HOLDERS[best]}.", remark)
+        return Verdict(headline, finding, best, f"Give the die to {HOLDERS[best]}.", remark)
     if all(fairer(in_force, rule) for rule in others):
         return Verdict(
-            finding, in_force, "Keep this rule.", "The others are shown to be less fair."
+            headline, finding, in_force, "Keep this rule.", "The others are shown to be less fair."
         )
-    return Verdict(finding, None, "These games do not show that another rule is fairer.")
+    return Verdict(headline, finding, None, "These games do not show that another rule is fairer.")
 
 
-def _standing(scores: np.ndarray) -> str:
+def _standing(scores: np.ndarray) -> tuple[str, str]:
+    """A short sentence, and the end of a longer one that begins "The first player"."""
     score = statistics.bounded_mean(scores)
     if score.excludes(0.5):
-        meaning = f"so the {'first' if score.mean > 0.5 else 'second'} seat has the advantage"
+        seat, share = ("first", score.mean) if score.mean > 0.5 else ("second", 1 - score.mean)
+        headline = f"The {seat} player has the advantage, and scores {share:.0%}."
+        meaning = f"so the {seat} seat has the advantage"
     elif score.low >= 0.5 - EVEN and score.high <= 0.5 + EVEN:
+        headline = f"The seats are about even: the first player scores {score.mean:.0%}."
         meaning = f"so the seats are even to within {100 * EVEN:g} points"
     else:
+        headline = "The games are too few to tell whether a seat has an advantage."
         meaning = "which are too few to tell whether a seat has an advantage"
     figure = "{:.1%} ({:.1%} to {:.1%})".format(*np.clip(score, 0, 1))
-    return f"scores {figure} in {len(scores):,} games, {meaning}."
+    return headline, f"scores {figure} in {len(scores):,} games, {meaning}."

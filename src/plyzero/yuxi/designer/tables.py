@@ -32,6 +32,10 @@ class Findings:
     left_out: int  # suspects that got no second look
     snapshots: str  # how the names of its snapshot files begin
 
+    @property
+    def board(self) -> str:
+        return self.survey.env.board.name
+
     def snapshot_file(self, flag: Flag) -> str:
         return f"{self.snapshots}-{self.flags.index(flag) + 1}.json"
 
@@ -48,7 +52,7 @@ def tables(found: Findings, before: Findings | None) -> dict[str, list[Row]]:
     }
     if before is not None:
         rows["changes"] = [*_changes(before.survey, survey), *_flag_changes(before, found)]
-    return {name: [{"board": survey.env.board.name} | r for r in t] for name, t in rows.items()}
+    return {name: [{"board": found.board} | r for r in t] for name, t in rows.items()}
 
 
 def flat(row: Row) -> Row:

@@ -1,6 +1,7 @@
 import csv
 import html.parser
 import json
+import re
 from unittest import mock
 
 import numpy as np
@@ -99,7 +100,29 @@ def test_the_die_helps_its_holder_and_the_rule_in_force_comes_first(report):
     assert rows(report, "seats", in_force=True) == report.tables["seats"][:1]
     finding = f"The die goes to the first player. The first player scores {scores['first']:.1%}"
     assert report.summaries["3x3"].startswith(finding[:-2])
-    assert f"advantage</h3><p>{finding[:-2]}" in report.page.read_text("utf-8")
+    assert f"<p>{finding[:-2]}" in report.page.read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_the_answers_come_first_and_the_tables_are_folded(report):
+    page = report.page.read_text("utf-8").partition("<body>")[2]
+    page = re.sub(r"<details><summary>(.*?)</summary>.*?</details>", r"\1", page, flags=re.DOTALL)
+    in_view = html.unescape(" ".join(re.sub(r"<[^>]*>", " ", page).split()))
+    dud = rows(report, "flags", card="Dud", kind="never fires")[0]
+    places = [
+        in_view.index(words)
+        for words in (
+            "Seats The first player has the advantage",
+            "Decks <b> did best",
+            f"cards to fix: {ODD}, ",
+            "Dud white role, 5 points When played, in thunder: this unit gains 2 points.",
+            f"first effect is dead text. It acts in only 0 (0 to {100 * dud['figure_high']:.1f})",
+            "All 11 cards on 3x3",
+        )
+    ]
+    assert places == sorted(places) and places[2] < 300
+    assert "<svg" not in page and "Pawn 7" not in in_view.partition("All the figures")[2]
+    assert f"cards to fix: {ODD}, " in report.summaries["3x3"]
 
 
 @pytest.mark.slow
@@ -109,6 +132,7 @@ def test_four_games_recommend_nothing(files, tmp_path, capsys):
     for words in capsys.readouterr().out, (tmp_path / "report.html").read_text("utf-8"):
         assert "The die goes to the second player." in words and "too few to tell" in words
         assert "Give the die" not in words and "Keep this" not in words
+        assert "Both may be luck." in words and "No card is shown to have a fault." in words
     with (tmp_path / "seats.csv").open(encoding="utf-8-sig", newline="") as file:
         seats = list(csv.DictReader(file))
     assert seats[0]["die"] == "second" and {row["recommended"] for row in seats} == {"False"}

@@ -26,6 +26,18 @@ def test_four_games_settle_nothing_however_they_go(in_force):
     assert verdict.recommended is None and "too few to tell" in verdict.finding
 
 
+@pytest.mark.parametrize(
+    ("count", "chance", "headline"),
+    [
+        (3000, 0.3, "The second player has the advantage, and scores 70%."),
+        (3000, 0.51, "The seats are about even: the first player scores 51%."),
+        (20, 0.6, "The games are too few to tell whether a seat has an advantage."),
+    ],
+)
+def test_the_headline_claims_no_more_than_the_games_show(count, chance, headline):
+    assert judge(games(count, first=chance, second=0.1, none=0.9), "first").headline == headline
+
+
 def test_a_rule_is_kept_only_if_the_others_are_shown_to_be_worse():
     assert judge(games(3000, first=0.8, second=0.47, none=0.66), "second").recommended == "second"
     assert judge(games(3000, first=0.8, second=0.45, none=0.55), "second").recommended is None
