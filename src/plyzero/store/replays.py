@@ -242,10 +242,8 @@ def _replay_move(played: Replay, move: str, roll: Roll | None) -> None:
     actions = roll.actions if roll else decisions_of(env, before, move)
     keys = list(map(_from_hex, roll.keys)) if roll else [_NO_KEY] * len(actions)
     steps = list(_take(env, before, actions, keys))
-    state, is_whole = (
-        steps[-1].state,
-        [s.mid_move for s in steps] == [True] * (len(steps) - 1) + [False],
-    )
+    *earlier, (_, _, state, goes_on) = steps
+    is_whole = not goes_on and all(step.mid_move for step in earlier)
     if roll is None and _needs_roll(traits.chance(env), state):
         raise InputError("`rolls` does not say how its chance fell")
     if roll and roll.check not in ("", _check(env, state)):
@@ -287,9 +285,9 @@ def _take(env: Env, state: State, actions: Sequence[Any], keys: Any) -> Iterator
         padded = np.pad(run, [(0, _RUN - len(run)), (0, 0)])
         states, legal, mid_move = _steps(env, state, padded, np.int32(len(run)))
         leaves, structure = jax.tree.flatten(states)
-        legal, mid_move, *leaves = (
-            np.array(np.asarray(x)[: len(run)]) for x in (legal, mid_move, *leaves)
-        )
+        # Copies, or each state would keep the whole run's padding alive.
+        leaves = [np.asarray(leaf)[: len(run)].copy() for leaf in leaves]
+        legal, mid_move = np.asarray(legal), np.asarray(mid_move)
         for n, action in enumerate(run[:, 0].tolist()):
             if not legal[n]:
                 raise InputError(f"action {action} is not legal")
