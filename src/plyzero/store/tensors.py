@@ -46,8 +46,8 @@ def check_format(header: Any, kind: str, version: int, source: PathLike) -> None
         raise InputError(f"{source}: not a plyzero {kind}")
     if header.get("format_version") not in range(1, version + 1):
         raise InputError(
-            f"{source}: {kind} format {header.get('format_version')} is unknown to this release, "
-            f"which reads up to {version}; upgrade plyzero"
+            f"{source}: {kind} format {header.get('format_version')!r} is unknown to this "
+            f"release, which reads up to {version}; upgrade plyzero"
         )
 
 

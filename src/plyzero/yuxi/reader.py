@@ -15,7 +15,7 @@ from plyzero.store.tensors import check_format
 
 RECORD_VERSION = 2
 _MAX_BYTES = 2**26
-_SIGN = re.compile(rb'(?i)"plyzero-yuxi-record"|"(?:hands|units|decks)"\s*:')
+_SIGN = re.compile(rb'(?i)"plyzero-yuxi-record"|"(?:board|units|graves)"\s*:')
 _RESULTS: dict[float | None, str] = {1: "{0} wins", 0.5: "The game is drawn", 0: "{1} wins"}
 
 

@@ -33,6 +33,7 @@ def analyse_position(
     *,
     played: str | None = None,
     moves: int = 5,
+    lines: bool = True,
     seed: int = 0,
 ) -> PositionAnalysis:
     """Lists the best whole moves of a position, from what its mover knows.
@@ -43,6 +44,7 @@ def analyse_position(
       agent: The judge, as for `analyse`. An `Agent` keeps its own number of simulations.
       played: A move to judge beside the others.
       moves: The most moves to list. A played move gets at least one rival.
+      lines: Whether to find their lines and replies too, which may take more searches.
       seed: Draws the cards and the dice that the search imagines.
     """
     moves = checked(moves, Annotated[int, Range(1, 1000)], "moves")
@@ -52,7 +54,10 @@ def analyse_position(
     decisions = None if played is None else decisions_of(env, state, played)
     repeats = REPEATS if decisions else REPEATS // 2  # Only a loss needs an interval.
     analyst = Analyst(env, judge_for(env, agent))
-    return analyst.analyse([state], [decisions], key, moves=moves, repeats=repeats)[0]
+    (found,) = analyst.analyse(
+        [state], [decisions], key, moves=moves, repeats=repeats, with_lines=lines
+    )
+    return found
 
 
 def analyse(

@@ -14,7 +14,7 @@ import envs_jax
 from envs_jax import Env
 from envs_jax.inputs import InputError, PathLike, read_text
 from envs_jax.moves import decisions_of
-from envs_jax.registry import import_named
+from envs_jax.registry import import_named, is_built_in
 from envs_jax.traits import chance
 from plyzero import kits
 from plyzero.analysis.review.lines import made
@@ -128,21 +128,28 @@ def _entries(file: PathLike, game: str | Env | None) -> Iterator[Entry]:
             if isinstance(file, str) and reader.recognises("", os.fsencode(file)):
                 return iter([Transcript(game=kits.find(family).game or family, start=file)])
         raise InputError(f"{file}: {error.strerror}") from None
-    name = os.path.basename(file).lower()
-    found = [family for family, reader in readers.items() if reader.recognises(name, head)]
+    if not head.strip():
+        raise InputError(f"{file}: the file is empty")
     if game is not None:
-        family = game.family if isinstance(game, Env) else game.lower().partition("-")[0]
-        if family in readers and (family in found or not found):
+        if (family := _family(game)) in readers:
             return readers[family].read(file)
-        if not found:
-            return iter([Transcript(game="", start=read_text(file, _LARGEST_POSITION))])
-    if not found:
-        known = "; ".join(f"{family}: {reader.formats}" for family, reader in readers.items())
-        raise InputError(
-            f"{file}: neither a match record nor in a game's own format ({known}); "
-            "if it is a game or a position, name the game with --game"
-        )
-    return readers[found[0]].read(file)
+        return iter([Transcript(game="", start=read_text(file, _LARGEST_POSITION))])
+    for reader in readers.values():
+        if reader.recognises(os.path.basename(file).lower(), head):
+            return reader.read(file)
+    known = "; ".join(f"{family}: {reader.formats}" for family, reader in readers.items())
+    raise InputError(
+        f"{file}: neither a match record nor in a game's own format ({known}); "
+        "if it is a game or a position, name the game with --game"
+    )
+
+
+def _family(game: str | Env) -> str:
+    """A game is not made for this, since its options may be in the file."""
+    if isinstance(game, str) and (is_built_in(game) or ":" not in game):
+        name = game.lower()
+        return name if name in kits.families() else name.partition("-")[0]
+    return str(getattr(import_named(game) if isinstance(game, str) else game, "family", ""))
 
 
 def _choose(file: PathLike, entries: Iterator[Entry], number: int | None) -> tuple[Entry, str]:

@@ -191,7 +191,7 @@ def _value(at: PositionAnalysis, move: Candidate) -> Markup:
 
 
 def _side(env: Env, player: int) -> Markup:
-    return tag("small", env.side_name(player), " ")
+    return tag("small", env.side_name(player), ": ")
 
 
 def _visits(count: int, most: int) -> Markup:

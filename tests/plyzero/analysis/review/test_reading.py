@@ -47,7 +47,7 @@ def test_a_record_imports_no_game(match, capsys):
 
 
 def test_a_position_of_any_game_is_read_when_the_game_is_named(tmp_path):
-    (file := tmp_path / "position").write_text(Pile().dump(Pile().position(7)), "utf-8")
+    (file := tmp_path / "looks-foreign.pgn").write_text(Pile().dump(Pile().position(7)), "utf-8")
     (state,) = reading.open_game(file, "tests.toy:Pile", {}, None).replay.states
     assert state.stones == 7
 
@@ -80,7 +80,7 @@ def test_a_bad_game_keeps_its_number(tmp_path):
     ("name", "content", "complaint"),
     [
         ("missing.pgn", None, "No such file"),
-        ("empty", "", "neither a match record nor"),
+        ("empty", "", "the file is empty"),
         ("a.json", '{"colour": "red"}', "neither a match record nor"),
         ("a.jsonl", '{"format":"plyzero-match-record","form', "line 1: damaged or cut short"),
         ("go.sgf", "(;GM[1]SZ[19];B[dd])", "SGF of Go and other games is not read"),
@@ -92,7 +92,7 @@ def test_a_bad_game_keeps_its_number(tmp_path):
         ("a.json", yuxi_record(format_version=3), "upgrade plyzero"),
         ("a.json", yuxi_record(game="os:system"), r"damaged: .*\$\.game"),
         ("a.json", yuxi_record(env={"cards": "secret.toml"}), r"damaged: .*\$\.env\.cards"),
-        ("a.json", '{"hands": [[], []]}', "name that with --game"),
+        ("a.json", '{"units": {}}', "name that with --game"),
     ],
     ids=lambda value: str(value)[:12],
 )
