@@ -1,5 +1,6 @@
 """A position of Yuxi, and the numbering of its decisions."""
 
+import dataclasses
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -97,3 +98,7 @@ class YuxiState(State):
 
 class FirstEditionState(YuxiState):
     """A position that release 0.1 saved, and that plays on with the cards of that release."""
+
+    # JAX compares dataclasses by their fields and not their class. Without one of its own, this
+    # state would be given code that was compiled for today's cards, or the other way round.
+    first_edition: None = dataclasses.field(default=None, metadata={"static": True})

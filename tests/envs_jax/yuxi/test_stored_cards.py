@@ -95,3 +95,11 @@ def test_options_and_file_texts_make_the_same_game_again(tmp_path):
 def test_a_mistake_in_a_list_is_named(options, message):
     with pytest.raises(envs_jax.InputError, match=message):
         Yuxi("3x3", **options)
+
+
+def test_compiled_code_tells_a_position_of_the_first_edition_from_another():
+    old = game().load(json.dumps(RECORD["start"]))
+    new = game().load(json.dumps(RECORD["start"] | {"version": 2}))
+    same = jax.jit(lambda state: state)
+    assert type(old) is not type(new) and jax.tree.structure(old) != jax.tree.structure(new)
+    assert [type(same(state)) for state in (old, new)] == [type(old), type(new)]
