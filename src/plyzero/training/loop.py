@@ -38,15 +38,18 @@ class Interrupted(KeyboardInterrupt):
 
 @dataclasses.dataclass(frozen=True)
 class Budget:
-    """How much more to train: whichever of the steps and the seconds runs out first."""
+    """How much more to train: whichever of these runs out first."""
 
     steps: float = math.inf
     seconds: float = math.inf
+    #: Of self-play and learning alone.
+    training_seconds: float = math.inf
     began: float = dataclasses.field(default_factory=time.monotonic)
 
-    def used(self, steps: int) -> float:
-        """The share that is spent after this many steps."""
-        return max(steps / self.steps, (time.monotonic() - self.began) / self.seconds)
+    def used(self, steps: int, trained: float = 0.0) -> float:
+        """The share that is spent after this many steps, and seconds of training."""
+        elapsed = time.monotonic() - self.began
+        return max(steps / self.steps, elapsed / self.seconds, trained / self.training_seconds)
 
 
 def start(trainer: Trainer, folder: RunFolder, state: TrainState, updates: int = 0) -> None:
@@ -83,6 +86,7 @@ def run(
         on_start(log)
     del log
     first_step, earlier_seconds = progress["step"], progress["seconds"]
+    earlier_training = progress["training_seconds"]
 
     def report(metrics: Metrics, evaluates: bool) -> None:
         try:
@@ -118,7 +122,8 @@ def run(
                 "seconds": earlier_seconds + time.monotonic() - budget.began,
                 **{name: progress[name] + metrics.pop(name) for name in _TOTALS},
             }
-            (finished,) = hosts.all_max(budget.used(step - first_step) >= 1)
+            trained = progress["training_seconds"] - earlier_training
+            (finished,) = hosts.all_max(budget.used(step - first_step, trained) >= 1)
             if hosts.leads():
                 if step == first_step + 1:
                     on_first_step(first_step)
