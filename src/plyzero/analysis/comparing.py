@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
+import numpy as np
+
 from envs_jax import Env
 from envs_jax.inputs import InputError, PathLike
 from envs_jax.registry import is_built_in
@@ -11,8 +13,8 @@ from plyzero.agents import make_agent
 from plyzero.agents.specs import AgentLike
 from plyzero.analysis.comparison import Comparison, Rating
 from plyzero.analysis.comparison_plot import plot
-from plyzero.analysis.entrants import entrants_of
-from plyzero.arena import ratings
+from plyzero.analysis.entrants import entrants_of, groups_of
+from plyzero.arena import ratings, statistics
 from plyzero.arena.openings import Openings
 from plyzero.arena.returns import has_stakes
 from plyzero.arena.rules import game_options, rules_for, runs_among
@@ -41,8 +43,9 @@ def compare(
     """Plays a round robin on held-out starts, and plots strength against training time.
 
     Args:
-      *agents: Runs, each perhaps with options as in `runs/a:sims=16`, and any other agents. The
-        first that is not a run is rated 0, or else the first run's earliest agent.
+      *agents: Runs, each perhaps with options as in `runs/a:sims=16`, and any other agents. An
+        ablation's folder, or an arm's, enters with the seeds of each arm as a group. The first that
+        is not a run is rated 0, or else the first run's earliest agent.
       game: The default is the first run's, if that is a built-in one. A game's name, given or
         not, has the options that its runs trained on.
       map: A map file, for `tactics`.
@@ -58,9 +61,12 @@ def compare(
     points = checked(points, Annotated[int, Range(1, MAX_PLAYERS)], "points")
     seed = checked(seed, Seed, "seed")
     folder = runs.fresh_path(out, "compare", "choose a new folder")
-    rules = rules_for(game or _game_of_first_run(agents), game_options(map, env), agents)
+    groups = [group for agent in dict.fromkeys(agents) for group in groups_of(agent)]
+    members = [member for _, seeds in groups for member in seeds]
+    rules = rules_for(game or _game_of_first_run(members), game_options(map, env), members)
     notes = list(rules.notes)
-    entrants = [e for a in dict.fromkeys(agents) for e in entrants_of(a, rules.env, points, notes)]
+    rows = [row for group in groups for row in entrants_of(*group, rules.env, points, notes)]
+    entrants = [entrant for row in rows for entrant in row]
     if not 2 <= len(entrants) <= MAX_PLAYERS:
         raise InputError(f"a round robin takes 2 to {MAX_PLAYERS} players, not {len(entrants)}")
     per_deal = ratings.games_per_deal(rules.env.num_players)
@@ -79,18 +85,43 @@ def compare(
     anchor = next((n for n, entrant in enumerate(entrants) if entrant.step is None), 0)
     elos = [Estimate(*row) for row in ratings.ratings(table.points, anchor).tolist()]
     scores = table.scores.tolist()
-    rated = tuple(
+    alone = [
         Rating(e.name, e.step, e.seconds, *elos[n], scores[n], *table.mean_return(n))
         for n, e in enumerate(entrants)
-    )
+    ]
+    in_turn = iter(alone)
+    rated = tuple(_pooled([next(in_turn) for _ in row]) for row in rows)
+    zero = alone[anchor].name
+    if anchor == 0 and len(rows[0]) > 1:
+        zero = f"the first seed of {zero}"
     measure: Literal["elo", "reward"] = "reward" if has_stakes(table.returns) else "elo"
-    result = Comparison(
-        folder, rated, rated[anchor].name, games, measure, openings.moves, tuple(notes)
-    )
+    result = Comparison(folder, rated, zero, games, measure, openings.moves, tuple(notes))
     folder.mkdir(parents=True, exist_ok=True)
     write_atomically(folder / "ratings.csv", csv_bytes(result.to_dict()["ratings"]))
-    write_atomically(folder / "elo.png", plot(result))
+    for name, picture in plot(result).items():
+        write_atomically(folder / name, picture)
     return result
+
+
+def _pooled(seeds: Sequence[Rating]) -> Rating:
+    """The mean of an arm's seeds, with intervals that allow for both the seeds and the games.
+
+    The seeds met the same players on the same deals, so the games' error does not average out.
+    """
+    if len(seeds) == 1:
+        return seeds[0]
+
+    def pooled(measure: str) -> Estimate:
+        means, lows, highs = np.transpose([seed.estimate(measure) for seed in seeds])
+        mean, _, high = statistics.mean(means)
+        margin = math.hypot(high - mean, np.mean(highs - lows) / 2)
+        return Estimate(mean, mean - margin, mean + margin)
+
+    step, seconds, score = np.mean(
+        [(s.step or 0, s.seconds or 0, s.score) for s in seeds], 0
+    ).tolist()
+    spent = round(step), round(seconds, 2)
+    return Rating(seeds[0].agent, *spent, *pooled("elo"), score, *pooled("reward"), len(seeds))
 
 
 def _game_of_first_run(agents: Sequence[AgentLike]) -> str:

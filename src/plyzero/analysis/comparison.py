@@ -9,7 +9,10 @@ from plyzero.arena.returns import format_return
 
 @dataclasses.dataclass(frozen=True)
 class Rating:
-    """One player. If it has a run, `step` and `seconds` say how long that had trained."""
+    """One player. If it has a run, `step` and `seconds` say how long that had trained.
+
+    For an arm of an ablation, everything is the mean of its `seeds`.
+    """
 
     agent: str
     step: int | None
@@ -21,10 +24,12 @@ class Rating:
     reward: float  # the mean return against them
     reward_low: float
     reward_high: float
+    seeds: int = 1
 
     @property
     def name(self) -> str:
-        return self.agent if self.step is None else f"{self.agent} at step {self.step}"
+        name = self.agent if self.step is None else f"{self.agent} at step {self.step}"
+        return name if self.seeds == 1 else f"{name} ({self.seeds} seeds)"
 
     def estimate(self, measure: str) -> tuple[float, float, float]:
         """The `elo` or the `reward`, and the ends of its interval."""
@@ -62,5 +67,7 @@ class Comparison:
             value = written(mean)
             lines.append(f"{r.name:{width}}  {minutes:>7}  {r.score:5.0%}  {value:>8}  {interval}")
         opened = f", after {self.opening_moves} random opening moves" if self.opening_moves else ""
-        played = "; ".join([f"Each two played {self.games} games{opened}", *self.notes])
+        hidden = all(rating.name != self.anchor for rating in self.ratings)
+        zero = [f"{self.anchor} is rated 0"] * (by_elo and hidden)
+        played = "; ".join([f"Each two played {self.games} games{opened}", *zero, *self.notes])
         return "\n".join([*lines, f"{played}. The plot is {self.path / 'elo.png'}."])

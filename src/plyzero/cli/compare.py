@@ -15,8 +15,9 @@ def command(agents: Agents, env: Pairs = (), json: bool = False, **options: Any)
     """Plays a round robin on held-out starts, and plots strength against training time.
 
     Args:
-      agents: Run folders, as in runs/a or runs/a:sims=16, and other agents, such as greedy. The
-        first that is not a run is rated 0.
+      agents: Run folders, as in runs/a or runs/a:sims=16, and other agents, such as greedy. An
+        ablation's folder, or an arm's, brings its seeds as a group. The first that is not a run is
+        rated 0.
       json: Print the ratings as JSON.
     """
     result = plyzero.compare(*agents, env=parse_pairs(env), progress=True, **options)

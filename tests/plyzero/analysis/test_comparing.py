@@ -1,10 +1,13 @@
 import json
+import math
 import shutil
 
 import pytest
 
 import plyzero
 from envs_jax import InputError
+from plyzero.analysis.comparing import _pooled
+from plyzero.analysis.comparison import Rating
 from plyzero.cli import main
 from tests.conftest import ROOT
 from tests.plyzero.arena.toys import TOLL, Noughts, Takes, Toll, stored_run
@@ -56,6 +59,30 @@ def test_damage_to_the_history_or_the_log_is_passed_over(tmp_path):
     result = plyzero.compare(f"{run}:sims=0", "random", game=GAME, games=2, out=tmp_path / "out")
     assert [rating.step for rating in result.ratings] == [2, None]
     assert "left out" in str(result) and "step-0000001.safetensors: damaged" in str(result)
+
+
+def test_the_seeds_of_an_arm_are_rated_as_one(tmp_path):
+    for seed in "a/seed-0", "a/seed-1", "a/seed-2", "b/seed-0", "dropped/seed-0":
+        stored_run(tmp_path / "study/arms" / seed)
+    short = tmp_path / "study/arms/a/seed-2"
+    (short / "history/step-0000002.safetensors").unlink()
+    shutil.copy(short / "history/step-0000000.safetensors", short / "agent.safetensors")
+    arms = [{"name": "First", "folder": "a"}, {"name": "Second", "folder": "b"}]
+    (tmp_path / "study/sweep.json").write_text(json.dumps({"arms": arms}))
+    result = plyzero.compare(f"{tmp_path}/study:sims=0", game=GAME, games=2, out=tmp_path / "out")
+    assert [(r.agent, r.seeds) for r in result.ratings] == [
+        ("First:sims=0", 2),
+        ("Second:sims=0", 1),
+    ]
+    assert "the first seed of First:sims=0 at step 2 is rated 0" in str(result)
+    assert "seed-2, which stopped early" in str(result)
+    assert (tmp_path / "out/elo.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_an_arms_interval_allows_for_both_its_seeds_and_its_games():
+    seeds = [Rating("a", 2, 1.0, elo, elo - 30, elo + 30, 0.5, 0, -1, 1) for elo in (90, 100, 110)]
+    margin = math.hypot(4.303 * 10 / 3**0.5, 30)
+    assert _pooled(seeds).estimate("elo") == pytest.approx((100, 100 - margin, 100 + margin), 1e-3)
 
 
 def test_players_with_equal_scores_are_ranked_by_their_returns(tmp_path):
