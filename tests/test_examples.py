@@ -37,6 +37,8 @@ SHORTER = {
     r"--minutes \d+": "--steps 1",
     r"--steps (\d+)0\b": r"--steps \1",
     r"minutes=\d+": "steps=1",
+    r"seeds = 3\nminutes = \d+": "seeds = 2\nminutes = 0.001",
+    r'(name = "UCT")': r"games = 2\nchecks = 1\n\1",
     r"work = \S+": "work = 1000\nseeds = 1\njudge = { games = 2, checks = 1 }\n"
     "final = { settings = 1, seeds = 1, base = false, test_games = 0 }",
     r"(--games |games=)\d+": r"\g<1>2",
@@ -158,7 +160,7 @@ SAMPLE = {"own-game", "tactics", "xiangqi", "xiangqi-records"}
 def test_a_reader_can_follow_the_page(page, reader, request):
     if page.stem == "xiangqi-engines":
         request.getfixturevalue("fairy_stockfish")
-    if page.stem == "own-algorithm":
+    if page.stem in ("own-algorithm", "ablations"):
         request.getfixturevalue("here")
     if run := EARLIER_RUNS.get(page.stem):
         (reader / run).mkdir(parents=True)

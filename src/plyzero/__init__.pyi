@@ -39,6 +39,7 @@ from .serve import play as play
 from .store import Run as Run
 from .store.records import read_records as read_records
 from .store.replays import replay as replay
+from .sweeps import AblationResult as AblationResult
 from .sweeps import SweepResult as SweepResult
 from .sweeps import sweep as sweep
 from .training import DivergenceError as DivergenceError

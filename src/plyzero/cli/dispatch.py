@@ -26,7 +26,7 @@ _COMMANDS = {
     "compare": "Rate runs and agents in a round robin, and plot Elo against training time.",
     "exploit": "Train a best response to an agent, to see how much it can be exploited.",
     "export": "Write an agent's network as ONNX.",
-    "sweep": "Search for the best training options.",
+    "sweep": "Search for the best training options, or compare ways to train in an ablation.",
     "play": "Play the agents in a browser.",
     "bench": "Measure speed and memory, beside the peers that are installed.",
 }

@@ -1,19 +1,16 @@
-"""What a sweep leaves for people: its tables, its plots and the best setting."""
+"""What a search leaves for people: its tables, its plots and the best setting."""
 
 import shlex
 from collections.abc import Sequence
-from pathlib import Path
 from typing import cast
 
-import numpy as np
 import tomli_w
 
 from plyzero.algorithms import AlphaZero
-from plyzero.arena import statistics
 from plyzero.networks import NetworkConfig, building
 from plyzero.store.atomic import write_atomically
 from plyzero.store.tables import csv_bytes
-from plyzero.sweeps import plots, space
+from plyzero.sweeps import estimates, plots, space
 from plyzero.sweeps.folder import SweepFolder
 from plyzero.sweeps.plan import Plan
 from plyzero.sweeps.study import Study
@@ -37,8 +34,8 @@ def write_results(
     write_atomically(folder.path / "trials.csv", csv_bytes(trials, ["trial"]))
     if rows:  # Until a sweep that was extended has new finalists, its earlier ones stand.
         write_atomically(folder.path / "final.csv", csv_bytes(rows, ["trial"]))
-    opponent = Path(str(plan.options.judge.opponent)).name
-    write_atomically(folder.path / "curves.png", plots.curves(searched, final, opponent, measure))
+    picture = plots.search_curves(searched, final, plan.options, measure)
+    write_atomically(folder.path / "curves.png", picture)
     picture = plots.importance(study.importance(), trials, plan.space, measure)
     write_atomically(folder.path / "importance.png", picture)
     best = None
@@ -56,8 +53,8 @@ def _row(number: int | None, setting: Row, outcome: Outcome) -> Row:
     if runs := list(outcome.checks.values()):
         last = [run[-1] for run in runs if len(run) == len(runs[0])]
         row |= _scores(last, "") | {"seeds": len(last)}
-        row |= {"work": last[0]["work"], "steps": last[0]["step"]}
-        row["seconds"] = round(float(np.mean([score["seconds"] for score in last])))
+        for column, key in ("work", "work"), ("steps", "step"), ("seconds", "seconds"):
+            row[column] = estimates.whole_mean(last, key)
     if outcome.tests:
         row |= _scores(list(outcome.tests.values()), "test_")
     return row | {"cause": outcome.cause}
@@ -65,16 +62,9 @@ def _row(number: int | None, setting: Row, outcome: Outcome) -> Row:
 
 def _scores(matches: list[Score], prefix: str) -> Row:
     """The score and, if it was recorded, the mean return, each with its interval."""
-    mean, low, high = statistics.over_seeds([(m["score"], m["low"], m["high"]) for m in matches])
-    scores = {"score": mean, "score_low": max(low, 0), "score_high": min(high, 1)}
-    row: Row = {name: round(float(value), 4) for name, value in scores.items()}
+    row = estimates.columns("score", estimates.pooled(matches, "score"))
     if all("reward" in match for match in matches):
-        names = "reward", "reward_low", "reward_high"
-        rewards = [(m["reward"], m["reward_low"], m["reward_high"]) for m in matches]
-        # A game's units may be of any size, so digits count, and not decimal places.
-        row |= {
-            n: float(f"{x:.5g}") for n, x in zip(names, statistics.over_seeds(rewards), strict=True)
-        }
+        row |= estimates.columns("reward", estimates.pooled(matches, "reward"))
         row["reward_by_seed"] = " ".join(f"{match['reward']:.5g}" for match in matches)
     row["by_seed"] = " ".join(f"{match['score']:.4f}" for match in matches)
     return {prefix + name: value for name, value in row.items()}

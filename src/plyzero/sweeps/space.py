@@ -15,6 +15,8 @@ from plyzero.training.config import TrainConfig, belongs_to_alphazero, flatten
 Label = str | int | float | bool
 #: One point of the space: a label or a number for each dimension.
 Setting = dict[str, Label]
+#: The options, and groups of them, that do not change what is learned.
+NOT_OF_LEARNING = ("evaluation", "checkpoint_seconds")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,7 +37,7 @@ def read_space(table: Mapping[str, Any], place: str, prefix: str = "") -> Space:
     space: Space = {}
     for key, values in table.items():
         name = prefix + spelling(key)
-        if name.partition(".")[0] in ("evaluation", "checkpoint_seconds"):
+        if name.partition(".")[0] in NOT_OF_LEARNING:
             raise InputError(f"{place}: {name} does not change what is learned; see [judge]")
         if isinstance(values, list) and values:
             space[name] = values

@@ -16,6 +16,7 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from envs_jax import InputError
+from plyzero.store.atomic import replacing
 from plyzero.sweeps.plan import Plan
 from plyzero.sweeps.space import Dimension, Label, Setting, labelled
 from plyzero.sweeps.trials import Outcome
@@ -136,6 +137,22 @@ class Study:
             if setting not in tried:
                 break
         return setting
+
+
+def reopen_failed(plan: Plan, journal: Path) -> None:
+    """Marks the trials that failed as running. Optuna cannot, so its journal is written afresh."""
+    trials = Study(plan, journal).trials
+    with replacing(journal) as draft:
+        Study(plan, draft)._study.add_trials(
+            create_trial(
+                state=TrialState.RUNNING if trial.state == TrialState.FAIL else trial.state,
+                value=trial.value,
+                params=trial.params,
+                distributions=trial.distributions,
+                intermediate_values=trial.intermediate_values,
+            )
+            for trial in trials
+        )
 
 
 def _in_memory(trials: Sequence[FrozenTrial], sampler: BaseSampler | None = None) -> optuna.Study:

@@ -2,15 +2,14 @@
 
 import dataclasses
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from plyzero.arena.returns import format_return
+from plyzero.sweeps.tables import Row, Table
 from plyzero.sweeps.trials import Measure
 
 if TYPE_CHECKING:
     from plyzero.training.config import TrainConfig
-
-Row = dict[str, Any]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,6 +39,28 @@ class SweepResult:
                 lines.append(f"  {name:10} {found}")
             lines.append(f"The best options are in {self.path / 'best.toml'}.")
         return "\n".join(lines)
+
+
+@dataclasses.dataclass(frozen=True)
+class AblationResult:
+    """`arms` are the rows of `table.csv`, the control first."""
+
+    path: Path
+    arms: list[Row] = dataclasses.field(repr=False)
+    #: What the arms are compared by: their mean return, where returns say more than who won.
+    measure: Measure
+    #: How they were trained and judged, in words.
+    caption: str = dataclasses.field(repr=False)
+
+    @property
+    def table(self) -> Table:
+        return Table.of(self.arms, self.measure, self.caption)
+
+    def __str__(self) -> str:
+        return f"{self.table.text()}\nThe figures and tables are in {self.path}."
+
+    def _repr_markdown_(self) -> str:
+        return self.table.markdown()
 
 
 def _estimate(row: Row, column: str) -> str:

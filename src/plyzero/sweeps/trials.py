@@ -14,14 +14,16 @@ from plyzero.store.atomic import write_json
 
 T = TypeVar("T")
 Measure = Literal["score", "reward"]
+_OF_AN_ARM = "trial-"
 
 
 class Score(TypedDict):
     """One match of one run."""
 
-    work: int
+    work: int | None  # None if the algorithm's passes cannot be counted
     step: int
     seconds: float  # of training, with its compilation
+    training_seconds: NotRequired[float]  # without it, from format 3
     score: float
     low: float
     high: float
@@ -51,6 +53,8 @@ class Outcome:
     cause: str = ""
     checks: dict[str, list[Score]] = dataclasses.field(default_factory=dict)
     tests: dict[str, Score] = dataclasses.field(default_factory=dict)
+    #: All that it has trained on.
+    hardware: list[str] = dataclasses.field(default_factory=list)
 
     def means(self) -> list[float]:
         """A value for each match in turn: the mean objective of the seeds so far at that check."""
@@ -64,9 +68,14 @@ class Outcome:
 
 @dataclasses.dataclass(frozen=True)
 class TrialFolder:
-    """One setting, with a run for each of its seeds."""
+    """One setting of a search, with a run for each of its seeds; or one seed of an arm."""
 
     path: Path
+
+    @classmethod
+    def of_arm(cls, arm: Path, seed: int) -> "TrialFolder":
+        """Its run lies beside it, so that the arm's folder holds its seeds as a setting's does."""
+        return cls(arm / f"{_OF_AN_ARM}{seed}")
 
     @property
     def spec_file(self) -> Path:
@@ -83,7 +92,7 @@ class TrialFolder:
         return self.path / "pruned"
 
     def run(self, seed: int | str) -> Path:
-        return self.path / f"seed-{seed}"
+        return (self.path.parent if self._seed else self.path) / f"seed-{seed}"
 
     def outcome(self) -> Outcome:
         file = self.path / "outcome.json"
@@ -92,10 +101,22 @@ class TrialFolder:
     def record(self, outcome: Outcome) -> None:
         write_json(self.path / "outcome.json", dataclasses.asdict(outcome))
 
+    def reopen(self) -> None:
+        """Lets a trial that failed go on from its checkpoint."""
+        if (outcome := self.outcome()).state == "failed":
+            self.record(dataclasses.replace(outcome, state="running", cause=""))
+
     def last_change(self) -> int:
         """When work was last saved."""
-        files = *self.path.glob("outcome.json"), *self.path.glob("seed-*/checkpoint.safetensors")
+        runs = self.run(self._seed or "*")
+        checkpoints = runs.parent.glob(f"{runs.name}/checkpoint.safetensors")
+        files = *self.path.glob("outcome.json"), *checkpoints
         return max((file.stat().st_mtime_ns for file in files), default=0)
+
+    @property
+    def _seed(self) -> str:
+        """That of an arm's trial. A setting has none of its own."""
+        return self.path.name.partition(_OF_AN_ARM)[2]
 
 
 def read_json(file: Path, kind: type[T]) -> T:

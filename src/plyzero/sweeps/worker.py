@@ -3,100 +3,41 @@
 The sweep itself never starts JAX, which would take a device from its workers.
 """
 
-import dataclasses
 import os
+import re
 import signal
 import sys
 import threading
 import traceback
+from concurrent import futures
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import filelock
 import jax
 import msgspec
+import numpy as np
 
 import envs_jax
 from envs_jax import InputError
-from plyzero import algorithms, runtime
+from plyzero import runtime
 from plyzero.agents import AgentError, load_agent, make_agent
 from plyzero.arena.matches import match
 from plyzero.arena.openings import Split
-from plyzero.arena.rules import check_own_game
-from plyzero.networks import building
-from plyzero.search import can_look_ahead
+from plyzero.runtime import traces
 from plyzero.store.agents import read_agent
 from plyzero.store.atomic import write_json
 from plyzero.store.runs import RunFolder
-from plyzero.sweeps.plan import Judge, Plan, TrialSpec
-from plyzero.sweeps.space import checked_values, extremes, refuse_unused, with_typed_ends
+from plyzero.sweeps.folder import StoredArm
+from plyzero.sweeps.plan import TrialSpec
+from plyzero.sweeps.preflight import Preflight, preflight, recipe_of
 from plyzero.sweeps.trials import Outcome, Score, TrialFolder, read_json
-from plyzero.sweeps.work import passes_per_step, work_per_step
+from plyzero.sweeps.work import steps_in, work_per_step
 from plyzero.training import DivergenceError, loop
-from plyzero.training import config as training_config
-from plyzero.training.launch import Recipe
-from plyzero.training.parts import Parts, name_in
-
-_JUDGE_SIMS = 16
 
 
 class _Pruned(Exception):
     """The sweep has asked this trial to stop, as it is below the median."""
-
-
-@dataclasses.dataclass(frozen=True)
-class Preflight:
-    """What a process found when it had made the game, the trainer and the opponent."""
-
-    #: With no default left open: it has the algorithm, the judge and all the options of the base,
-    #: and its intervals have their options' types.
-    plan: Plan
-    platform: str
-    devices: int
-    machine: dict[str, Any]
-
-
-def preflight(spec: TrialSpec, is_new: bool) -> Preflight:
-    """Checks the options, the game and the opponent, and says what is here to run on."""
-    plan, recipe = spec.plan, _recipe(spec)
-    # An option that is swept may imply an algorithm, just as one of the base does.
-    tried = [{name: value} for name, values in plan.space.items() for value in extremes(values)]
-    kind = Recipe(
-        recipe.env, {}, [plan.config, tried], None, recipe.dataset, recipe.parts
-    ).algorithm
-    recipe.parts = dataclasses.replace(recipe.parts, algorithm=kind)
-    config = recipe.config
-    swept = checked_values(plan.space, config, "[space]")
-    if is_new:  # A study that has begun goes on as it is.
-        refuse_unused(swept, config, "[space]")
-        if not (config.algorithm.searches or config.offline):
-            training_config.refuse_unused(recipe.preset, plan.config)
-    check_own_game(recipe.env)
-    recipe.trainer, recipe.variables  # noqa: B018  # Making them checks them.
-    judge = _checked_judge(plan.options.judge, recipe)
-    if plan.options.work < (least := passes_per_step(config) * judge.checks):
-        raise InputError(f"work must be at least {least:,}, one step for each check")
-    algorithm = name_in(algorithms.BUILT_IN, kind) or plan.options.algorithm
-    if algorithm is None:  # The game's kit prefers one of its own.
-        algorithm = f"{type(config.algorithm).__module__}:{type(config.algorithm).__name__}"
-    plan = dataclasses.replace(
-        plan, config=config.table(), space=with_typed_ends(plan.space, swept)
-    )
-    plan = plan.with_options(algorithm=algorithm, judge=judge)
-    return Preflight(plan, jax.default_backend(), jax.local_device_count(), runtime.describe())
-
-
-def _checked_judge(judge: Judge, recipe: Recipe) -> Judge:
-    """Fills in the defaults that suit the game and the algorithm, and makes sure both can play."""
-    env, config, sims = recipe.env, recipe.config, judge.sims
-    opponent = judge.opponent or ("greedy" if can_look_ahead(env) else "random")
-    make_agent(opponent, env).close()
-    if sims is None:
-        searches = config.algorithm.play_options(env, config).get("sims") != 0
-        sims = _JUDGE_SIMS if searches and can_look_ahead(env) else 0
-    elif sims and not can_look_ahead(env):
-        raise InputError("judge.sims must be 0: looking ahead in this game could see its secrets")
-    return dataclasses.replace(judge, opponent=opponent, sims=sims)
 
 
 def run_trial(trial: TrialFolder) -> None:
@@ -111,29 +52,41 @@ def run_trial(trial: TrialFolder) -> None:
         outcome.state = "pruned"
     except Exception as error:
         traceback.print_exc()
-        outcome.state, outcome.cause = "failed", _cause(error).replace(f"{trial.path}{os.sep}", "")
+        outcome.state, outcome.cause = (
+            "failed",
+            _cause(error).replace(f"{trial.run('').parent}{os.sep}", ""),
+        )
     trial.record(outcome)
 
 
 def _train(trial: TrialFolder, spec: TrialSpec, outcome: Outcome) -> None:
-    recipe, options, judge = _recipe(spec), spec.plan.options, spec.plan.options.judge
-    network = base = recipe.trainer.network
-    if isinstance(recipe.network, type):
-        sizes = training_config.configure(recipe.preset, spec.plan.config).network
-        base = building.build(recipe.network, sizes, recipe.env, recipe.trainer.reward_scale)
-    cost = work_per_step(recipe.env, recipe.config, network, base)
-    steps, checks = round(options.work / cost), judge.checks
-    if steps < checks:
-        raise InputError(f"a step costs {cost:,.0f} of work, so {checks} checks do not fit")
-    opponent = make_agent(str(judge.opponent), recipe.env)
+    recipe, options, judge = recipe_of(spec), spec.plan.options, spec.plan.options.judge
+    trainer, opponent = recipe.trainer, make_agent(str(judge.opponent), recipe.env)
+    cost = spec.step_work or work_per_step(trainer, spec.unit, spec.traced)
+    steps = 0 if options.minutes else steps_in(options, cost)
+
+    def budget(run: RunFolder, share: float) -> loop.Budget | None:
+        """What is left until that share of the whole is spent, as far as a crash would keep it."""
+        _, header = run.read_checkpoint(run.checkpoint_file, lambda name, array: np.empty(0))
+        progress = header["progress"]
+        if options.minutes:
+            # It stops at the nearest step. Rounding up would favour whatever has long steps.
+            spent = progress["training_seconds"] * (1 + 0.5 / max(progress["step"], 1))
+            seconds = 60 * options.minutes * share - spent
+            return loop.Budget(training_seconds=seconds) if seconds > 0 else None
+        left = round(steps * share) - progress["step"]
+        return loop.Budget(left) if left > 0 else None
 
     def score(run: RunFolder, split: Split, games: int, seed: int) -> Score:
-        agent = load_agent(run, recipe.env, network=network, sims=judge.sims)
+        agent = load_agent(run, recipe.env, network=trainer.network, sims=judge.sims)
         result = match(recipe.env, agent, opponent, games=games, seed=seed, split=split)
         progress = read_agent(run).header["progress"]
-        step, seconds = progress["step"], round(progress["seconds"], 1)
+        spent = {"work": cost and round(progress["step"] * cost), "step": progress["step"]}
+        spent |= {
+            k: round(progress[k], 3) for k in ("seconds", "training_seconds") if k in progress
+        }
         found = {k: v for k, v in result.to_log().items() if spec.by_return or "reward" not in k}
-        return cast(Score, {"work": round(step * cost), "step": step, "seconds": seconds} | found)
+        return cast(Score, spent | found)
 
     def stop_if_pruned(*_: object) -> None:
         if trial.prune_file.exists():
@@ -143,13 +96,17 @@ def _train(trial: TrialFolder, spec: TrialSpec, outcome: Outcome) -> None:
         stop_if_pruned()
         run = RunFolder(trial.run(seed))
         if not run.path.exists():
+            outcome.checks.pop(str(seed), None)  # They were of a run that has been deleted.
             recipe.create(run.path, seed)
         with run.locked():
-            for check in range(len(outcome.checks.get(str(seed), [])), checks):
-                if (left := round(steps * (check + 1) / checks) - run.checkpoint_step()) > 0:
-                    loop.run(
-                        recipe.trainer, run, loop.Budget(left), lambda *_: iter(()), stop_if_pruned
-                    )
+            for check in range(len(outcome.checks.get(str(seed), [])), judge.checks):
+                if left := budget(run, (check + 1) / judge.checks):
+                    # Or compiling the learner would slow the first step's self-play.
+                    futures.wait(trainer.programs)
+                    if (hardware := _hardware()) not in outcome.hardware:
+                        outcome.hardware.append(hardware)
+                        trial.record(outcome)
+                    loop.run(trainer, run, left, lambda *_: iter(()), stop_if_pruned)
                 found = score(run, "validation", judge.games, seed)
                 outcome.checks.setdefault(str(seed), []).append(found)
                 trial.record(outcome)
@@ -158,12 +115,11 @@ def _train(trial: TrialFolder, spec: TrialSpec, outcome: Outcome) -> None:
             trial.record(outcome)
 
 
-def _recipe(spec: TrialSpec) -> Recipe:
-    sys.path += [folder for folder in spec.python_path if folder not in sys.path]
-    plan, options = spec.plan, spec.plan.options
-    sources = [plan.config, spec.changes], options.init_from, options.dataset
-    parts = Parts.named(options.algorithm, options.network)
-    return Recipe(options.game, plan.env, *sources, parts, options.platform, devices=1)
+def _hardware() -> str:
+    if jax.default_backend() != "cpu":
+        return runtime.device_summary()
+    processor = re.sub(r"\((R|TM)\)| (CPU )?@.*", "", runtime.describe()["hardware"]["processor"])
+    return f"{runtime.cores()} core{'s' * (runtime.cores() > 1)} ({' '.join(processor.split())})"
 
 
 def _cause(error: Exception) -> str:
@@ -186,6 +142,7 @@ def _prepare() -> None:
     # A run repeats only on the same number of devices, so a trial has one on any machine.
     jax.config.update("jax_num_cpu_devices", 1)
     runtime.prepare()
+    traces.keep_in(runtime.cache_folder() / "traces")  # The seeds of an arm trace it only once.
 
 
 def _work_on(path: str) -> int:
@@ -212,7 +169,8 @@ def as_slurm_job(path: str) -> int:
 def answer_preflight(path: Path) -> None:
     """Replaces the arguments in a file with the result, or with the cause of the failure."""
     try:
-        answer: Preflight | str = preflight(*read_json(path, tuple[TrialSpec, bool]))
+        arguments = read_json(path, tuple[TrialSpec, bool, list[StoredArm]])
+        answer: Preflight | str = preflight(*arguments)
     except Exception as error:
         answer = _cause(error)
     write_json(path, msgspec.to_builtins(answer))

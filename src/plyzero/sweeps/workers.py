@@ -20,7 +20,9 @@ from plyzero import runtime
 from plyzero.common.options import spelling
 from plyzero.store.atomic import write_json
 from plyzero.sweeps import worker
+from plyzero.sweeps.folder import StoredArm
 from plyzero.sweeps.plan import TrialSpec
+from plyzero.sweeps.preflight import Preflight
 from plyzero.sweeps.trials import TrialFolder, read_json
 
 _WORKER = [sys.executable, "-m", "plyzero.sweeps.worker"]
@@ -31,14 +33,14 @@ _KILLED = -9
 _SLURM_WORKERS = 8
 
 
-def preflight(spec: TrialSpec, is_new: bool, file: PathLike) -> worker.Preflight:
-    """Runs `worker.preflight` in a process of its own."""
+def preflight(spec: TrialSpec, is_new: bool, known: list[StoredArm], file: PathLike) -> Preflight:
+    """Checks a sweep in a process of its own."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "preflight.json")
-        write_json(path, msgspec.to_builtins([spec, is_new]))
+        write_json(path, msgspec.to_builtins([spec, is_new, known]))
         if status := subprocess.run([*_WORKER, "preflight", path]).returncode:
             raise InputError(f"{file}: the check of the game {_ending(status)}")
-        answer: worker.Preflight | str = read_json(path, worker.Preflight | str)  # type: ignore[arg-type]
+        answer: Preflight | str = read_json(path, Preflight | str)  # type: ignore[arg-type]
     if isinstance(answer, str):
         raise InputError(f"{file}: {answer}")
     return answer
@@ -47,11 +49,15 @@ def preflight(spec: TrialSpec, is_new: bool, file: PathLike) -> worker.Preflight
 class LocalWorkers:
     """Processes that each see one accelerator, or have one core if there is none to spare."""
 
-    def __init__(self, count: int | None, platform: str, devices: int) -> None:
+    def __init__(self, count: int | None, platform: str, devices: int, timed: bool = False) -> None:
         self._platform, self._devices = platform, runtime.cores() if platform == "cpu" else devices
         self.count = count or self._devices
         if platform != "cpu" and self.count > devices:
             raise InputError(f"{self.count} workers need a {platform} each; there are {devices}")
+        if timed and self.count > self._devices:  # The last trials would have more of a core.
+            raise InputError(
+                f"with minutes, {self.count} workers need a core each; there are {self._devices}"
+            )
 
     def environment(self, slot: int) -> dict[str, str]:
         """The variables that give a slot its own device."""

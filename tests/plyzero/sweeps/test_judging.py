@@ -1,10 +1,13 @@
 import dataclasses
+import functools
 import shutil
 
 import pytest
 
+import plyzero
+from plyzero.common import figures
 from plyzero.store.atomic import write_json
-from plyzero.sweeps import worker
+from plyzero.sweeps import plots, worker
 from plyzero.sweeps.folder import SweepFolder
 from plyzero.sweeps.plan import Plan, TrialSpec, read_plan
 from plyzero.sweeps.results import write_results
@@ -43,6 +46,33 @@ def test_trials_are_pruned_by_their_returns_in_the_games_own_units(tmp_path):
     for score, reward, weak in (1.0, 1900, True), (0.0, 2100, False):
         first = Outcome(checks={"0": outcome(score, reward).checks["0"]})
         assert study.report(study.add(), first) == weak
+
+
+@pytest.mark.slow
+def test_a_failed_trial_is_tried_again_only_when_asked_and_may_then_win(
+    here, tmp_path, monkeypatch
+):
+    found = [outcome(0.4, -0.2), Outcome("failed", "out of memory"), outcome(0.4, -0.2)]
+    monkeypatch.setattr(worker, "run_trial", lambda trial: trial.record(found.pop(0)))
+    monkeypatch.setattr(figures, "png", lambda figure: b"")
+    sweep = functools.partial(plyzero.sweep, write(tmp_path), out=tmp_path / "out", workers=1)
+    for _ in range(2):
+        assert [row["state"] for row in sweep().trials] == ["complete", "failed"]
+    found += [outcome(0.6, 0.2)] * 2
+    result = sweep(retry=True)
+    assert [row["score"] for row in result.trials] == [0.4, 0.6] and not found
+    assert result.best.learner.learning_rate == 0.01
+
+
+def test_only_finalists_have_bands_and_those_are_intervals(tmp_path, monkeypatch):
+    monkeypatch.setattr(figures, "png", lambda figure: figure)
+    runs = {
+        str(seed): outcome(0.5, reward).checks["0"] * 2 for seed, reward in enumerate((1, 2, 3))
+    }
+    found, options = {0: Outcome("complete", checks=runs)}, read_plan(write(tmp_path)).options
+    search, final = plots.search_curves(found, found, options, "reward").axes
+    band = final.collections[0].get_paths()[0].vertices[:, 1]
+    assert not search.collections and band.max() == pytest.approx(2 + 4.303 / 3**0.5, 1e-3)
 
 
 @pytest.mark.slow

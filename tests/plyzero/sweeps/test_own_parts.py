@@ -11,9 +11,9 @@ from envs_jax import InputError
 from examples.ppo import PPO
 from plyzero.cli import main
 from plyzero.store.runs import RunFolder
-from plyzero.sweeps import worker
 from plyzero.sweeps.folder import SweepFolder
 from plyzero.sweeps.plan import TrialSpec, read_plan
+from plyzero.sweeps.preflight import preflight
 from plyzero.training import launch
 from tests.conftest import ROOT
 from tests.plyzero.sweeps.plans import NETWORK, SMALL, STEP_WITHOUT_SEARCH, rows, write
@@ -26,7 +26,7 @@ class Secretive(Pile):
 
 def checked_plan(folder, **changes):
     plan = read_plan(write(folder, **changes)).located(folder)
-    return worker.preflight(TrialSpec(plan, []), is_new=True).plan
+    return preflight(TrialSpec(plan, []), is_new=True).plan
 
 
 @pytest.mark.slow
@@ -81,7 +81,7 @@ def test_a_released_study_still_matches_a_file_that_leaves_the_judge_to_its_defa
     del stored["algorithm"], stored["network"]
     header = {"format": "plyzero-study", "format_version": 1, "base": {}}
     (tmp_path / "sweep.json").write_text(json.dumps(header | {"plan": stored}))
-    assert SweepFolder(tmp_path).manifest(plan, {}, "file").format_version == 1
+    assert SweepFolder(tmp_path).manifest(plan, "file").format_version == 1
 
 
 @pytest.mark.parametrize(

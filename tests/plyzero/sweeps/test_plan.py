@@ -3,17 +3,15 @@ import pytest
 import envs_jax
 import plyzero
 from envs_jax import InputError
-from plyzero.networks import ResNet
 from plyzero.sweeps.plan import read_plan
 from plyzero.sweeps.space import Interval, checked_values, refuse_unused, with_typed_ends
 from plyzero.sweeps.study import Study
 from plyzero.sweeps.trials import Outcome, TrialFolder
-from plyzero.sweeps.work import work_per_step
 from plyzero.sweeps.workers import LocalWorkers
 from plyzero.training.config import configure
 from tests.conftest import ROOT
-from tests.plyzero.sweeps.plans import STEP, rows, write
-from tests.toy import TINY, Pile
+from tests.plyzero.sweeps.plans import rows, write
+from tests.toy import TINY
 
 RATE = "learner.learning_rate"
 PPO = {"algorithm": f"{ROOT}/examples/ppo.py:PPO", "config": {}}
@@ -92,20 +90,6 @@ def test_a_damaged_outcome_is_named(tmp_path):
         TrialFolder(tmp_path).outcome()
 
 
-def test_work_counts_search_learning_and_the_size_of_the_network():
-    base = configure(plyzero.TrainConfig(), TINY)
-
-    def work(**changes):
-        config = configure(base, changes)
-        networks = (ResNet.for_game(Pile(), c.network) for c in (config, base))
-        return work_per_step(Pile(), config, *networks)
-
-    assert work() == STEP
-    assert work(search={"sims": 9}) == STEP + 32 * 5
-    assert work(learner={"reuse": 4}) == STEP + 3 * 64
-    assert 2.5 * STEP < work(network={"channels": 16}) < 4 * STEP
-
-
 def outcome(*scores, state="complete"):
     return Outcome(state, checks={"0": [{"score": score} for score in scores]})
 
@@ -168,6 +152,8 @@ def test_each_worker_sees_one_gpu(monkeypatch):
     ]
     with pytest.raises(InputError, match="3 workers need a gpu each"):
         LocalWorkers(3, "gpu", 2)
+    with pytest.raises(InputError, match="with minutes, 999 workers need a core each"):
+        LocalWorkers(999, "cpu", 1, timed=True)
 
 
 @pytest.mark.parametrize("family", ["tactics", "xiangqi", "yuxi"])
