@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from envs_jax import Env
-from envs_jax.core import Origin
 from envs_jax.extras import needs_extra
 from envs_jax.inputs import InputError, PathLike
 from plyzero.agents import Agent, load_agent, make_agent, pretrained, specs
@@ -15,6 +14,7 @@ from plyzero.agents.specs import AgentLike
 from plyzero.arena.rules import game_options, rules_for
 from plyzero.exporting import description
 from plyzero.store.atomic import write_atomically
+from plyzero.store.replays import origin_of
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,12 +62,11 @@ def export(
         raise InputError(f"{out}: is a folder; name a file, such as agent.onnx")
     if path.exists():
         raise InputError(f"{out}: already exists, and is never overwritten")
-    chosen = game_options(map, env)
-    rules = rules_for(game, chosen, (agent,))
+    rules = rules_for(game, game_options(map, env), (agent,))
     player = _network_agent(agent, rules.env)
     converted = conversion.convert(rules.env, player.network, player.variables)
-    named = Origin(game, chosen) if isinstance(game, str) else None
-    header = description.header(rules.env, named, player, converted.inputs, converted.outputs)
+    origin = origin_of(rules.env, rules.named)
+    header = description.header(rules.env, origin, player, converted.inputs, converted.outputs)
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, conversion.to_bytes(converted.model, header))
     notes = ["it computes in float32, where JAX used half precision"] * converted.widened
@@ -76,6 +75,7 @@ def export(
 
 def _network_agent(agent: AgentLike, env: Env) -> NetworkAgent:
     """Opens the agent without its search, which may need code or rules that the file does not."""
+    player: Agent | None
     if isinstance(agent, Agent):
         name, player = agent.name, agent
     elif isinstance(agent, str):

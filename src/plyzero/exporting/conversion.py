@@ -3,6 +3,7 @@
 import dataclasses
 import importlib.metadata
 import json
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -45,7 +46,7 @@ def convert(env: Env, network: nn.Module, variables: Variables) -> Converted:
     widened = isinstance(network, BuiltInNetwork) and network.config.precision != "float32"
     if widened:  # Unlike widening its trace, this leaves no constant rounded.
         network = network.clone(config=dataclasses.replace(network.config, precision="float32"))
-    run = as_function(network, variables)
+    run = _as_function(network, variables)
     batch, actions = jax.export.symbolic_shape(f"{BATCH}, {ACTIONS}")
     inputs, one = _input_shapes(env, batch, actions), _input_shapes(env, 1, actions)
     trial = _random_inputs(env, _input_shapes(env, *_TRIAL))
@@ -72,24 +73,6 @@ def convert(env: Env, network: nn.Module, variables: Variables) -> Converted:
     return Converted(model, inputs, outputs, difference, widened or half)
 
 
-def as_function(
-    network: nn.Module, variables: Variables
-) -> Callable[[Mapping[str, Any]], dict[str, Array]]:
-    """The network from named inputs to named outputs, as the file has them."""
-
-    def run(inputs: Mapping[str, Any]) -> dict[str, Array]:
-        seen, actions = (
-            kind._make(map(inputs.get, kind._fields)) for kind in (Observation, Actions)
-        )
-        outputs = predict(network, variables, seen, actions)._asdict()
-        extras = outputs.pop("extras") or {}
-        if type(network) not in BUILT_IN.values():  # Ours hold only the trunk's activations.
-            outputs |= {description.EXTRA + name: array for name, array in extras.items()}
-        return {name: x for name, x in outputs.items() if x is not None and 0 not in jnp.shape(x)}
-
-    return run
-
-
 def to_bytes(model: onnx_ir.Model, header: dict[str, Any]) -> bytes:
     """Writes the header into the model: as JSON for programs, and as doc strings for viewers."""
     model.producer_name, model.producer_version = "plyzero", importlib.metadata.version("plyzero")
@@ -99,6 +82,23 @@ def to_bytes(model: onnx_ir.Model, header: dict[str, Any]) -> bytes:
         for value in getattr(model.graph, side):
             value.doc_string = header[side][value.name]["description"]
     return bytes(onnx_ir.to_proto(model).SerializeToString())
+
+
+def _as_function(
+    network: nn.Module, variables: Variables
+) -> Callable[[Mapping[str, Any]], dict[str, Array]]:
+    """The network from named inputs to named outputs, as the file has them."""
+
+    def run(inputs: Mapping[str, Any]) -> dict[str, Array]:
+        seen = Observation._make(map(inputs.get, Observation._fields))
+        actions = Actions._make(map(inputs.get, Actions._fields))
+        outputs = predict(network, variables, seen, actions)._asdict()
+        extras = outputs.pop("extras") or {}
+        if type(network) not in BUILT_IN.values():  # Ours hold only the trunk's activations.
+            outputs |= {description.EXTRA + name: array for name, array in extras.items()}
+        return {name: x for name, x in outputs.items() if x is not None and 0 not in jnp.shape(x)}
+
+    return run
 
 
 def _input_shapes(env: Env, batch: Any, actions: Any) -> Shapes:
@@ -118,8 +118,9 @@ def _input_shapes(env: Env, batch: Any, actions: Any) -> Shapes:
 def _random_inputs(env: Env, shapes: Shapes) -> dict[str, np.ndarray]:
     """Within the contract's ranges. Unlike positions, they need no game to be compiled."""
     rng = np.random.default_rng(0)
-    cells = np.prod(shapes["planes"].shape[1:3]) if "planes" in shapes else 0
-    ranges = dict.fromkeys(("origin", "destination", "target"), (-1, cells)) | {
+    cells = math.prod(shapes["planes"].shape[1:3]) if "planes" in shapes else 0
+    ranges: dict[str, tuple[int, int]] = {
+        **dict.fromkeys(("origin", "destination", "target"), (-1, cells)),
         "number": (0, env.num_actions),
         "kind": (0, env.num_action_kinds),
         "item": (-1, shapes["items"].shape[1] if "items" in shapes else 0),

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 
 from envs_jax import Env
-from envs_jax.core import Origin, is_shipped
+from envs_jax.core import Origin
 from plyzero.agents.searching import NetworkAgent
 from plyzero.networks import building
 
@@ -47,13 +47,10 @@ def in_order(outputs: Iterable[str]) -> list[str]:
 
 
 def header(
-    env: Env, named: Origin | None, agent: NetworkAgent, inputs: Shapes, outputs: Shapes
+    env: Env, origin: Origin, agent: NetworkAgent, inputs: Shapes, outputs: Shapes
 ) -> dict[str, Any]:
     """docs/export.md describes each key."""
-    kind = type(env)
-    origin = env.origin() if is_shipped(kind) or "origin" in vars(kind) else None
-    name, options, files = origin or named or Origin(f"{kind.__module__}:{kind.__qualname__}")
-    network = agent.network
+    (name, options, files), network = origin, agent.network
     fields = {
         "format": "plyzero-onnx",
         "format_version": FORMAT_VERSION,

@@ -72,6 +72,8 @@ def on_changes(rows: Sequence[Row], die: str) -> str:
     for what, words in ("flag raised", "Newly"), ("flag not raised again", "No longer"):
         if names := list(dict.fromkeys(r["name"] for r in rows if r["what"] == what)):
             sentences.append(f"{words} flagged: {listed(names, '; ')}.")
+    if any(row["what"].startswith("flag") for row in rows):
+        sentences.append("A flag near its limit can come and go by luck.")
     return " ".join(sentences) or "These games show no change in seats, decks, cards or flags."
 
 
