@@ -69,8 +69,8 @@ def _update(context: Context, state: TrainState, key: Array) -> None:
     algorithm.loss(context, predict_for_training(context.network, *inputs)[0], batch)
 
 
-@jax.jit
 def _mark_of_passes(one_a_pass: Array) -> Array:
+    """A trace holds this function's name, and the size of its argument."""
     return one_a_pass + 1
 
 
@@ -89,7 +89,7 @@ class _Meter:
             result = call()
         finally:
             self.inside = False
-        _mark_of_passes(jnp.repeat(result.value, passes))
+        jax.jit(_mark_of_passes)(jnp.repeat(result.value, passes))
         return result
 
     @contextlib.contextmanager
@@ -107,7 +107,7 @@ class _Meter:
 class _Metered(Context):
     meter: _Meter
 
-    def search(self, states: State, keys: Array, **options: Any) -> SearchResult:  # type: ignore[override]
+    def search(self, states: State, keys: Array, **options: Any) -> SearchResult:
         call = functools.partial(super().search, states, keys, **options)
         found: SearchResult = self.meter.marked(
             call, 1 + options.get("sims", self.config.search.sims)
