@@ -26,7 +26,7 @@ _UNIT_MARKS = (
     "M-2-7Q0-10 2-7V-4L9-3V0H2L1 5L4 6V8H-4V6L-1 5L-2 0H-9V-3L-2-4z",
     "M-6 1H6a3 3 0 0 1 0 6H-6a3 3 0 0 1 0-6zM-6 0L-5-5H1L2-4H9V-2H2V0z",
     "M-4-1L7-8L9-5L-1 2zM-5 4a4 4 0 0 1 8 0a4 4 0 0 1-8 0zM-9 6L-4 3V6L-9 8z",
-    "M-8 3H8L6 8H-6zM-5 2V-1H4V2zM-4-1L-1-9L1-8L-2-1zM0-1L3-9L5-8L2-1z",
+    "M-8 0H8V4H-8zM-7 5h4v3h-4zM3 5h4v3h-4zM-5 0L-1-9L1-8L-2 0zM0 0L4-9L6-8L3 0z",
     "M-3-6a3 3 0 0 1 6 0a3 3 0 0 1-6 0zM-4-2H4V3H3V9H1V4H-1V9H-3V3H-4zM5-7H6.5V3H5z",
 )
 SIDE_COLOURS = ("#c8372d", "#2b5fb4")
@@ -114,8 +114,8 @@ def _unit(unit: Unit, selected: bool) -> str:
     mark = _UNIT_MARKS[unit.kind]
     parts = [
         _square(0, 0, _TOKEN, fill=fill, **rim),
-        svg.element("path", d=mark, fill=ink, transform="translate(-8 -4) scale(.85)"),
-        svg.text(unit.hp, 8, 1, 12 if unit.hp < 100 else 8, fill=ink, font_weight="bold"),
+        svg.element("path", d=mark, fill=ink, transform="translate(-8.5 -4) scale(.8)"),
+        svg.text(unit.hp, 8, 0, 11 if unit.hp < 100 else 8, fill=ink, font_weight="bold"),
         svg.text(units.UNIT_NAMES[unit.kind], 0, 13, 8, fill=ink),
     ]
     return svg.element("g", "".join(parts), transform=f"translate({x:g} {y:g})")

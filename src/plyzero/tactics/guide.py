@@ -15,7 +15,7 @@ _CANNON = (
     "A cannon fires at a unit 2 or 3 steps away, over anything, but only if it has not moved. It "
     "never strikes back, and is never struck back."
 )
-_PALE = "A pale unit has had its action, or sits out the first turn, as the map may ask."
+_PALE = "A pale unit has had its action, or sits out the first turn."
 _TERMS = {
     "HP": "Hit points: a unit's life, and the strength of its blows. At 0 it is destroyed.",
     "pale": _PALE,
@@ -35,7 +35,7 @@ def guide(start: TacticsState) -> Guide:
         "Each of your units acts once in a turn, in any order: it may move, and then attack or "
         "wait. The turn ends when the last one has acted.",
         "A unit passes through friends but not through enemies, and never diagonally.",
-        f"{_PALE} Generated maps do, since the first strike would decide most games.",
+        f"{_PALE} On generated maps some of Red's do, to offset the first strike.",
     ]
     if np.any(start.armies.acted):
         goal += " The pale units sit out the first turn."

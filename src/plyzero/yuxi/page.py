@@ -110,20 +110,17 @@ class YuxiPage(Page[Yuxi, YuxiState]):
         return Ending(f"{cause}. You scored {own}, and the agent {other}.", sums)
 
     def record(self, env: Yuxi, game: StoredGame, names: Sequence[str]) -> tuple[str, str]:
-        options = env.options()
-        if not game.over:  # Without its start, a record cannot be replayed.
-            del options["cards"], options["decks"]
         content = {
             "format": "plyzero-yuxi-record",
             "format_version": RECORD_VERSION,
             "game": f"yuxi-{env.board.name}",
             "players": names,
-            "start": json.loads(game.start) if game.over else None,
+            "start": json.loads(game.start),
             "moves": game.moves,
             "began": game.began,
             "resigned": game.seat if game.resigned else None,
             "first_player_score": None if game.score is None else abs(game.seat - game.score),
-            "env": options,
+            "env": env.options(),
         }
         return "json", json.dumps(content, indent=1, ensure_ascii=False)
 
