@@ -15,7 +15,7 @@ from envs_jax.yuxi.text import Voice, describe
 
 _WIDTH, _GAP, _MARGIN, _LINE = 168, 6, 14, 12
 _CAMP_COLOURS = ("#b5382f", "#22609e")
-WEATHER_COLOURS = ("#f3ead3", "#d3d7dc", "#f5e07a", "#c4e8f7", "#d9b48f")
+WEATHER_COLOURS = ("#f3ead3", "#d3d7dc", "#f5e07a", "#c4e8f7", "#ecd3b7")
 _INK, _FAINT = "#222", "#666"
 
 
@@ -102,14 +102,14 @@ def worth(card: Card, cell: Cells) -> int:
 
 
 def counters(card: Card, cell: Cells) -> list[str]:
-    """A unit's present state in words. Where its worth is not just its points, the sum is first."""
-    terms = f"{cell.points}{' × 2' * _is_doubled(card, cell)}"
-    terms += f" + {cell.money} money" if cell.money else ""
-    full = f"/{card.threshold}" if card.threshold else ""
+    """A unit's present state, in words that are short enough for a small tile."""
+    doubled, full = _is_doubled(card, cell), f"/{card.threshold}" if card.threshold else ""
     facts = {
-        terms: worth(card, cell) != cell.points,
-        f"armor {cell.armor}": cell.armor,
         "frozen": cell.weather == Weather.ICE,
+        f"{cell.points} × 2": doubled,
+        f"{cell.points} point{'s' * int(cell.points != 1)}": cell.money and not doubled,
+        f"+{cell.money} money": cell.money,
+        f"armor {cell.armor}": cell.armor,
         f"rest {cell.rest}": cell.rest,
         f"timer {cell.cd}": cell.cd,
         f"charge {cell.charge}{full}": cell.charge or card.threshold,

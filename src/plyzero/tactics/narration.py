@@ -49,8 +49,8 @@ def tell(before: TacticsState, move: str, after: TacticsState, viewer: int) -> s
 def foretell(kind: int, hp: int, foe_kind: int, foe_hp: int, dealt: int, taken: int) -> str:
     """Says what an attack would do."""
     unit, foe = UNIT_NAMES[kind], UNIT_NAMES[foe_kind]
-    blow = f"Deals {dealt} to the {foe}, which "
-    blow += "is destroyed." if dealt == foe_hp else f"is left with {foe_hp - dealt} HP."
+    fate = "is destroyed" if dealt == foe_hp else f"is left with {foe_hp - dealt} HP"
+    blow = f"Deals {dealt} to the {foe}, which {fate}." if dealt else f"Does no harm to the {foe}."
     if not taken:
         return f"{blow} Your {unit} takes no damage."
     fate = "is destroyed" if taken == hp else f"is left with {hp - taken} HP"
@@ -62,5 +62,5 @@ def hp_sums(state: TacticsState) -> Sequence[str]:
     sums = []
     for kinds, hps in zip(state.armies.kind, state.armies.hp, strict=True):
         parts = [f"{UNIT_NAMES[kind]} {hp}" for kind, hp in zip(kinds, hps, strict=True) if hp]
-        sums.append(f"{' + '.join(parts) or 'no units'} = {hps.sum()} HP")
+        sums.append(f"{' + '.join(parts)} = {hps.sum()} HP" if parts else "0 HP")
     return sums

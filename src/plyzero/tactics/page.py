@@ -123,7 +123,13 @@ class TacticsPage(Page[Tactics, TacticsState]):
         return [journey, *(Mark(target, destination, strikes=True) for target in targets)]
 
     def notation(self, position: TacticsPosition, move: str, viewer: Viewer) -> str:
-        return position.env.move_name(position.state, move)
+        """Shorter than `Env.move_name`, since the story stands beside it."""
+        origin, destination, *targets = notation.parse_move(move)
+        kind = position.state.armies.kind[narration.standing(position.state)[origin]]
+        journey = "→".join(map(_spot, dict.fromkeys((origin, destination))))
+        return " × ".join(
+            [f"{units.UNIT_NAMES[kind].capitalize()} {journey}", *map(_spot, targets)]
+        )
 
     def number(self, position: TacticsPosition) -> int:
         return int(position.state.turn) + 1

@@ -12,7 +12,7 @@ EXCHANGE = (
     f"You see the top {EXCHANGE_DEPTH} cards of your deck. As your turn begins, you may swap a "
     "card in your hand for one of them. The other player is not told."
 )
-WEATHERS = {
+_WEATHERS = {
     "fog": "The other side cannot aim at the unit here, nor pick it as the strongest or weakest. "
     "Effects on a whole area still reach it.",
     "thunder": "The unit here takes 1 more whenever it is damaged, and gains 1 charge as its "
@@ -50,6 +50,7 @@ _OTHER_TERMS = {
     "frozen": "It stands on ice: it scores, but its effects and its timer stop.",
     "weather": "Fog, thunder, ice or erosion. It stays on its cell until another replaces it.",
     "the die": DIE,
+    "+ die": DIE,
     "exchange": EXCHANGE,
     "swap": EXCHANGE,
     "grave": "A player's spent spells and lost units. Both players may look through it.",
@@ -79,10 +80,15 @@ def guide(env: Yuxi) -> Guide:
     """The rules with this game's options, and the text of every card."""
     rounds, die = env.board.round_limit, env.rules.die
     goal = (
-        "Have the higher score at the end: the numbers on your units, added up. The game ends when "
-        f"a turn ends on a full board, when both players pass, or after round {rounds}."
+        "Have the higher score, the sum of your units, when the board fills or "
+        f"round {rounds} ends."
     )
-    holder = f" Then the {die} player adds the die, 1 to {DIE_FACES}." * (die != "none")
+    end = (
+        "The game ends when a turn ends on a full board, when both players pass in a row, or "
+        f"after round {rounds}."
+        + f" Then the {die} player adds the die, 1 to {DIE_FACES}." * (die != "none")
+        + " The higher score wins, and equal scores are a draw."
+    )
     turn = [
         f"You draw a card, unless you hold {HAND_LIMIT}. Then you may play one main card and up to "
         f"{QUICK_PLAYS} quick ones, in any order, and you end the turn. Cards cost nothing.",
@@ -92,21 +98,24 @@ def guide(env: Yuxi) -> Guide:
     ]
     if env.rules.exchange:
         turn.append(f"The exchange is on. {EXCHANGE}")
-    scoring = "A unit's large number is what it scores: its points, twice if it is misty and in fog"
+    scoring = (
+        "A unit's large number is what it scores: its points, doubled if it is misty and in fog, "
+        "and its money."
+    )
     topics = [
         Topic("A turn", turn),
-        Topic("The score", [f"{scoring}, and its money.{holder} Equal scores are a draw."]),
+        Topic("The score and the end", [scoring, end]),
         _table("Units", "Word", _COUNTERS | _TRAITS),
         _table("Where an effect reaches", "Word", _AREAS),
-        _table("Weather", "On a cell", WEATHERS),
+        _table("Weather", "On a cell", _WEATHERS),
     ]
     # A name in a story may be of either player's card.
     cards = {
         card.name: f"{headline(card).capitalize()}. {describe(card, Voice('its owner'))}".strip()
         for card in env.cards
     }
-    terms = _OTHER_TERMS | WEATHERS | _AREAS | _COUNTERS | _TRAITS | cards
-    return Guide(goal + holder, topics, terms)
+    terms = _OTHER_TERMS | _WEATHERS | _AREAS | _COUNTERS | _TRAITS | cards
+    return Guide(goal, topics, terms)
 
 
 def _table(heading: str, head: str, meanings: dict[str, str]) -> Topic:

@@ -1,7 +1,7 @@
 """Tells a move of Yuxi in words, from the chain's own account of what each effect did."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
@@ -83,6 +83,7 @@ class _Story:
         self._viewer, self._told = viewer, list[str]()
         self._cell_names = notation.cell_names(env.board)
         self._cards = {n: env.cards[c] for n, c in enumerate(self._trace.sources) if c != NO_CARD}
+        assert self._trace.waves is not None
         camps = [*self._trace.waves.before.camp[0], event.player]
         copies = Counter(card.name for card in self._cards.values())
         self._names = {
@@ -107,7 +108,7 @@ class _Story:
 
     def _tell_wave(self, wave: chain.Wave, present: np.ndarray) -> None:
         self._last_harm.clear()
-        deeds = list(self._deeds(wave))
+        deeds = self._deeds(wave)
         eaten = sum((deed.changes[Operation.EAT] for deed in deeds), np.zeros_like(present)) > 0
         stayed = np.flatnonzero(present & ~eaten).tolist()
         counters = {field: np.array(getattr(wave.before, field)) for field in _COUNTERS.values()}
@@ -126,18 +127,14 @@ class _Story:
         for deed in deeds:
             self._tell_draws(deed)
 
-    def _deeds(self, wave: chain.Wave) -> Iterator[_Deed]:
+    def _deeds(self, wave: chain.Wave) -> list[_Deed]:
         """Those of the card that was played come first."""
-        sources = len(self._trace.sources)
-        acted = np.flatnonzero(wave.changes.any(axis=(1, 2)) | wave.draws.any(axis=1)).tolist()
-        deeds = (
-            _Deed(
-                source, self._cards[source].effects[slot], np.array(wave.changes[n]), wave.draws[n]
-            )
-            for n in acted
-            for slot, source in [divmod(n, sources)]
-        )
-        yield from sorted(deeds, key=lambda deed: (deed.effect.trigger, deed.source))
+        deeds = []
+        for number in np.flatnonzero(wave.changes.any(axis=(1, 2)) | wave.draws.any(axis=1)):
+            slot, source = divmod(int(number), len(self._trace.sources))
+            effect = self._cards[source].effects[slot]
+            deeds.append(_Deed(source, effect, np.array(wave.changes[number]), wave.draws[number]))
+        return sorted(deeds, key=lambda deed: (deed.effect.trigger, deed.source))
 
     def _hold_to_ranges(
         self, deeds: Sequence[_Deed], counters: dict[str, np.ndarray], stayed: Sequence[int]
@@ -146,9 +143,8 @@ class _Story:
 
         A theft is left whole, since it has two ends. Returns the cells where one did not fit.
         """
-        overflowing = []
-        for deed in deeds:
-            gone = np.setdiff1d(np.arange(len(self._cell_names)), stayed)
+        overflowing, gone = [], np.setdiff1d(np.arange(len(self._cell_names)), stayed)
+        for deed in deeds:  # Nothing more happens to a unit that is eaten, though it can be robbed.
             deed.changes[: Operation.STEAL, gone] = 0
         for operation, field in _COUNTERS.items():
             for cell in stayed:
@@ -203,9 +199,10 @@ class _Story:
         blows: dict[int, list[int]] = {cell: [] for cell in stayed}
 
         def note(amount: int, cells: Sequence[int], source: int | None = None) -> None:
+            ends_on_name = len(cells) == 1 and source not in cells
             for cell in cells:
                 blows[cell].append(amount)
-                self._last_harm[cell] = len(self._told) - 1 if cells == [cell] != [source] else None
+                self._last_harm[cell] = len(self._told) - 1 if ends_on_name else None
 
         for deed in deeds:
             for amount, cells in _by_amount(deed.changes[Operation.DAMAGE]):

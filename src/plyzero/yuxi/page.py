@@ -25,9 +25,7 @@ from plyzero.yuxi.scene import YuxiPosition
 class YuxiPage(Page[Yuxi, YuxiState]):
     title, sides = "Yuxi", ("First", "Second")
     summary = "A card game on a shared board, with hidden hands: the higher score wins."
-    hint = (
-        "Click a card, and then a cell. Play one main card and any two quick ones, then End turn."
-    )
+    hint = "Click a card, and then a cell. A turn has one main play and two quick ones."
     players = ("online", "uct", "greedy", "random")
 
     def __init__(self, given: UserFiles) -> None:
@@ -104,7 +102,8 @@ class YuxiPage(Page[Yuxi, YuxiState]):
             parts["on the die"] = int(state.die_roll) * scene.holds_die(state, player)
             terms = [f"{number} {what}" for what, number in parts.items() if number]
             totals.append(sum(parts.values()))
-            sums.append(f"{' + '.join(terms) or 'no units'} = {totals[-1]}")
+            total = f" = {totals[-1]}" if len(terms) > 1 else ""
+            sums.append(f"{' + '.join(terms) or 0}{total}")
         cause = rules.cause_of_ending(position.env.rules, state)
         own, other = totals[viewer.seat], totals[1 - viewer.seat]
         return Ending(f"{cause}. You scored {own}, and the agent {other}.", sums)
@@ -157,10 +156,10 @@ def _warning(position: YuxiPosition) -> str:
         return ""
     own, other = (
         f"{scene.score(after, player)}"
-        + f" plus the die (1 to {DIE_FACES})" * scene.holds_die(after.state, player)
+        + f" + the die (1 to {DIE_FACES})" * scene.holds_die(after.state, player)
         for player in (mover, 1 - mover)
     )
-    standing = f"You would have {own}, and the agent {other}."
+    standing = f"After this turn you have {own}, and the agent {other}."
     if not after.state.terminated:
         return f"You have played no card. If the agent passes too, the game ends. {standing}"
     cause = rules.cause_of_ending(position.env.rules, after.state)

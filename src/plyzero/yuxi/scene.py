@@ -12,7 +12,6 @@ from envs_jax.yuxi.text import Voice, describe
 from plyzero.serve.pages import Viewer
 from plyzero.serve.positions import Position
 from plyzero.serve.scenes import Grid, Mark, Scene, Section, Standing, Tile
-from plyzero.yuxi.guide import WEATHERS
 from plyzero.yuxi.narration import OTHER
 
 YuxiPosition = Position[Yuxi, YuxiState]
@@ -55,7 +54,7 @@ def pile(heading: str, cards: Sequence[Card], voice: Voice = _OWN) -> Section:
     """In the order of the alphabet, which says nothing about that of a deck."""
     copies = sorted(Counter(cards).items(), key=lambda pair: pair[0].name)
     tiles = [
-        dataclasses.replace(_card(card, voice=voice), badges=[f"× {count}"] * (count > 1))
+        dataclasses.replace(_card(card, voice=voice), badges=[f"{count} copies"] * (count > 1))
         for card, count in copies
     ]
     return Section(heading, tiles)
@@ -80,7 +79,7 @@ def holds_die(state: YuxiState, player: int) -> bool:
 
 
 def _standing(position: YuxiPosition, player: int, hand: int, deck: int) -> Standing:
-    die = f" + {position.state.die_roll or 'the die'}" * holds_die(position.state, player)
+    die = f" + {position.state.die_roll or 'die'}" * holds_die(position.state, player)
     return Standing(f"{score(position, player)}{die}", f"{hand} in hand, {deck} in deck")
 
 
@@ -114,8 +113,7 @@ def _cell(env: Yuxi, name: str, cell: Cells, seat: int) -> Tile:
     fill = render.WEATHER_COLOURS[cell.weather] if cell.weather else ""
     weather = [Weather(int(cell.weather)).name.lower()] if cell.weather else []
     if not cell.occupied:
-        meaning = "".join(WEATHERS[word] for word in weather)
-        return Tile(name, label=name, text=meaning, badges=weather, fill=fill)
+        return Tile(name, label=name, badges=weather, fill=fill)
     card, voice = env.cards[cell.card], _OWN if cell.camp == seat else _THEIRS
     return Tile(
         name,

@@ -24,7 +24,7 @@ def example(env, enemy=("Cutpurse", "Hailstorm"), deck=("Peddler", "Siphon", "Gl
 
 def test_shows_the_board_and_the_viewers_cards_with_their_text():
     text = words(game().render(example(game())))
-    for part in ("b2, thunder", "3 + 2 money, rest 1", "Watchdog", "When played", "score 5"):
+    for part in ("b2, thunder", "3 points, +2 money, rest 1", "Watchdog", "When played", "score 5"):
         assert part in text
     assert "Cutpurse" not in text and "Hailstorm" not in text
     assert "Cutpurse" in words(game().render(example(game()), 1))

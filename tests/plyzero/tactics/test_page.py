@@ -49,7 +49,7 @@ def test_notes_stories_and_sums_agree_with_the_game(start):
         assert [red[-1], blue[-1]] == [sum(red[:-1]), sum(blue[:-1])]
         assert [red[-1], blue[-1]] == after.state.armies.hp.sum(axis=1).tolist()
         heard += ending.reason
-    for words in "which was destroyed", "and destroyed your", "waited", "no units":
+    for words in "which was destroyed", "and destroyed your", "waited", "no units left":
         assert words in heard
 
 

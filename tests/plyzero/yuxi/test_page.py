@@ -167,12 +167,12 @@ def test_tiles_warnings_and_endings_agree_with_the_game(board, games):
             assert ("passes too" in warning) == (
                 after.state.last_turn_passed > after.state.terminated
             )
-            assert not warning or f"You would have {score[before.mover]}" in warning
+            assert not warning or f"you have {score[before.mover]}" in warning
         if after.state.terminated:
             ending = PAGE.ending(after, Viewer(1))
             sums = [list(map(int, re.findall(r"\d+", line))) for line in ending.sums]
             first, second = (numbers[-1] for numbers in sums)
-            assert [sum(numbers[:-1]) for numbers in sums] == [first, second]
+            assert [sum(numbers[:-1] or numbers) for numbers in sums] == [first, second]
             assert np.sign(first - second) == after.state.rewards[0]
             assert ending.reason.startswith(env.ending(after.state).partition(":")[0])
             assert ending.reason.endswith(f"You scored {second}, and the agent {first}.")
@@ -233,7 +233,7 @@ def test_a_tile_shows_its_present_state_from_the_viewers_side():
     }
     shown = position(units=units, weather={"a1": "fog", "c1": "ice"})
     deer, saint, drum, *_ = PAGE.scene(shown, Viewer(0)).board.tiles
-    assert (deer.corner, deer.badges) == ("10", ["4 × 2 + 2 money", "fog"])
+    assert (deer.corner, deer.badges) == ("10", ["4 × 2", "+2 money", "fog"])
     assert "rmor" not in f"{saint.text}{saint.badges}"
     assert (drum.badges, drum.faded) == (["frozen", "charge 1/2"], True)
     assert "When the agent plays a spell" in drum.text and "each of your units" in drum.text
@@ -246,15 +246,15 @@ def test_the_guide_explains_every_card_and_word():
     words = [word.name.lower() for word in (*Trait, *list(Weather)[1:])]
     assert {*words, "ring", "cross", "timer", "exchange", "the die"} <= terms.keys()
     assert not any(re.search(r"\byou", terms[card.name]) for card in game().cards)
-    assert "the second player adds the die" in PAGE.guide(game(die="second")).goal
-    assert "die" not in PAGE.guide(game(die="none")).goal
+    assert "the second player adds the die" in str(PAGE.guide(game(die="second")).topics)
+    assert "the die" not in str(PAGE.guide(game(die="none")).topics)
 
 
 def test_the_lobby_shows_a_deck_and_the_users_files():
     deck = game().decks[3]
     choice = NewGame(game="yuxi", board="3x3", settings={"deck": deck.name})
     (section,) = PAGE.preview(game(), choice).sections
-    copies = {tile.title: int("".join(tile.badges)[2:] or 1) for tile in section.tiles}
+    copies = {tile.title: int("".join(tile.badges)[:1] or 1) for tile in section.tiles}
     assert copies == {game().cards[card].name: deck.cards.count(card) for card in deck.cards}
     assert not PAGE.loaded
     assert YuxiPage(UserFiles(cards=SHIPPED_CARDS)).loaded == ["Cards from cards.toml"]
