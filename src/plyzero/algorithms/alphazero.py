@@ -5,6 +5,7 @@ improvement by planning with Gumbel", and auxiliary targets as in Wu 2019 (arXiv
 """
 
 import dataclasses
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,8 +16,9 @@ from jax import Array
 from jax.scipy.special import entr, rel_entr
 
 from envs_jax import Env, State
+from envs_jax.lookahead import resamples
 from plyzero.algorithms.base import Algorithm, Context
-from plyzero.algorithms.config import LearningConfig
+from plyzero.algorithms.config import LearningConfig, SelfPlayConfig
 from plyzero.algorithms.experience import (
     Batch,
     Decision,
@@ -26,7 +28,7 @@ from plyzero.algorithms.experience import (
     of_mover,
 )
 from plyzero.networks import Prediction
-from plyzero.search import SearchResult
+from plyzero.search import SearchResult, suits_tree_search
 from plyzero.search.dynamics import choose, reward_and_discount
 from plyzero.search.slots import pick
 from plyzero.search.stored import rule_header
@@ -73,6 +75,14 @@ class AlphaZero(Algorithm):
             "value_error": jnp.square(error),
             "overflow": found.overflow,
         }
+
+    @staticmethod
+    def can_play(env: Env) -> bool:
+        """Whether its trees suit the game, and could keep clear of the secrets that it declares.
+
+        A game that may hide something and does not say so passes, so that `check` asks it to.
+        """
+        return suits_tree_search(env) and (resamples(env) or not env.has_hidden_state)
 
     def check(self, env: Env, config: LearningConfig) -> None:
         # Under any rule, a return changes its sign with the mover, as it does in a tree.
@@ -154,12 +164,20 @@ def future_mean(values: Array, terminated: Array, decay: float) -> Array:
 
 def _returns(context: Context, trajectory: Trajectory) -> tuple[Array, Array]:
     """`lambda_returns` of a game that, with shaping, may end anywhere and pay its heuristic."""
-    options, found = context.config.selfplay, trajectory.found
+    options, scale = context.config.selfplay, context.reward_scale
+    return _shaped_returns(options, scale, context.env, context.step, trajectory)
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))  # Traced once, for the targets and the log.
+def _shaped_returns(
+    options: SelfPlayConfig, reward_scale: float, env: Env, step: Array, trajectory: Trajectory
+) -> tuple[Array, Array]:
+    found = trajectory.found
     rewards, discounts = reward_and_discount(trajectory.state, trajectory.after)
     if options.shaping:
-        ends = options.shaping / (1 + context.step / options.shaping_steps)
-        lead = jnp.tanh(jax.vmap(jax.vmap(context.env.heuristic))(trajectory.after))
-        lead *= context.reward_scale * (1 - 2 * trajectory.player)
+        ends = options.shaping / (1 + step / options.shaping_steps)
+        lead = jnp.tanh(jax.vmap(jax.vmap(env.heuristic))(trajectory.after))
+        lead *= reward_scale * (1 - 2 * trajectory.player)
         rewards, discounts = rewards + ends * lead * jnp.abs(discounts), (1 - ends) * discounts
     last_q = pick(found.q, _slot_taken(found))[-1]
     return lambda_returns(found.value, rewards, discounts, last_q, options.td_lambda)

@@ -17,7 +17,6 @@ from plyzero.algorithms.config import LearningConfig
 from plyzero.algorithms.experience import Batch, Recorded, Targets
 from plyzero.networks import Prediction
 from plyzero.search.slots import pick
-from plyzero.search.suitability import can_look_ahead, suits_tree_search
 
 
 class Imitation(OfflineAlgorithm):
@@ -45,6 +44,6 @@ class Imitation(OfflineAlgorithm):
         }
 
     def play_options(self, env: Env, config: LearningConfig) -> dict[str, Any]:
-        if can_look_ahead(env) and suits_tree_search(env):
+        if AlphaZero.can_play(env):
             return AlphaZero().play_options(env, config)
         return super().play_options(env, config)

@@ -46,10 +46,10 @@ class StoredAgent:
         stored = described.get("config") or described.get("options", {})
         return override(building.default_options(kind), stored, self.path)
 
-    def fit(
+    def check(
         self, env: Env, network: nn.Module | type[nn.Module] | None = None
-    ) -> tuple[nn.Module, Variables]:
-        """Returns the network and its weights, or says why they cannot play this game."""
+    ) -> nn.Module | type[nn.Module]:
+        """Refuses another game, or the lack of a user's own network. Returns the one to use."""
         family, version = self.header["family"], self.header["family_version"]
         if family != env.family:
             raise InputError(f"{self.path}: this agent plays {family}, not {env.family}")
@@ -61,7 +61,13 @@ class StoredAgent:
                 f"{self.path}: made with your own network, {self.header['network']['class']};"
                 " pass it as network=, or name it as AGENT:network=file.py:Class"
             )
-        if isinstance(network, type):
+        return network
+
+    def fit(
+        self, env: Env, network: nn.Module | type[nn.Module] | None = None
+    ) -> tuple[nn.Module, Variables]:
+        """Returns the network and its weights, or says why they cannot play this game."""
+        if isinstance(network := self.check(env, network), type):
             network = building.build(network, self.network_options(network), env, self.reward_scale)
         return network, tensors.fill(_weights.eval_shape(network, env), self.arrays, self.path)
 

@@ -17,7 +17,6 @@ import envs_jax
 from envs_jax import Env
 from envs_jax.core import is_shipped
 from envs_jax.inputs import InputError, PathLike
-from envs_jax.lookahead import resamples
 from envs_jax.traits import needs_key
 from plyzero import algorithms, networks, runtime
 from plyzero.agents import pretrained
@@ -26,7 +25,6 @@ from plyzero.arena.rules import make_game
 from plyzero.common.options import option_values
 from plyzero.networks import NetworkConfig, building
 from plyzero.networks.interface import Variables
-from plyzero.search import suits_tree_search
 from plyzero.store import datasets, digests, fingerprints, runs
 from plyzero.store.agents import StoredAgent, read_agent
 from plyzero.training import hosts, loop, opponents, probes, sizing
@@ -75,7 +73,7 @@ class Recipe:
             return implied if isinstance(implied, OfflineAlgorithm) else Imitation
         if implied is None and (self.parts.selection or self.parts.losses):
             implied = AlphaZero  # A rule is for its search, and loss terms read its targets.
-        if implied is AlphaZero and not self._suits_alphazero():
+        if implied is AlphaZero and not AlphaZero.can_play(self.env):
             implied = None  # Its options are then refused by their names.
         return implied or preferred_algorithm(self.env.family) or default_algorithm(self.env)
 
@@ -89,7 +87,7 @@ class Recipe:
         """The options before the user's changes."""
         config = preset(self.env.family, self.platform, self.algorithm)
         if self._start is not None:
-            self._start.fit(self.env, self.parts.network)
+            self._start.check(self.env, self.parts.network)
         if not isinstance(self.network, type):
             return config
         options = building.default_options(self.network)
@@ -139,11 +137,6 @@ class Recipe:
                 self._describe(draft, seed)
             trainer.programs  # noqa: B018  # A mistake that tracing finds leaves no folder.
         hosts.barrier()
-
-    def _suits_alphazero(self) -> bool:
-        return suits_tree_search(self.env) and (
-            resamples(self.env) or not self.env.has_hidden_state
-        )
 
     def _agree(self, seed: int) -> None:
         """A file counts by its content, since its path may differ from host to host."""
@@ -233,7 +226,7 @@ def default_algorithm(env: Env) -> type[Algorithm]:
 
     A tree search cannot learn to bluff, and a small one sees little beyond the next roll of dice.
     """
-    plannable = suits_tree_search(env) and not env.has_hidden_state and not needs_key(env)
+    plannable = AlphaZero.can_play(env) and not env.has_hidden_state and not needs_key(env)
     return AlphaZero if plannable else MirrorDescent
 
 
