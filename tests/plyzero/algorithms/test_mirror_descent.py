@@ -9,10 +9,14 @@ import plyzero
 from envs_jax import InputError
 from examples.kuhn import BET, Kuhn
 from experiments.any_game.exact import exploitability
+from plyzero.agents.simple import GreedyAgent
 from plyzero.algorithms import AlphaZero, MirrorDescent
 from plyzero.algorithms.mirror_descent import lambda_errors
 from plyzero.cli import main
+from plyzero.training import launch
+from plyzero.training.config import configure
 from plyzero.training.launch import Recipe
+from tests.plyzero.training.quick import quick  # noqa: F401
 from tests.toy import Pile, Solitaire, Trio
 
 KUHN = Kuhn()
@@ -90,6 +94,43 @@ def test_an_agent_that_plays_on_the_host_cannot_be_exploited():
 
     with pytest.raises(InputError, match="agent plays on the host"):
         plyzero.exploit(KUHN, OnTheHost())
+
+
+class Generous(plyzero.Agent):
+    """In `Trio` it opens the box that pays the next player most, which self-play unlearns."""
+
+    act = None
+
+    def compiled(self, env):
+        return jax.tree_util.Partial(lambda env, states, keys: (2 - states.shift) % 3)
+
+
+def test_only_a_compiled_greedy_can_be_imitated(monkeypatch):
+    monkeypatch.setattr(GreedyAgent, "compiled", plyzero.Agent.compiled)
+    with pytest.raises(InputError, match="imitation_steps needs a greedy that can be compiled"):
+        Recipe(Trio(), {}, {"algorithm.imitation_steps": 1}).trainer  # noqa: B018
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("quick")
+def test_it_imitates_greedy_and_then_learns_better(tmp_path, monkeypatch):
+    monkeypatch.setattr(GreedyAgent, "compiled", Generous.compiled)
+    options = {"imitation_steps": 30, "exploration": 0.2}
+    config = [SMALL, {"algorithm": options, "evaluation.every": 30, "learner.averaging": 0.5}]
+    run = plyzero.train(Trio(), config=config, steps=120, out=tmp_path / "run", progress=False)
+    start = jax.vmap(Trio().init)(jax.random.split(jax.random.key(0), 8))
+
+    def boxes(path):
+        actions = plyzero.load_agent(path, Trio(), sims=0).act(Trio(), start, jax.random.key(0))
+        return set(((actions + start.shift) % 3).tolist())
+
+    assert (boxes(run.path / "history/step-0000030.safetensors"), boxes(run)) == ({2}, {1})
+    corrected = [entry["step"] for entry in run.metrics() if entry["loss_correction"]]
+    assert corrected == list(range(31, 121))
+
+    monkeypatch.setattr(launch, "preset", lambda *named: configure(plyzero.preset(*named), config))
+    assert Recipe(Trio(), {}).config.algorithm.imitation_steps == 30
+    assert Recipe(Trio(), {}, init_from=run).config.algorithm.imitation_steps == 0
 
 
 @pytest.fixture(scope="module")
