@@ -51,6 +51,7 @@ BUDGETS = {
     "exploit": "--games 4",
     "bench": "--measures steps --batches 8 --rounds 2 --no-peers",
     "play": "--port 0",
+    "mahjong rates": "--games 4",
     "tactics problems": "--games 1 --maps maps",
     "yuxi balance": "--scale 0.002 --out runs/report",
     "yuxi adapt": "--set selfplay.games=8 --set selfplay.chunk=4 --set evaluation.games=0",

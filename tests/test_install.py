@@ -24,6 +24,8 @@ NEEDS = {
     "train xiangqi --tensorboard": "tensorboard",
     "tactics problems greedy": "tactics",
     "match tactics-6x6 m-uct random": "tactics",
+    "train mahjong": "mahjong",
+    "mahjong rates pretrained": "mahjong",
 }
 
 

@@ -59,7 +59,8 @@ def _deal(state: MahjongState, key: Array) -> tuple[Array, Array]:
     # Ready hands take the first unseen copies of a kind. The rest fill the hands, then the wall.
     red_copy = jax.random.randint(red_key, (3,), 0, unseen[FIVES])
     red_copy = jnp.where(tiles.unseen_reds(state, mover), 4 * FIVES + red_copy, len(_KIND))
-    faces = jnp.asarray(_KIND, jnp.int8).at[red_copy].set(FIRST_RED + np.arange(3), mode="drop")
+    reds = np.arange(FIRST_RED, FIRST_RED + 3, dtype=np.int8)
+    faces = jnp.asarray(_KIND, jnp.int8).at[red_copy].set(reds, mode="drop")
     owner = (ready.cumsum(axis=0)[:, _KIND] <= _COPY).sum(axis=0)
     loose = (owner == PLAYERS) & (unseen[_KIND] > _COPY)
     order = jnp.argsort(jnp.where(loose, jax.random.uniform(order_key, loose.shape), 1))

@@ -21,12 +21,16 @@ _RED, _GREEN, _BLUE, _BLACK = "#c4161c", "#12733a", "#1b4fa8", "#222"
 _INKS = {"m": "#7a3b12", "p": _BLUE, "s": _GREEN, "green": _GREEN, "red": _RED, "white": "#667"}
 
 
+#: x, y, width and height.
+Box = tuple[int, int, int, int]
+
+
 class HeldTile(NamedTuple):
     """One of the viewer's concealed tiles, and where the picture has it."""
 
     tile: int
     drawn: bool
-    box: tuple[int, int, int, int]  # x, y, width and height
+    box: Box
 
 
 def held_tiles(state: MahjongState, viewer: int) -> list[HeldTile]:
@@ -41,6 +45,15 @@ def held_tiles(state: MahjongState, viewer: int) -> list[HeldTile]:
         HeldTile(tile, apart, (_MARGIN + n * _TILE + apart * _GAP, top, _TILE - 2, _HEIGHT))
         for n, (tile, apart) in enumerate(held)
     ]
+
+
+def last_discard(state: MahjongState, viewer: int) -> Box | None:
+    """Where the picture has the newest discard of the player who last gave up a tile."""
+    player = int(state.last_player)
+    if player < 0 or not (count := int(state.discard_counts[player])):
+        return None
+    top = _HEADER + (player - viewer - 1) % PLAYERS * _BAND + _RIVER_TOP
+    return _in_river(count - 1, count), top, _TILE - 2, _HEIGHT
 
 
 def draw(state: MahjongState, viewer: int) -> svg.Svg:
@@ -90,9 +103,13 @@ def _band(state: MahjongState, player: int, viewer: int) -> list[str]:
     offered = asked and player == state.last_player and not state.kan_declared
     for n, (tile, with_riichi, called, *_) in enumerate(river):
         outline = _RED if offered and n == len(river) - 1 else _GOLD if with_riichi else None
-        face = _tile(tile, _MARGIN + n * min(_TILE, _ROW // len(river)), _RIVER_TOP, outline)
+        face = _tile(tile, _in_river(n, len(river)), _RIVER_TOP, outline)
         parts.append(svg.element("g", face, opacity=0.4) if called else face)
     return parts
+
+
+def _in_river(number: int, count: int) -> int:
+    return _MARGIN + number * min(_TILE, _ROW // count)
 
 
 def _meld(meld: np.ndarray) -> list[int]:

@@ -14,7 +14,7 @@ import pytest
 
 import envs_jax
 
-GAMES = {"tactics-8x8": {}, "xiangqi": {}, "yuxi-3x3": {"exchange": True}}
+GAMES = {"tactics-8x8": {}, "xiangqi": {}, "yuxi-3x3": {"exchange": True}, "mahjong": {}}
 
 
 def file_of(game):
@@ -43,7 +43,9 @@ def replayed(game):
     return playthrough(game, start, re.findall(r"^\d+\. .*?: (.*)", text, re.MULTILINE))
 
 
-@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize(
+    "game", [pytest.param(game, marks=[pytest.mark.slow] * (game == "mahjong")) for game in GAMES]
+)
 def test_the_rules_give_the_committed_game(game):
     assert replayed(game) == file_of(game).read_text("utf-8")
 
