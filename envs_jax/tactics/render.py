@@ -102,7 +102,7 @@ def _move(places: list[Place], colour: str, width: float) -> list[str]:
     return parts
 
 
-def _square(x: float, y: float, side: float, **style: object) -> str:
+def _square(x: float, y: float, side: float, /, **style: object) -> str:
     corner = {"x": x - side / 2, "y": y - side / 2}
     return svg.element("rect", "", width=side, height=side, rx=6, **corner, **style)
 

@@ -141,7 +141,7 @@ def resolve(
 
     start = _Progress(cells, cells.occupied, signals, *jnp.zeros((2, 2), jnp.int32))
     if itemized:
-        end, waves = lax.scan(lambda progress, n: wave(n, progress), start, np.arange(WAVES))
+        end, waves = lax.scan(lambda progress, n: wave(n, progress), start, jnp.arange(WAVES))
     else:
         end, waves = lax.fori_loop(0, WAVES, lambda n, progress: wave(n, progress)[0], start), None
     cells, present, signals, draws, acted = end

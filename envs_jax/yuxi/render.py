@@ -35,10 +35,10 @@ def draw(
         name: _cell(cards, name, cell, viewer)
         for name, cell in cells_by_name(rules.board, state).items()
     }
-    moving = state.current_player == viewer
+    moving = int(state.current_player) == viewer
     hand = [cards[card] for card in state.hands[viewer] if card != NO_CARD]
     held = [
-        _card(card, "in hand", viewer, moving and slot == state.chosen)
+        _card(card, "in hand", viewer, moving and slot == int(state.chosen))
         for slot, card in enumerate(hand)
     ]
     deck = [int(card) for card in state.decks[viewer] if card != NO_CARD]

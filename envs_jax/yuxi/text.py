@@ -117,7 +117,8 @@ def _units(side: Side, title: Title | None, voice: Voice, many: bool) -> str:
         owner, nouns = (f"{voice.owner}'s", nouns) if voice.to_enemy else ("", ("ally", "allies"))
     elif side is Side.ENEMY:
         owner, nouns = ("your", nouns) if voice.to_enemy else ("", ("enemy", "enemies"))
-    return " ".join(filter(None, [owner, title is not None and title.name.lower(), nouns[many]]))
+    titled = "" if title is None else title.name.lower()
+    return " ".join(filter(None, [owner, titled, nouns[many]]))
 
 
 def _target(card: Card, effect: Effect, voice: Voice) -> str:

@@ -45,7 +45,7 @@ class XiangqiPage(Page[Xiangqi, XiangqiState]):
     displays = types.MappingProxyType(
         {
             "pieces": Setting("Pieces", {"shapes": "Shapes", "characters": "Characters: 帅 车 马"}),
-            "notation": Setting("Notation", {**_NOTATIONS}),
+            "notation": Setting("Notation", dict(_NOTATIONS.items())),
         }
     )
 

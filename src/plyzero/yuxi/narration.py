@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
+from jax import Array
 
 from envs_jax.yuxi import Yuxi, chain, notation
 from envs_jax.yuxi.cards import MAX_COUNTER, MAX_POINTS, Effect, Operation, Trigger, Weather
@@ -43,13 +43,12 @@ def tell(env: Yuxi, state: YuxiState, move: str, viewer: int) -> str:
         return f"{who} swapped {name} for {env.cards[state.decks[mover, depth - 1]].name}."
     if not name:
         deed = "ended the turn" if state.main_played or state.quick_played else "passed"
-        event = chain.Event(*np.int32([mover, NO_CARD, 0]), np.True_)
+        card, place = NO_CARD, 0
     else:
-        card = next(card for card in state.hands[mover] if env.cards[card].name == name)
+        card = next(int(card) for card in state.hands[mover] if env.cards[card].name == name)
         deed = f"{'played' if env.cards[card].is_unit else 'cast'} {name} on {cell}"
         place = notation.cell_names(env.board).index(cell)
-        event = chain.Event(*np.int32([mover, card, place]), np.False_)
-    story = _Story(env, state, event, viewer).sentences()
+    story = _Story(env, state, card, place, viewer).sentences()
     if not story and deed.startswith("cast"):
         story = ["It did nothing"]
     return " ".join(f"{sentence}." for sentence in [f"{who} {deed}", *story])
@@ -61,8 +60,8 @@ def listed(words: Sequence[str]) -> str:
 
 
 @jax.jit
-def _itemize(env: Yuxi, state: YuxiState, event: chain.Event) -> chain.Trace:
-    event = jax.tree.map(jnp.asarray, event)
+def _itemize(env: Yuxi, state: YuxiState, card: Array, cell: Array) -> chain.Trace:
+    event = chain.Event(state.current_player, card, cell, ends_turn=card == NO_CARD)
     return chain.resolve(env.board, env.tables, state.cells, event, itemized=True)[2]
 
 
@@ -78,13 +77,14 @@ class _Deed(NamedTuple):
 class _Story:
     """The sentences of one chain. Each wave is told in the order in which the rules apply it."""
 
-    def __init__(self, env: Yuxi, state: YuxiState, event: chain.Event, viewer: int) -> None:
-        self._trace = jax.device_get(_itemize(env, state, event))
+    def __init__(self, env: Yuxi, state: YuxiState, played: int, cell: int, viewer: int) -> None:
+        """`played` is a card, or `NO_CARD` for the end of the turn."""
+        self._trace = jax.device_get(_itemize(env, state, np.int32(played), np.int32(cell)))
         self._viewer, self._told = viewer, list[str]()
         self._cell_names = notation.cell_names(env.board)
         self._cards = {n: env.cards[c] for n, c in enumerate(self._trace.sources) if c != NO_CARD}
         assert self._trace.waves is not None
-        camps = [*self._trace.waves.before.camp[0], event.player]
+        camps = [*self._trace.waves.before.camp[0], state.current_player]
         copies = Counter(card.name for card in self._cards.values())
         self._names = {
             n: "your " * int(camps[n] == viewer and card.is_unit)
@@ -93,7 +93,7 @@ class _Story:
             for n, card in self._cards.items()
         }
         held, left = (np.sum(pile != NO_CARD, axis=1) for pile in (state.hands, state.decks))
-        held[event.player] -= event.card != NO_CARD
+        held[state.current_player] -= played != NO_CARD
         self._may_draw = np.minimum(HAND_LIMIT - held, left)
         # For each unit harmed in this wave, the last sentence that says so, if it ends on its name.
         self._last_harm: dict[int, int | None] = {}
@@ -133,7 +133,8 @@ class _Story:
         for number in np.flatnonzero(wave.changes.any(axis=(1, 2)) | wave.draws.any(axis=1)):
             slot, source = divmod(int(number), len(self._trace.sources))
             effect = self._cards[source].effects[slot]
-            deeds.append(_Deed(source, effect, np.array(wave.changes[number]), wave.draws[number]))
+            changes, draws = np.array(wave.changes[number]), np.array(wave.draws[number])
+            deeds.append(_Deed(source, effect, changes, draws))
         return sorted(deeds, key=lambda deed: (deed.effect.trigger, deed.source))
 
     def _hold_to_ranges(
