@@ -38,9 +38,7 @@ class Roll(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=T
     check: str = ""  # a digest of the position that resulted
 
 
-class Record(
-    msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True
-):
+class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One played game. docs/formats.md describes each field."""
 
     game: str
@@ -120,13 +118,13 @@ def read_records(path: PathLike) -> Iterator[Record]:
     for place, fields in _objects(path):
         if not isinstance(fields, dict) or fields.pop("format", None) != FORMAT:
             raise InputError(f"{place}: not a plyzero match record")
-        if (version := fields.pop("format_version", None)) != VERSION:
+        if (version := fields.pop("format_version", None)) not in (VERSION, str(VERSION)):
             raise InputError(
                 f"{place}: match record format {version!r:.20} is unknown to this release, "
                 f"which reads {VERSION}; upgrade plyzero"
             )
         try:
-            record = msgspec.convert(fields | {"place": place}, Record)
+            record = msgspec.convert(fields | {"place": place}, Record, strict=False)
         except (msgspec.ValidationError, UnicodeError) as error:
             raise InputError(f"{place}: damaged: {' '.join(str(error).split())[:200]}") from None
         if fault := _fault(record):
@@ -151,7 +149,7 @@ def _fault(record: Record) -> str | None:
 
 
 def _objects(path: PathLike) -> Iterator[tuple[str, Any]]:
-    """Yields each JSON value with its place. One may span lines, as `jq` leaves it."""
+    """Yields each JSON value with its place. They may span lines or be listed, as by `jq`."""
     data = read_bytes(path, MAX_BYTES)
     try:
         text = data.decode(json.detect_encoding(data))
@@ -170,6 +168,7 @@ def _objects(path: PathLike) -> Iterator[tuple[str, Any]]:
                 "damaged or cut short: not valid JSON" if ours else "not a plyzero match record"
             )
             raise InputError(f"{path}: line {line}: {problem}") from None
-        yield f"{path}: line {line}", value
+        for game in value if isinstance(value, list) and value else [value]:
+            yield f"{path}: line {line}", game
     if not end:
         raise InputError(f"{path}: holds no games")

@@ -140,7 +140,7 @@ def rolled(line, move, field, value):
         (lambda g: {"format": "plyzero-dataset"}, "not a plyzero match record"),
         (lambda g: {"format_version": 2}, "match record format 2 is unknown .* upgrade plyzero"),
         (lambda g: {"moves": "1 1"}, r"damaged: Expected `array`, got `str` - at `\$.moves`"),
-        (lambda g: {"mo\nves": []}, "damaged: .*unknown field `mo ves`"),
+        (lambda g: {"format_version": "2\n"}, r"match record format '2\\n' is unknown"),
         (lambda g: {"files": {"../up.toml": "0"}}, "damaged: .*files"),
         (lambda g: {"texts": {"0": "edited"}}, "damaged: a file in `texts` does not match"),
         (lambda g: {"moves": g["moves"][:3]}, "damaged: the roll of move 4 does not fit"),
@@ -184,10 +184,13 @@ def test_a_foreign_or_cut_file_gets_one_line(file, content, message):
     assert len(read) == 2 * (content is None) == 2 * records.is_record(file)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_record_survives_windows_and_jq(file, encoding):
+@pytest.mark.parametrize(("encoding", "listed"), [("utf-8-sig", False), ("utf-16", True)])
+def test_a_record_survives_windows_and_jq(file, encoding, listed):
     clean = list(map(records.to_line, plyzero.read_records(saved(file, *stored(QUARTET)))))
-    text = "\n\n".join(json.dumps(game, indent=1, sort_keys=True) for game in stored(QUARTET))
+    games = [game | {"opening": 0.0, "remark": "mine"} for game in stored(QUARTET)]
+    text = "\n\n".join(
+        json.dumps(x, indent=1, sort_keys=True) for x in ([games] if listed else games)
+    )
     file.write_text(text, encoding, newline="\r\n")
     again = map(records.to_line, plyzero.read_records(file))
     assert list(map(json.loads, again)) == list(map(json.loads, clean)) and records.is_record(file)
