@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import os
 import subprocess
 import sys
@@ -23,7 +24,9 @@ PLAYED = (
     ("yuxi-3x3", "pretrained:sims=8", "greedy"),
 )
 #: The same, of one that is timed from the start of its process.
-COMMAND = "tactics-6x6", "pretrained:sims=16", "greedy"
+COMMAND = PLAYED[0]
+# A contest's first run is not timed. This many games compile all that the others need.
+_GAMES_AT_FIRST = 40
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,18 +54,22 @@ def _taskset(cores: int) -> list[str]:
     return ["taskset", "--cpu-list", ",".join(map(str, allowed[:cores]))]
 
 
+def _sizes() -> Iterator[int]:
+    return itertools.chain([_GAMES_AT_FIRST], itertools.repeat(GAMES))
+
+
 def _playing(game: str, first: str, second: str, seed: int) -> Case:
     env = rules_for(game, {}, ()).env
     agents = plyzero.make_agent(first, env), plyzero.make_agent(second, env)
-    return Case(lambda: len(play_match(Openings.of(env), agents, GAMES, seed).games) / GAMES)
+    sizes = _sizes()
+    return Case(lambda: len(play_match(Openings.of(env), agents, next(sizes), seed).games) / GAMES)
 
 
 def _command(cores: int, seed: int) -> Case:
-    """A contest's first run is not timed, and fills the cache."""
-    options = "--games", str(GAMES), "--seed", str(seed)
-    command = [*_taskset(cores), sys.executable, "-m", "plyzero", "match", *COMMAND, *options]
+    start, sizes = [*_taskset(cores), sys.executable, "-m", "plyzero", "match", *COMMAND], _sizes()
 
     def run() -> float:
+        command = [*start, "--games", str(next(sizes)), "--seed", str(seed)]
         ended = subprocess.run(command, env=unprepared_environment(), capture_output=True)
         if ended.returncode:
             raise ChildProcessError(f"the match failed: {ended.stderr.decode()}")
