@@ -1,5 +1,6 @@
 """The page of any game, made from its picture and its list of moves."""
 
+import dataclasses
 import hashlib
 import html
 import inspect
@@ -68,7 +69,10 @@ class PlainPage(Page[Env, State]):
         if not self._draws_itself:
             self.hint += " The picture is the game's observation, since it draws none of its own."
         with blaming(env):
-            self.picture(jax.device_get(_init(env, 0)), 0)
+            first = Position(env, jax.device_get(_init(env, 0)))
+            board = self.picture(first.state, first.mover)
+            # Where the first moves are all on the picture, any other is rare enough for a button.
+            self._lists_moves = bool(self._off_the_picture(board, first, Viewer(first.mover)))
 
     def sample(self) -> Env:
         return self.env
@@ -99,7 +103,8 @@ class PlainPage(Page[Env, State]):
 
     def picture(self, state: State, seat: int) -> Picture:
         if self._draws_itself:
-            return Picture(_as_svg(self.env.render(state, seat)))
+            drawn = _as_svg(self.env.render(state, seat))
+            return Picture(drawn, _marked_moves(drawn))
         planes, side = _observe(self.env, state, seat).planes, svg.PLANE_CELL
         cells = enumerate(np.ndindex(planes.shape[:2]) if planes is not None else ())
         spots = {f"cell {n}": (x * side, y * side, side, side) for n, (y, x) in cells}
@@ -107,17 +112,12 @@ class PlainPage(Page[Env, State]):
 
     def scene(self, position: Position, viewer: Viewer) -> Scene:
         board = self.picture(position.state, viewer.seat)
-        ways = self.clicks(position, viewer) if position.mover == viewer.seat else []
-        listed = [
-            Tile(spot, self.notation(position, way.text, viewer))
-            for way in ways
-            if (spot := way.clicks[0]) not in board.spots
-        ]
-        return Scene(
-            board,
-            standings=self.standings(position, viewer),
-            hands=[Section("Your moves", listed)],
-        )
+        others = self._off_the_picture(board, position, viewer)
+        scene = Scene(board, standings=self.standings(position, viewer))
+        if not self._lists_moves:
+            return dataclasses.replace(scene, buttons=others)
+        tiles = [Tile(spot, name) for spot, name in others.items()]
+        return dataclasses.replace(scene, hands=[Section("Your moves", tiles)])
 
     def standings(self, position: Position, viewer: Viewer) -> list[Standing]:
         """What each player has been paid so far, unless that could tell a secret."""
@@ -150,6 +150,8 @@ class PlainPage(Page[Env, State]):
         return position.remembered("warnings", find) if foreseeable else {}
 
     def marks(self, position: Position, move: str) -> Sequence[Mark]:
+        if self._draws_itself:
+            return [Mark(f"move {move}")] if not self._lists_moves else ()
         if self.hides(self.env) or not (cells := self._cells(position).get(move)):
             return ()
         # The cells are the mover's, and a game may turn the board round for each player.
@@ -199,6 +201,14 @@ class PlainPage(Page[Env, State]):
         recorder = Recorder(env, self._named)
         record = recorder.record(first.state, actions, names, keys, about=details, **ending)
         return "jsonl", to_line(record)
+
+    def _off_the_picture(self, board: Picture, position: Position, viewer: Viewer) -> dict[str, str]:
+        """The viewer's moves that the picture has no spot for: the name of each, by its spot."""
+        return {
+            way.clicks[0]: self.notation(position, way.text, viewer)
+            for way in (self.clicks(position, viewer) if position.mover == viewer.seat else ())
+            if way.clicks[0] not in board.spots
+        }
 
     def _cells(self, position: Position) -> dict[str, list[str]]:
         """The cells to click for each move that they tell from the rest, on the default picture."""
@@ -256,6 +266,16 @@ def _as_svg(drawn: str) -> str:
         for row, line in enumerate(lines)
     ]
     return svg.document(20 + 9.1 * max(map(len, lines)), 16 + 18 * len(lines), parts)
+
+
+def _marked_moves(drawn: str) -> dict[str, list[float]]:
+    """The boxes of a picture's `<rect data-move="TEXT">`, each of which makes its move."""
+    spots = {}
+    for tag in re.findall(r"<rect\b[^>]*\bdata-move=[^>]*>", drawn):
+        found = {name: value for name, _, value in re.findall(r"""([\w-]+)=(["'])(.*?)\2""", tag)}
+        box = [float(found.get(name, 0)) for name in ("x", "y", "width", "height")]
+        spots[f"move {html.unescape(found['data-move'])}"] = box
+    return spots
 
 
 def _number(value: float) -> str:

@@ -40,6 +40,7 @@ class GameScreen {
     this.session = new Session(`games/${id}`, display, () => page.isConnected, (fresh) => this.draw(fresh));
     fill(this.part("rules"), drawGuide(about.guide, about.hint, this.glossary));
     fill(this.part("displays"), about.displays.map((setting) => settingField(setting, display, () => this.redisplay())));
+    page.classList.toggle("plain", !this.glossary.terms.size);
     this.listen();
   }
 

@@ -22,7 +22,7 @@ export class Teller {
   standings({ scene, seat }) {
     return this.sides.map((side, player) => {
       const { score, detail } = scene.standings[player] ?? {};
-      const name = element("span", { className: "who" }, player === seat && this.sides.length > 1 ? `${side} (you)` : side);
+      const name = element("span", { className: "who" }, player === seat && this.sides.length > 1 ? `You (${side})` : side);
       const made = element(
         "div", { className: "standing" },
         element("p", {}, name, score && element("b", {}, this.glossary.explain(score))),
@@ -47,7 +47,9 @@ export class Teller {
     const entry = ({ number, notation, story, player }, n) => {
       const button = keyed(n, element("button", { onclick: () => go(n + 1), tabIndex: n + 1 === Math.max(at, 1) ? 0 : -1 }, notation));
       const counted = element("span", { className: "number" }, number !== moves[n - 1]?.number && `${number}.`);
-      const row = element("li", { ariaCurrent: String(n + 1 === at) }, counted, button, element("p", {}, this.glossary.explain(story)));
+      const addsNothing = story.endsWith(` played ${notation}.`);
+      const told = !addsNothing && element("p", {}, this.glossary.explain(story));
+      const row = element("li", { ariaCurrent: String(n + 1 === at) }, counted, button, told);
       return this.#coloured(row, player);
     };
     return element("ol", {}, moves.map(entry));
@@ -55,7 +57,7 @@ export class Teller {
 
   ending({ ending, seat }) {
     const sum = (text, player) => {
-      const name = element("b", { className: "who" }, player === seat ? "You" : this.sides[player]);
+      const name = element("b", { className: "who" }, `${player === seat ? "You" : this.sides[player]}:`);
       return this.#coloured(element("p", {}, name, " ", this.glossary.explain(text)), player);
     };
     return [element("p", { className: "reason" }, this.glossary.explain(ending.reason, true)), ending.sums.map(sum)];
