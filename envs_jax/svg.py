@@ -71,6 +71,15 @@ def document(width: float, height: float, parts: list[str]) -> Svg:
     )
 
 
+def lines(*rows: object) -> Svg:
+    """Draws lines of text in letters of one width, which is the quickest way to write `render`."""
+    shown = "\n".join(map(str, rows)).expandtabs().split("\n")
+    style = {"text_anchor": "start", "font_family": "monospace", "style": "white-space:pre"}
+    parts = [text(line, 12, 26 + 20 * row, 15, **style) for row, line in enumerate(shown)]
+    paper = element("rect", width="100%", height="100%", fill="white")
+    return document(24 + 9.1 * max(map(len, shown)), 20 + 20 * len(shown), [paper, *parts])
+
+
 def contact_sheet(frames: list[tuple[str, str]], columns: int = 4) -> Svg:
     """Lays out (caption, picture) pairs in rows. A picture states its size in pixels."""
     width, height = (

@@ -7,7 +7,7 @@ Passing after a bet folds. Otherwise the higher card takes the pot.
 import jax
 import jax.numpy as jnp
 
-from envs_jax import Env, Observation, State, absorb
+from envs_jax import Env, Observation, State, absorb, svg
 
 PASS, BET = 0, 1
 
@@ -20,6 +20,7 @@ class KuhnState(State):
 class Kuhn(Env):
     num_actions = 2
     has_hidden_state = True
+    public_moves = True
 
     def init(self, key):
         return KuhnState(
@@ -55,3 +56,12 @@ class Kuhn(Env):
         card = jax.nn.one_hot(state.cards[player], 3)
         betting = jax.nn.one_hot(state.history, 2).ravel()
         return Observation(vector=jnp.concatenate([card, betting]))
+
+    # The rest is for people, as in `plyzero play`.
+
+    def move_name(self, state, move):
+        return (("pass", "bet"), ("fold", "call"))[BET in state.history][int(move)]
+
+    def render(self, state, player=None):
+        player = state.current_player if player is None else player
+        return svg.lines(f"You hold the {('jack', 'queen', 'king')[state.cards[player]]}")

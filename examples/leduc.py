@@ -28,6 +28,7 @@ class LeducState(State):
 class Leduc(Env):
     num_actions = 3
     has_hidden_state = True
+    public_moves = True
 
     def init(self, key):
         return LeducState(

@@ -7,7 +7,7 @@ loses the total and ends the turn. The first whose score and total together reac
 import jax
 import jax.numpy as jnp
 
-from envs_jax import Env, Observation, State, absorb
+from envs_jax import Env, Observation, State, absorb, svg
 
 ROLL, HOLD = 0, 1
 
@@ -54,3 +54,12 @@ class Pig(Env):
         player = state.current_player if player is None else player
         points = jnp.array([state.scores[player], state.scores[1 - player], state.total])
         return Observation(vector=jnp.append(points / self.goal, player == state.current_player))
+
+    # The rest is for people, as in `plyzero play`.
+
+    def move_name(self, state, move):
+        return ("roll", "hold")[int(move)]
+
+    def render(self, state, player=None):
+        banked = [f"Player {seat} has banked {score}" for seat, score in enumerate(state.scores)]
+        return svg.lines(f"First to {self.goal}", *banked, f"This turn's total is {state.total}")

@@ -30,21 +30,21 @@ class Person:
     def __init__(self, address: str, game: str, seed: int) -> None:
         self.client = httpx.AsyncClient(base_url=f"{address}api/", timeout=600, trust_env=False)
         self.game, self.rng, self.games = game, random.Random(seed), 0
-        self.view: dict[str, Any] = {"turn": None}
+        self.view: dict[str, Any] = {"outcome": "not begun"}
 
     async def ask(self, method: str, path: str, body: Any = None) -> Any:
         return (await self.client.request(method, path, json=body)).raise_for_status().json()
 
     async def take_turn(self) -> tuple[list[float], list[float]]:
         """Returns the wait for each of the agent's moves, and that for its whole turn."""
-        if self.view["turn"] is None:
+        if self.view["outcome"]:
             self.games += 1
             await self.ask("GET", "menu")
             choice = {"game": self.game, "board": BOARDS[self.game]}
             self.view = await self.ask("PUT", f"games/{self.games}", choice)
         path = f"games/{self.games}"
         waits: list[float] = []
-        while self.view["turn"] == 0 and not waits:
+        while self.view["legal"] and not waits:
             move, known = self.rng.choice(self.view["legal"])["text"], len(self.view["moves"]) + 1
             began = last = time.perf_counter()
             sent = {"revision": self.view["revision"], "move": move}
@@ -53,7 +53,7 @@ class Person:
                 if (new := len(self.view["moves"]) - known) > 0:
                     waits += [time.perf_counter() - last] * new
                     last, known = time.perf_counter(), known + new
-                if self.view["turn"] != 1:
+                if not self.view["waiting"]:
                     break
                 self.view = await self.ask("GET", f"{path}?after={known}")
         return waits, [last - began] if waits else []

@@ -31,6 +31,7 @@ class Kit:
       summary: What those commands do, for `plyzero --help`.
       page: A subclass of `plyzero.serve.pages.Page`, for `plyzero play`.
       reader: A subclass of `plyzero.analysis.review.reading.Reader`, for `plyzero analyse`.
+      in_lobby: Whether `plyzero play` offers that page when it is given no `--game`.
       game: A typical game of the family, for trying out an agent or timing the family.
       former_defaults: The game's options in runs of format 1, which did not record its defaults.
     """
@@ -41,6 +42,7 @@ class Kit:
     summary: str = ""
     page: str | None = None
     reader: str | None = None
+    in_lobby: bool = True
     game: str | None = None
     former_defaults: Mapping[str, str] = dataclasses.field(default_factory=dict)
 

@@ -148,5 +148,5 @@ def test_another_package_breaks_and_replaces_no_other_game(site, capsys, caplog)
         " leaving out gravel",
         " leaving out rubble",
     ]
-    assert list(Catalog().pages) == list(kits.SHIPPED)
+    assert list(Catalog().pages) == ["tactics", "xiangqi", "yuxi"]
     assert envs_jax.make("xiangqi").family == "xiangqi"

@@ -1,10 +1,11 @@
 """What the page may choose from: games, boards and opponents."""
 
+import logging
 from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 from envs_jax import Env
-from envs_jax.core import Origin, is_shipped
+from envs_jax.core import is_shipped
 from envs_jax.inputs import InputError, PathLike
 from envs_jax.pgx_adapter import PgxGame
 from envs_jax.registry import import_named
@@ -37,7 +38,9 @@ class Catalog:
         elif env:
             raise InputError("--env gives the options of one game; name it with --game")
         else:
-            self.pages = kits.collect(lambda kit: _usual_page(kit, given))
+            self.pages = kits.collect(
+                lambda kit: import_named(kit.page)(given) if kit.page and kit.in_lobby else None
+            )
             for family, page in self.pages.items():
                 page.family = family
         self.opponents = Opponents(self.pages, agents)
@@ -86,13 +89,6 @@ def listed(settings: Mapping[str, Setting]) -> list[Json]:
     ]
 
 
-def _usual_page(kit: kits.Kit, files: UserFiles) -> Page | None:
-    if not (kit.page and (kind := import_named(kit.page)).always_offered):
-        return None
-    page: Page = kind(files)
-    return page
-
-
 def _one_page(
     game: str | Env, options: Mapping[str, Any], agents: Sequence[PathLike], files: UserFiles
 ) -> dict[str, Page]:
@@ -108,8 +104,12 @@ def _one_page(
     if files != UserFiles():
         raise InputError("--map, --cards and --decks do not apply to that game; use --env")
     rules = rules_for(game, options, agents)
-    named = Origin(game, options) if isinstance(game, str) else None
-    page = (PgxPage if type(rules.env) is PgxGame else PlainPage)(rules.env, named)
+    for note in rules.notes:
+        logging.getLogger("plyzero.play").warning("plyzero: %s", note)
+    if type(rules.env) is PgxGame:
+        page = PgxPage(rules.env, rules.named)
+    else:
+        page = PlainPage(rules.env, rules.named)
     # A user's subclass inherits its family, and must not be taken for that family's own game.
     return {page.family if is_shipped(type(rules.env)) else f"own:{page.family}": page}
 

@@ -75,10 +75,10 @@ class Page(abc.ABC, Generic[E, S]):
     loaded: Sequence[str] = ()
     #: Whether a game is won, drawn or lost. If not, its result is the person's return.
     has_winner: bool = True
+    #: What a reward of 1 is worth in the points that players count.
+    reward_unit: int = 1
     #: Whether an agent can look ahead in the game.
     can_be_analysed: bool = True
-    #: Whether `play` offers the game when it is given no `--game`.
-    always_offered: bool = True
     #: That of `Env`. The server sets it for a kit's page.
     family: str
 

@@ -40,7 +40,7 @@ class PgxPage(PlainPage):
         self._board = BOARDS[self._name]
         super().__init__(env, named)
         self.title, self.summary = self._board.title, self._board.goal
-        self.hint = "Click what is marked in green."
+        self.hint = "Click a piece or a place on the board, or a button."
         stones = {"Black": "#222", "White": "#8a8578"}
         self.colours = [stones.get(s, c) for s, c in zip(self.sides, self.colours, strict=False)]
 

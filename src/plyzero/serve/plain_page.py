@@ -14,8 +14,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from envs_jax import Env, InputError, Observation, State, svg
-from envs_jax.breaches import blaming
+from envs_jax import Env, Observation, State, svg
+from envs_jax.breaches import ContractError, blaming
 from envs_jax.core import Actions, Origin, is_shipped
 from envs_jax.traits import needs_key, traits
 from plyzero.search import can_look_ahead, suits_tree_search
@@ -202,7 +202,9 @@ class PlainPage(Page[Env, State]):
         record = recorder.record(first.state, actions, names, keys, about=details, **ending)
         return "jsonl", to_line(record)
 
-    def _off_the_picture(self, board: Picture, position: Position, viewer: Viewer) -> dict[str, str]:
+    def _off_the_picture(
+        self, board: Picture, position: Position, viewer: Viewer
+    ) -> dict[str, str]:
         """The viewer's moves that the picture has no spot for: the name of each, by its spot."""
         return {
             way.clicks[0]: self.notation(position, way.text, viewer)
@@ -252,20 +254,12 @@ def _identity(env: Env, named: Origin | None) -> Rules:
     return found
 
 
-def _as_svg(drawn: str) -> str:
-    """A game may draw itself in characters. A browser needs an SVG's namespace."""
-    if not isinstance(drawn, str):
-        raise InputError(f"render must return SVG or plain text, not {type(drawn).__name__}")
-    if tag := re.search(r"<svg\b[^>]*>", drawn):
-        namespace = '<svg xmlns="http://www.w3.org/2000/svg"'
-        return drawn if "xmlns=" in tag[0] else drawn.replace("<svg", namespace, 1)
-    lines = drawn.expandtabs().splitlines() or [""]
-    style = {"font_family": "monospace", "font_size": 15, "style": "white-space:pre"}
-    parts = [
-        svg.element("text", html.escape(line), x=10, y=24 + 18 * row, **style)
-        for row, line in enumerate(lines)
-    ]
-    return svg.document(20 + 9.1 * max(map(len, lines)), 16 + 18 * len(lines), parts)
+def _as_svg(drawn: object) -> str:
+    """A browser shows an SVG as an image only if it names its namespace."""
+    if not (isinstance(drawn, str) and (tag := re.search(r"<svg\b[^>]*>", drawn))):
+        raise ContractError("render must return SVG; envs_jax.svg.lines makes that of plain text")
+    namespace = '<svg xmlns="http://www.w3.org/2000/svg"'
+    return drawn if "xmlns=" in tag[0] else drawn.replace("<svg", namespace, 1)
 
 
 def _marked_moves(drawn: str) -> dict[str, list[float]]:

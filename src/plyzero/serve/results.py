@@ -21,7 +21,7 @@ def results(database: Database, pages: Mapping[str, Page]) -> list[Json]:
         {name: getattr(tally, name) for name in ("game", "board", "opponent", "edition")}
         | {"assisted": bool(tally.assisted), "variant": variants[tally[:3]]}
         | {"games": len(tally.scores), "unfinished": tally.unfinished, "length": tally.length}
-        | (_wins(tally.scores) if pages[tally.game].has_winner else _returns(tally.rewards))
+        | _outcomes(tally, pages[tally.game])
         for tally in tallies
     ]
 
@@ -35,6 +35,12 @@ def _variants(tallies: Sequence[Tally], pages: Mapping[str, Page]) -> dict[tuple
             version = f"version {hashlib.sha256(rules.encode()).hexdigest()[:6]}"
             names[game, board, rules] = f"{name}, {version}" if name else version
     return names
+
+
+def _outcomes(tally: Tally, page: Page) -> Json:
+    if page.has_winner:
+        return _wins(tally.scores)
+    return _returns([page.reward_unit * reward for reward in tally.rewards])
 
 
 def _wins(scores: Sequence[float]) -> Json:

@@ -4,10 +4,8 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Self
 
-_frozen = dataclasses.dataclass(frozen=True)
 
-
-@_frozen
+@dataclasses.dataclass(frozen=True)
 class Tile:
     """A cell or a card. A small screen draws only its title, corner and badges.
 
@@ -32,7 +30,7 @@ class Tile:
     faded: bool = False
 
 
-@_frozen
+@dataclasses.dataclass(frozen=True)
 class Grid:
     """A board of tiles, row by row."""
 
@@ -40,7 +38,7 @@ class Grid:
     columns: int
 
 
-@_frozen
+@dataclasses.dataclass(frozen=True)
 class Picture:
     """A board as SVG. Each spot is a box on it: left, top, width and height, in its own units."""
 
@@ -62,7 +60,7 @@ class Picture:
         return cls(svg, boxes, tiles)
 
 
-@_frozen
+@dataclasses.dataclass(frozen=True)
 class Section:
     """Cards that lie together, such as a hand or a grave."""
 
@@ -70,7 +68,7 @@ class Section:
     tiles: Sequence[Tile] = ()
 
 
-@_frozen
+@dataclasses.dataclass(frozen=True)
 class Standing:
     """How one player stands: a score such as "22" or "8 HP", and a few words beside it."""
 
@@ -78,7 +76,7 @@ class Standing:
     detail: str = ""
 
 
-@_frozen
+@dataclasses.dataclass(frozen=True)
 class Mark:
     """A ring round a spot, with an arrow to it if it has an `origin`.
 
@@ -93,7 +91,7 @@ class Mark:
     text: str = ""
 
 
-@_frozen
+@dataclasses.dataclass(frozen=True)
 class Scene:
     """All that one player sees of a position."""
 
@@ -114,7 +112,7 @@ class Scene:
     marks: Sequence[Mark] = ()
 
 
-@_frozen
+@dataclasses.dataclass(frozen=True)
 class MoveClicks:
     """One way to make a move: the spots to click in turn."""
 
@@ -128,7 +126,7 @@ class MoveClicks:
     warning: str = ""
 
 
-@_frozen
+@dataclasses.dataclass(frozen=True)
 class Ending:
     """Why a game ended, in a sentence or two, and how each player's result adds up."""
 
@@ -137,7 +135,7 @@ class Ending:
     sums: Sequence[str] = ()
 
 
-@_frozen
+@dataclasses.dataclass(frozen=True)
 class Topic:
     """A part of the rules: a few short paragraphs, and perhaps a table under its row of heads."""
 
@@ -146,7 +144,7 @@ class Topic:
     table: Sequence[Sequence[str]] = ()
 
 
-@_frozen
+@dataclasses.dataclass(frozen=True)
 class Guide:
     """A game's rules, for someone who has read nothing.
 
@@ -160,7 +158,7 @@ class Guide:
     terms: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
 
-@_frozen
+@dataclasses.dataclass(frozen=True)
 class Preview:
     """What the lobby shows of a choice: a picture of the board, say, or the cards of a deck."""
 

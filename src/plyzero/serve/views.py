@@ -62,10 +62,8 @@ class Sight:
         at = len(self._places) if at is None else at
         if at > len(self._places):
             raise RequestError(404, "the game has not come that far")
-        first, following = [0, *self._places, len(self._line)][at : at + 2]
-        # Secret moves may lie between the last known one and the person's turn.
-        last = self._line[following - 1]
-        return last if last.mover == self._game.seat else self._line[first]
+        # It includes the secret moves that followed, or the wait for one would give it away.
+        return self._line[[*self._places, len(self._line)][at] - 1]
 
     def may_analyse(self, position: Position) -> bool:
         """An analysis of an agent's turn would name its cards, or be stale as soon as it moved."""
@@ -173,7 +171,7 @@ def _outcome(page: Page, game: StoredGame) -> str:
     if game.resigned:
         return "You resigned"
     if not page.has_winner and game.reward is not None:
-        return f"You scored {game.reward:g}".replace("-", "−")
+        return f"You scored {page.reward_unit * game.reward:,g}".replace("-", "−")
     return {1: "You won", 0.5: "A draw", 0: "You lost"}[game.score]
 
 

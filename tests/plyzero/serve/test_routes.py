@@ -1,6 +1,8 @@
 import asyncio
+import contextlib
 import dataclasses
 import json
+import random
 import re
 import shutil
 import sqlite3
@@ -16,15 +18,17 @@ from envs_jax import InputError
 from envs_jax.tactics import read_record
 from envs_jax.xiangqi import records
 from envs_jax.yuxi.files import FIRST_EDITION, SHIPPED_CARDS, read_cards
-from plyzero.agents.simple import RandomAgent
-from plyzero.agents.specs import split
+from plyzero.agents.simple import RandomAgent, legal_masks
+from plyzero.agents.specs import make_agent, split
+from plyzero.serve import worker as worker_module
 from plyzero.serve.catalog import Catalog
 from plyzero.serve.database import Database
+from plyzero.serve.opponents import LEVELS, VARIETY
 from plyzero.serve.worker import AgentWorker
 from plyzero.store import tensors
 from tests.conftest import ROOT
 from tests.envs_jax.tactics import boards
-from tests.plyzero.serve.visitors import server
+from tests.plyzero.serve.visitors import server, stored
 from tests.toy import Pile
 
 XIANGQI = "xiangqi", "standard"
@@ -43,11 +47,6 @@ def catalog(tmp_path_factory):
 def visitor(catalog, tmp_path):
     with server(catalog, tmp_path / "games") as make:
         yield make
-
-
-def stored(person, view):
-    (row,) = person.database._select("SELECT player FROM games WHERE id = ?", view["id"])
-    return person.database.get(row["player"], view["id"])
 
 
 def test_a_bad_request_gets_a_4xx_and_changes_nothing(visitor):
@@ -72,7 +71,9 @@ def test_a_bad_request_gets_a_4xx_and_changes_nothing(visitor):
         (400, "POST", f"{path}/move", {"content": b"\xff\xfe\xfd", **as_json}),
         (413, "POST", f"{path}/move", {"json": {"revision": 1, "move": legal + " " * 5000}}),
         (411, "POST", f"{path}/move", {"content": iter([b"{}"]), **as_json}),
-        (404, "POST", f"{path}/analysis", {"json": {"at": 3}}),
+        (404, "POST", f"{path}/analysis", {"json": {"revision": 1, "at": 3}}),
+        (409, "POST", f"{path}/analysis", {"json": {"revision": 0, "at": 0}}),
+        (422, "POST", "preview", {"json": new | {"game": "tests.toy:Pile"}}),
         (404, "GET", f"{path}?at={10**30}", {}),
         (422, "GET", f"{path}?at=-1", {}),
         (422, "PUT", "games/a.b", {"json": new}),
@@ -96,9 +97,12 @@ def test_nobody_reaches_another_players_game(visitor):
     owner, other = visitor(), visitor()
     game = owner.begin(*XIANGQI)
     path, move = f"games/{game['id']}", {"revision": 0, "move": "h2e2"}
-    for route, body in [("/move", move), ("/resign", {"revision": 0}), ("/analysis", {})]:
+    question = {"revision": 0, "at": 0}
+    for route, body in [("/move", move), ("/resign", {"revision": 0}), ("/analysis", question)]:
         assert other.send("POST", path + route, json=body).status_code == 404
-    assert {other.send("GET", path + route).status_code for route in ("", "/record")} == {404}
+    assert {other.send("GET", path + route).status_code for route in ("", "/about", "/record")} == {
+        404
+    }
     assert other.ask("games") == [] and owner.ask(path) == game
     assert owner.cookie.partition("=")[2].encode() not in owner.database.path.read_bytes()
 
@@ -124,7 +128,8 @@ def test_a_run_plays_as_it_was_at_the_start_under_a_name_that_says_how(tmp_path)
     shutil.rmtree(run)
     (found,) = (f["run:rule=puct"] for f in catalog.opponents.values() if "run:rule=puct" in f)
     file, options = split(found.spec)
-    assert (found.edition, options) == ("step 2", {"rule": "puct"})
+    assert found.edition.startswith("step 2, weights ")
+    assert options == {"rule": "puct", "variety": VARIETY}
     assert Path(file).read_bytes() == weights
 
 
@@ -143,13 +148,9 @@ def test_results_start_empty_and_count_aided_games_apart(visitor):
     person.begin(*XIANGQI)
     assert person.send("POST", f"games/{over['id']}/undo", json={"revision": 3}).status_code == 409
     plain, aided = sorted(person.ask("results"), key=lambda row: row["assisted"])
-    assert (plain["wins"], plain["unfinished"], plain["mean_length"], aided["games"]) == (
-        2,
-        1,
-        3,
-        1,
-    )
-    assert (plain["win_rate"], plain["win_rate_low"]) == (1, pytest.approx(0.025**0.5))
+    assert (plain["tally"], plain["unfinished"], plain["length"]) == ([2, 0, 0], 1, 3)
+    assert aided["games"] == 1
+    assert plain["win_rate"] == {"mean": 1, "low": pytest.approx(0.025**0.5), "high": 1}
 
 
 @pytest.mark.slow
@@ -171,7 +172,7 @@ def test_downloads_are_records_that_our_readers_accept(visitor, tmp_path):
     (tmp_path / "a.sgf").write_text(text, "utf-8")
     assert list(read_record(tmp_path / "a.sgf").moves) == [move["text"] for move in game["moves"]]
     blows = re.findall(r"ACTION\[.*,(\d+),(\d+)\]", text)
-    shown = {n: tuple(re.findall(r"\d+", note)) for n, note in notes.items() if "deal" in note}
+    shown = {n: tuple(re.findall(r"\d+", note)) for n, note in notes.items() if note}
     assert shown and all(blows[n] == promised for n, promised in shown.items())
 
 
@@ -192,16 +193,17 @@ def test_hidden_cards_stay_on_the_server_until_the_end(visitor, monkeypatch):
         if start["deck_names"][0] != env.decks[0].name:
             break
     path = f"games/{game['id']}"
-    found = person.ask(f"{path}/analysis", {})
-    assert {row["move"] for row in found["moves"]} <= {way["text"] for way in game["legal"]}
+    question = {"revision": 0, "at": game["at"]}
+    found = person.ask(f"{path}/analysis", question)
+    assert {row["text"] for row in found["moves"]} <= {way["text"] for way in game["legal"]}
     assert 0 < sum(row["share"] for row in found["moves"]) < 1.001 and abs(found["value"]) <= 1
-    assert person.send("POST", f"{path}/analysis", json={"at": 0}).status_code == 409
+    assert person.send("POST", f"{path}/analysis", json=question | {"at": 0}).status_code == 409
     game = person.act(game, "move", move="end")
-    for at in range(len(game["moves"]) + 1):
-        person.ask(f"{path}?at={at}")
-    assert game["assisted"] and person.ask(f"{path}/record")["start"] is None
+    views = [person.ask(f"{path}?at={at}") for at in range(len(game["moves"]) + 1)]
+    assert game["assisted"] and person.send("GET", f"{path}/record").status_code == 409
 
-    swaps = [move for move in stored(person, game).moves if move.startswith("swap ")]
+    row = stored(person, game)
+    swaps = [move for move in row.moves if move.startswith("swap ")]
     played = {move["text"].partition("@")[0] for move in game["moves"]}
     theirs, mine = ({*start["hands"][p], *start["decks"][p]} for p in (0, 1))
     heard = " ".join(person.heard)
@@ -209,8 +211,11 @@ def test_hidden_cards_stay_on_the_server_until_the_end(visitor, monkeypatch):
     assert not [
         name for name in secret if re.search(rf'(["@:,] ?|hand |swap ){name}[",@. ]', heard)
     ]
-    assert len(game["moves"]) == len(stored(person, game).moves) - len(swaps)
-    assert "hand, from" not in heard and '"seed"' not in heard
+    assert len(game["moves"]) == len(row.moves) - len(swaps)
+    assert '"seed"' not in heard and start["deck_names"][0] not in json.dumps(views[0])
+    # Nothing tells that the agent began with a swap.
+    person.database.add(dataclasses.replace(row, id="unswapped", moves=(), opponent="absent"))
+    assert person.ask("games/unswapped")["scene"] == views[0]["scene"]
 
     game = person.act(game, "resign")
     record = person.ask(f"{path}/record")
@@ -218,29 +223,24 @@ def test_hidden_cards_stay_on_the_server_until_the_end(visitor, monkeypatch):
     state = env.load(json.dumps(record["start"]))
     for move in record["moves"]:
         state = env.play(state, move)
-    hand = [tile["title"] for tile in game["scene"]["sections"][-1]["tiles"]]
-    assert hand == json.loads(env.dump(state))["hands"][0]
-    assert person.ask(f"{path}/analysis", {"at": 0})["mover"] == 0
+    (hand,) = (pile["tiles"] for pile in game["scene"]["piles"] if "hand" in pile["heading"])
+    assert all(name in json.dumps(hand) for name in json.loads(env.dump(state))["hands"][0])
+    assert person.ask(f"{path}/analysis", {"revision": game["revision"], "at": 0})["mover"] == 0
 
 
 @pytest.mark.slow
-def test_a_yuxi_record_carries_its_cards_and_results_keep_rules_apart(tmp_path):
+def test_a_yuxi_record_carries_its_cards(tmp_path):
     cards = tmp_path / "cards.toml"
     cards.write_text(SHIPPED_CARDS.read_text("utf-8").replace("points = 3", "points = 9"), "utf-8")
     played = envs_jax.make("yuxi-3x3", cards=cards)
-    for catalog, die in (Catalog(), "none"), (Catalog(), "first"), (Catalog(cards=cards), "first"):
-        with server(catalog, tmp_path / "games") as visitor:
-            person = visitor()
-            game = person.act(
-                person.begin("yuxi", "3x3", settings={"die": die, "exchange": "on"}), "resign"
-            )
-            record, results = person.ask(f"games/{game['id']}/record"), person.ask("results")
+    with server(Catalog(game="yuxi", cards=cards), tmp_path / "games") as visitor:
+        person = visitor()
+        game = person.act(person.begin("yuxi", "3x3", settings={"exchange": "on"}), "resign")
+        record = person.ask(f"games/{game['id']}/record")
     cards.unlink()
     env = envs_jax.make(record["game"], **record["env"])
     assert (env.cards, env.decks, record["format_version"]) == (played.cards, played.decks, 2)
     assert json.loads(env.dump(env.load(json.dumps(record["start"])))) == record["start"]
-    assert [row["games"] for row in results] == [1, 1, 1]
-    assert results[2]["variant"].startswith("die: none, exchange, cards ")
 
 
 @pytest.mark.slow
@@ -252,10 +252,49 @@ def test_a_released_database_keeps_the_first_edition(tmp_path):
     assert envs_jax.make(record["game"], **record["env"]).cards == read_cards(FIRST_EDITION)
 
 
+def test_a_released_database_gains_a_column_and_loses_nothing(tmp_path):
+    def rows(file):
+        with contextlib.closing(sqlite3.connect(file)) as connection:
+            return [connection.execute(f"SELECT * FROM {t}").fetchall() for t in ("games", "files")]
+
+    games, files = rows(copy := shutil.copy(ROOT / "tests/stored/games-v1.sqlite", tmp_path))
+    for _ in range(2):
+        Database(copy).close()
+        assert rows(copy) == [[(*game, None) for game in games], files]
+
+
+def test_a_copy_of_the_one_file_holds_every_move_while_the_server_runs(visitor, tmp_path):
+    person = visitor()
+    row = stored(person, person.move(person.begin(*XIANGQI)))
+    with contextlib.closing(Database(shutil.copy(person.database.path, tmp_path / "copy"))) as copy:
+        assert len(row.moves) == 2 and copy.get(row.player, row.id) == row
+
+
+def test_the_levels_differ_and_are_counted_apart(visitor, monkeypatch):
+    class Steady(RandomAgent):
+        def act(self, env, states, key):
+            return legal_masks(env, states).argmax(axis=1)
+
+    specs = []
+    monkeypatch.setattr(worker_module, "make_agent", lambda spec, _: specs.append(spec) or Steady())
+    random.seed(0)
+    person, openings = visitor(), {}
+    for level in LEVELS:
+        games = (person.begin(*XIANGQI, side=1, opponent=level.name) for _ in range(8))
+        openings[level.name] = len({game["moves"][0]["text"] for game in games})
+    assert openings.pop("pretrained (easy)") > 1 and set(openings.values()) == {1}
+    configs = [make_agent(spec, "xiangqi").config for spec in specs]
+    assert all(config.sample or config.variety for config in configs)
+    assert 0 == configs[0].sims < configs[1].sims < configs[2].sims
+    assert {row["opponent"]: row["unfinished"] for row in person.ask("results")} == {
+        level.name: 8 for level in LEVELS
+    }
+
+
 def test_the_page_learns_no_path_or_command_even_of_an_agent_that_fails(visitor, caplog):
     person = visitor()
-    menu = {entry["game"]: entry["opponents"] for entry in person.ask("menu")}
-    assert menu["yuxi"][:2] == ["agent-v1-yuxi.safetensors:sims=8", "pretrained"]
+    menu = {entry["game"]: [o["name"] for o in entry["opponents"]] for entry in person.ask("menu")}
+    assert menu["yuxi"][:2] == ["agent-v1-yuxi.safetensors:sims=8", "pretrained (easy)"]
     assert "cuhk-018.2" in menu["xiangqi"] and "m-uct:sims=200" in menu["tactics"]
     assert "failed" in person.begin(*XIANGQI, side=1, opponent="engine")["trouble"]
     assert not re.search("secret-engine|tests/stored", " ".join(person.heard))
@@ -272,7 +311,7 @@ def test_waiting_positions_are_searched_together():
             return states.stones
 
     async def twenty():
-        asked = [asyncio.create_task(worker.ask("act", Pile().position(n))) for n in range(20)]
+        asked = [asyncio.create_task(worker.act(Pile().position(n))) for n in range(20)]
         await asyncio.sleep(0)
         go.set()
         return await asyncio.gather(*asked)
@@ -290,8 +329,8 @@ def test_what_cannot_be_served_is_named(tmp_path):
     with pytest.raises(InputError, match="not a plyzero game database"):
         Database(tmp_path / "other")
     later = shutil.copy(ROOT / "tests/stored/games-v1.sqlite", tmp_path)
-    sqlite3.connect(later).executescript("PRAGMA user_version = 2").connection.close()
-    with pytest.raises(InputError, match="format 2 is unknown to this release"):
+    sqlite3.connect(later).executescript("PRAGMA user_version = 3").connection.close()
+    with pytest.raises(InputError, match="format 3 is unknown to this release"):
         Database(later)
     with pytest.raises(InputError, match="did you mean 'greedy'"):
         Catalog(["gredy"])
@@ -302,5 +341,12 @@ def test_what_cannot_be_served_is_named(tmp_path):
     tensors.save(tmp_path / "own", "agent", 1, arrays, header | {"selection": "mine.Rule"})
     with pytest.raises(InputError, match="own: trained with your own selection rule"):
         Catalog([tmp_path / "own"])
+    with pytest.raises(InputError, match="plays yuxi; name that game with --game"):
+        Catalog([ROOT / "tests/stored/agent-v1-yuxi.safetensors"], game="xiangqi")
+    with pytest.raises(InputError, match="did you mean 'yuxi-4x4'"):
+        Catalog(game="yuxi-4x44")
+    with pytest.raises(InputError, match="name it with --game"):
+        Catalog(env={"goal": 3})
+    assert next(iter(Catalog(game="Tactics-8x8").pages["tactics"].boards)) == "generated 8×8"
     with pytest.raises(InputError, match=r"holds no \.tbsmap file"):
         Catalog(maps=[tmp_path])

@@ -56,3 +56,8 @@ class Visitor:
 
     def move(self, view, number=0):
         return self.act(view, "move", move=view["legal"][number]["text"])
+
+
+def stored(person, view):
+    (row,) = person.database._select("SELECT player FROM games WHERE id = ?", view["id"])
+    return person.database.get(row["player"], view["id"])

@@ -77,11 +77,15 @@ def test_the_games_of_a_stored_database_replay(tmp_path):
     with server(Catalog(), shutil.copy(STORED / "games-v1.sqlite", tmp_path)) as visitor:
         person = visitor("plyzero_player=stored")
         tactics, xiangqi, yuxi = (person.ask(f"games/g{number}") for number in range(3))
-        (tally,) = person.ask("results")
-    assert (tactics["moves"][0]["text"], len(tactics["legal"])) == ("1,1>1,1", 7)
+        results = {row["game"]: row for row in person.ask("results")}
+    assert (tactics["moves"][0]["text"], len({way["text"] for way in tactics["legal"]})) == (
+        "1,1>1,1",
+        7,
+    )
     assert (xiangqi["name"], xiangqi["resigned"], len(xiangqi["moves"])) == ("象棋", True, 2)
     assert (yuxi["moves"][3]["text"], len(yuxi["legal"])) == ("Lantern Ghost@b3", 37)
-    assert (tally["game"], tally["opponent"], tally["wins"]) == ("xiangqi", "random", 1)
+    assert (results["xiangqi"]["opponent"], results["xiangqi"]["tally"]) == ("random", [1, 0, 0])
+    assert results["tactics"]["unfinished"] == results["yuxi"]["unfinished"] == 1
 
 
 def test_transposed_arrays_survive_and_a_later_format_is_refused(tmp_path):

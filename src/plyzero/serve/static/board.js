@@ -5,7 +5,9 @@ import { element, enable, fill, keyed } from "./dom.js";
 import { drawTile, inWords } from "./tiles.js";
 
 // A spot is never drawn smaller than this, in pixels. A board that is too large for that scrolls.
-const SMALLEST_SPOT = 18;
+const SMALLEST_SPOT = 15;
+// With more first clicks than this, as in Go, each is marked only when it is pointed at.
+const MARKED_SPOTS = 30;
 // With more buttons than this, only those on offer are shown.
 const BUTTONS_IN_VIEW = 2;
 
@@ -50,6 +52,7 @@ export class Board {
 
   // `chosen` holds the spots clicked so far, and `next` maps each that may follow to its note.
   offer(chosen, next) {
+    this.#cells.classList.toggle("crowded", next.size > MARKED_SPOTS);
     for (const { name, tile, button } of this.#spots) {
       const offered = next.has(name);
       button.classList.toggle("chosen", chosen.includes(name));

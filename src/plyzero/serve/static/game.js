@@ -157,7 +157,7 @@ class GameScreen {
     const all = this.picker.chosen.length ? [...new Set([...last.values()].map((way) => way.about))].filter(Boolean) : [];
     const abouts = last.get(spot)?.about ? [last.get(spot).about] : all.length <= DESCRIBED_WAYS ? all : [];
     const said = abouts.map((text) => element("p", { className: "offer" }, this.glossary.explain(text)));
-    fill(this.part("inspector"), said, tile && describeTile(tile, this.glossary));
+    fill(this.part("inspector"), said, (tile?.text || tile?.label) && describeTile(tile, this.glossary));
     // On a phone it lies over the caption, and must leave the buttons beside that free.
     this.part("inspector").style.setProperty("--caption", `${this.part("caption").offsetWidth}px`);
   }
