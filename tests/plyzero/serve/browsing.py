@@ -1,6 +1,7 @@
 """A person at a browser."""
 
 import dataclasses
+import itertools
 import re
 
 from playwright.sync_api import expect
@@ -9,7 +10,8 @@ from tests.conftest import ROOT
 
 SIZES = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 390, "height": 720}}
 #: The limit only ends a test that hangs.
-PATIENCE_MS = 180_000
+PATIENCE_MS = 100_000
+_VISITS = itertools.count()
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -28,9 +30,15 @@ class Person:
     def visit(self, link):
         self.page.get_by_role("link", name=link, exact=True).click()
 
+    def go(self, screen):
+        """Loads the page only if it must, since that is most of what a test costs."""
+        if self.page.url.startswith(self.site.address):
+            self.page.evaluate(_GO, screen)
+        else:
+            self.page.goto(f"{self.site.address}#{screen}")
+
     def choose(self, game=None, name="", **choices):
-        self.page.goto("about:blank")
-        self.page.goto(self.site.address)
+        self.go(f"new{next(_VISITS)}")
         self.page.fill("[name=name]", name)
         if game:
             self.page.click(f'#games [value="{game}"]')
@@ -94,8 +102,7 @@ class Person:
         """Goes to a copy of the game on show, such as one with another start."""
         game = self.stored()
         self.site.database.add(dataclasses.replace(game, id=f"{game.id}-copy", **changes))
-        self.page.goto("about:blank")
-        self.page.goto(f"{self.site.address}#game/{game.id}-copy")
+        self.go(f"game/{game.id}-copy")
         return self.has_the_move()
 
     def boxes(self, selectors):
@@ -109,6 +116,7 @@ class Person:
         self.page.screenshot(path=ROOT / f".pytest_cache/screenshots/{name}-{size}.png")
 
 
+_GO = "(to) => new Promise((done) => { onhashchange = () => done(); location.hash = to; })"
 _BOXES = """(selectors) => Object.fromEntries(selectors.map((selector) => {
   const part = document.querySelector(selector), box = part.getBoundingClientRect();
   const top = document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);

@@ -17,7 +17,6 @@ from playwright.sync_api import expect, sync_playwright
 
 from envs_jax.yuxi.files import SHIPPED_CARDS, read_cards
 from plyzero.agents.simple import RandomAgent, legal_masks
-from plyzero.analysis.review.findings import Candidate, PositionAnalysis
 from plyzero.serve import players
 from plyzero.serve.catalog import Catalog
 from tests.envs_jax.tactics.boards import DUEL
@@ -34,22 +33,29 @@ FRAME = ["#status", "#standings", "#board", "#controls"]
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
+    """One tab for all the tests, and a list of what went wrong in it."""
     chromium = shutil.which("chromium") or pytest.skip("chromium is not installed")
     with sync_playwright() as playwright:
         flags = [f"--disable-{name}" for name in QUIET.split()]
-        yield playwright.chromium.launch(executable_path=chromium, args=flags)
+        browser = playwright.chromium.launch(executable_path=chromium, args=flags)
+        context, faults = browser.new_context(has_touch=True), []
+        context.set_default_timeout(PATIENCE_MS)
+        context.on("weberror", lambda error: faults.append(error.error))
+        context.on("request", lambda r: "//127.0.0.1:" in r.url or faults.append(r.url))
+        yield context.new_page(), faults
+        browser.close()
 
 
 @pytest.fixture
-def person(browser, tmp_path):
-    """Someone at a site with no games yet, which the test starts."""
-    context, faults = browser.new_context(viewport=SIZES["desktop"], has_touch=True), []
-    context.set_default_timeout(PATIENCE_MS)
-    context.on("weberror", lambda error: faults.append(error.error))
-    context.on("request", lambda r: r.url.startswith("http://127.0.0.1:") or faults.append(r.url))
-    yield Person(context.new_page(), site := Site(tmp_path / "games"))
-    context.close()
+def person(tab, tmp_path):
+    """Someone at a new site, which the test starts. Its own port gives it its own storage."""
+    page, faults = tab
+    faults.clear()
+    page.set_viewport_size(SIZES["desktop"])
+    yield Person(page, site := Site(tmp_path / "games"))
+    page.context.set_offline(False)
+    page.unroute_all()
     site.stop()
     assert not faults
 
@@ -80,8 +86,11 @@ def analyst(monkeypatch):
 
     async def analyse(self, game, position):
         await asyncio.to_thread(free.wait)
-        rows = tuple(Candidate(move, 0.25, 0.2, 1) for move in list(position.legal)[:5])
-        return "uct", PositionAnalysis(position.env, position.state, "", position.mover, 0.5, rows)
+        rows = tuple(
+            types.SimpleNamespace(move=move, value=0.25, share=0.2)
+            for move in list(position.legal)[:5]
+        )
+        return "uct", types.SimpleNamespace(mover=position.mover, value=0.5, moves=rows)
 
     monkeypatch.setattr(players.Players, "analyse", analyse)
     yield free
@@ -251,6 +260,7 @@ def test_a_tab_that_was_overtaken_gets_a_notice_and_no_analysis(playing, analyst
     other.button("Undo").click()
     expect(other.moves).to_have_count(0)
     assert other.move("move 2")
+    other.page.close()
     playing.button("Analyse").click()
     expect(playing.alert).to_contain_text("The game has moved on since, so there is no analysis")
     expect(playing.moves.first).to_have_text("take 3")
@@ -291,7 +301,7 @@ def test_a_game_is_aided_only_if_an_analysis_is_shown(playing, agent, analyst):
 def test_someone_who_reads_the_database_holds_up_no_move(playing):
     playing.begin()
     with contextlib.closing(sqlite3.connect(playing.site.file)) as reader:
-        (cursor := reader.execute("SELECT * FROM games, games")).fetchone()
+        (cursor := reader.execute("SELECT * FROM games AS a, games AS b")).fetchone()
         play(playing, 1)
         assert cursor.fetchone() and len(playing.stored().moves) == 2
     expect(playing.alert).to_be_hidden()
