@@ -22,7 +22,7 @@ from envs_jax import InputError
 from plyzero.serve import views
 from plyzero.serve.database import StoredGame
 from plyzero.serve.messages import Act, Json, Move, NewGame, Question, RequestError
-from plyzero.serve.referee import MAX_UNFINISHED, Referee
+from plyzero.serve.referee import Referee
 from plyzero.serve.results import results
 
 MAX_REQUEST_BYTES = 4096
@@ -85,8 +85,7 @@ async def _preview(referee: TheReferee, choice: NewGame) -> Json:
 
 @_api.get("/games")
 def _games(referee: TheReferee, player: Player) -> list[Json]:
-    games, pages = referee.database.games_of(player, 2 * MAX_UNFINISHED), referee.catalog.pages
-    return [views.summary(pages[game.game], game) for game in games if game.game in pages]
+    return [views.summary(referee.catalog.pages[g.game], g) for g in referee.games_of(player)]
 
 
 @_api.put("/games/{id}", status_code=201)

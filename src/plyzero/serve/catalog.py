@@ -1,5 +1,6 @@
 """What the page may choose from: games, boards and opponents."""
 
+import json
 import logging
 from collections.abc import Container, Mapping, Sequence
 from typing import Any
@@ -11,6 +12,7 @@ from envs_jax.pgx_adapter import PgxGame
 from envs_jax.registry import import_named
 from plyzero import kits
 from plyzero.arena.rules import rules_for
+from plyzero.serve.database import StoredGame
 from plyzero.serve.messages import Json, NewGame, RequestError
 from plyzero.serve.opponents import Opponents
 from plyzero.serve.pages import Page, Setting, UserFiles
@@ -65,6 +67,9 @@ class Catalog:
             }
             for game, page in self.pages.items()
         ]
+
+    def can_open(self, game: StoredGame) -> bool:
+        return game.game in self.pages and self.pages[game.game].can_make(json.loads(game.rules))
 
     def complete(self, choice: NewGame) -> NewGame:
         """Fills in the settings that were left out, and refuses whatever is not on the menu."""

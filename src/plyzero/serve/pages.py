@@ -114,6 +114,10 @@ class Page(abc.ABC, Generic[E, S]):
     def start(self, env: E, choice: NewGame, seed: int) -> str:
         """Draws a first position, as text."""
 
+    def can_make(self, rules: Rules) -> bool:
+        """Whether a stored game with these rules can be opened."""
+        return True
+
     def variant(self, rules: Rules) -> str:
         """Names the settings among the rules, for Results. The server tells edited files apart."""
         return ""

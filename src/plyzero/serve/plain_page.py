@@ -21,7 +21,7 @@ from envs_jax.traits import needs_key, traits
 from plyzero.search import can_look_ahead, suits_tree_search
 from plyzero.serve import secrecy
 from plyzero.serve.database import Database, StoredGame
-from plyzero.serve.messages import NewGame, RequestError
+from plyzero.serve.messages import NewGame
 from plyzero.serve.pages import Page, Rules, Viewer
 from plyzero.serve.positions import Position
 from plyzero.serve.scenes import (
@@ -80,9 +80,10 @@ class PlainPage(Page[Env, State]):
     def rules(self, choice: NewGame, database: Database) -> Rules:
         return self._rules
 
+    def can_make(self, rules: Rules) -> bool:
+        return rules == self._rules
+
     def make(self, rules: Rules, database: Database) -> Env:
-        if rules != self._rules:
-            raise RequestError(409, "that game was played with other options, or other code")
         return self.env
 
     def start(self, env: Env, choice: NewGame, seed: int) -> str:

@@ -51,7 +51,13 @@ class Referee:
             raise RequestError(404, "you have no such game")
         if game.game not in self.catalog.pages:
             raise RequestError(404, f"the server was started without {game.game}")
+        if not self.catalog.can_open(game):
+            raise RequestError(404, "that game was played with other options, or other code")
         return game
+
+    def games_of(self, player: str) -> list[StoredGame]:
+        """The latest games that can be opened, with every unfinished one."""
+        return [*filter(self.catalog.can_open, self.database.games_of(player, 2 * MAX_UNFINISHED))]
 
     async def preview(self, choice: NewGame) -> Json:
         """What the lobby shows of a choice."""
@@ -66,8 +72,8 @@ class Referee:
 
     async def begin(self, player: str, id: str, choice: NewGame) -> StoredGame:
         choice = self.catalog.complete(choice)
-        own = await asyncio.to_thread(self.database.games_of, player, MAX_UNFINISHED)
-        if sum(not game.over for game in own) == MAX_UNFINISHED:
+        own = await asyncio.to_thread(self.games_of, player)
+        if sum(not game.over for game in own) >= MAX_UNFINISHED:
             raise RequestError(
                 409, f"you have {MAX_UNFINISHED} unfinished games; finish or resign one"
             )

@@ -403,7 +403,7 @@ def test_a_new_game_offers_the_latest_name(person):
 # The layout.
 
 BROKEN_WORDS = """() => [...document.querySelectorAll(".tile .title")].flatMap((title) =>
-  [...title.textContent.matchAll(/\\S+/g)].filter((word) => {
+  [...title.textContent.matchAll(/[^\\s-]+/g)].filter((word) => {
     const range = new Range(), face = title.parentElement.getBoundingClientRect();
     range.setStart(title.firstChild, word.index);
     range.setEnd(title.firstChild, word.index + word[0].length);

@@ -2,6 +2,7 @@
 
 import { drawArrows } from "./arrows.js";
 import { element, enable, fill, keyed } from "./dom.js";
+import { narrow } from "./tabs.js";
 import { drawTile, inWords } from "./tiles.js";
 
 // A spot is never drawn smaller than this, in pixels. A board that is too large for that scrolls.
@@ -97,7 +98,8 @@ export class Board {
     if (name !== null) button.dataset.spot = name;
     const point = () => this.onPoint(name, tile);
     button.onpointerenter = (event) => event.pointerType === "mouse" && point();
-    button.onpointerleave = (event) => event.pointerType === "mouse" && this.onPoint();
+    // In a narrow window, what is said of a spot covers the caption.
+    button.onpointerleave = (event) => event.pointerType === "mouse" && narrow.matches && this.onPoint();
     button.onfocus = () => button.matches(":focus-visible") && point();
     button.onclick = (event) => {
       point();

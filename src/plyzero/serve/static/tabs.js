@@ -2,7 +2,7 @@
 
 import { element, fill } from "./dom.js";
 
-const narrow = matchMedia("(max-width: 820px)");
+export const narrow = matchMedia("(max-width: 820px)");
 
 export class Tabs {
   // Until the person picks a panel, the game does.
@@ -19,7 +19,10 @@ export class Tabs {
     });
     fill(page.querySelector("#tabs"), this.tabs.map(({ tab }) => tab));
     page.querySelector("#stage").addEventListener("pointerdown", () => this.close());
-    narrow.onchange = () => this.#draw();
+    narrow.onchange = () => {
+      this.#draw();
+      onShow();
+    };
   }
 
   offer(id, offered) {

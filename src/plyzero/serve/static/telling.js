@@ -22,7 +22,9 @@ export class Teller {
   standings({ scene, seat }) {
     return this.sides.map((side, player) => {
       const { score, detail } = scene.standings[player] ?? {};
-      const name = element("span", { className: "who" }, player === seat && this.sides.length > 1 ? `You (${side})` : side);
+      // Where there is no room for the person's side, the style sheet leaves only "You".
+      const words = player !== seat ? [side] : this.sides.length > 1 ? ["You", `(${side})`] : ["You"];
+      const name = element("span", { className: "who" }, words.map((word) => element("span", {}, word)));
       const made = element(
         "div", { className: "standing" },
         element("p", {}, name, score && element("b", {}, this.glossary.explain(score))),
@@ -39,7 +41,7 @@ export class Teller {
     const told = moves.slice(start - ownBefore, at).map(({ story, player }) =>
       this.#coloured(element("p", { className: "told" }, this.glossary.explain(story, true)), player));
     const fresh = !outcome && !moves.some(({ player }) => player === seat);
-    return [fresh && element("p", {}, element("b", {}, this.glossary.explain(this.guide.goal, true)), " ", this.hint), told];
+    return [fresh && element("p", {}, this.glossary.explain(`${this.hint} ${this.guide.goal}`, true)), told];
   }
 
   moves({ moves, at }, go) {
@@ -47,7 +49,7 @@ export class Teller {
     const entry = ({ number, notation, story, player }, n) => {
       const button = keyed(n, element("button", { onclick: () => go(n + 1), tabIndex: n + 1 === Math.max(at, 1) ? 0 : -1 }, notation));
       const counted = element("span", { className: "number" }, number !== moves[n - 1]?.number && `${number}.`);
-      const addsNothing = story.endsWith(` played ${notation}.`);
+      const addsNothing = !this.glossary.terms.size && story.endsWith(` played ${notation}.`);
       const told = !addsNothing && element("p", {}, this.glossary.explain(story));
       const row = element("li", { ariaCurrent: String(n + 1 === at) }, counted, button, told);
       return this.#coloured(row, player);

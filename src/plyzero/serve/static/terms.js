@@ -53,7 +53,9 @@ export class Glossary {
 
 function explainOnPointing(target, show) {
   target.setAttribute("aria-describedby", "tip");
-  Object.assign(target, { onmouseenter: show, onfocus: show, onclick: show, onmouseleave: hideTip, onblur: hideTip });
+  // A finger leaves as soon as it lifts, so its tip stays until the next touch.
+  target.onpointerleave = (event) => event.pointerType === "mouse" && hideTip();
+  Object.assign(target, { onpointerenter: show, onfocus: show, onclick: show, onblur: hideTip });
 }
 
 // Shows the tip above an element, or below it if there is no room.

@@ -7,7 +7,7 @@ const ruler = document.createElement("canvas").getContext("2d");
 // The width of a title's longest word, in ems. The style sheet shrinks the type until that fits.
 function longestWord(title) {
   ruler.font = `600 100px ${getComputedStyle(document.body).fontFamily}`;
-  return Math.max(1, ...title.split(/\s+/).map((word) => ruler.measureText(word).width / 97));
+  return Math.max(1, ...title.split(/\s+|(?<=-)/).map((word) => ruler.measureText(word).width / 97));
 }
 
 export function drawTile(tile, colours) {
@@ -36,7 +36,7 @@ export function describeTile(tile, glossary) {
   return [
     element("p", {}, name && element("b", {}, name), " ", element("span", { className: "faint" }, glossary.explain(state))),
     tile.text && element("p", {}, glossary.explain(tile.text)),
-    glossary.definitions(`${state}. ${tile.text}`, tile.title),
+    glossary.definitions(`${tile.text} ${state}`, tile.title),
   ];
 }
 
