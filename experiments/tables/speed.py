@@ -108,6 +108,14 @@ def browser(read: Read) -> Rows:
         yield game.capitalize(), moves["count"], *waits
 
 
+def levels(read: Read) -> Rows:
+    yield "Game", "Level", "Against", "Games", "Score", "Different first moves in 20"
+    for game, ladder in named(read("play/results.json"), "levels, ").items():
+        for level, rung in ladder["levels"].items():
+            figures = ladder["games"], percent(rung["score"], 0), rung["first_moves_in_20"]
+            yield game.capitalize(), f"`{level}`", f"`{rung['against']}`", *figures
+
+
 def compiled(read: Read) -> Rows:
     yield "Preset", "Kernels in a simulation", "Waits for the host", "Peak memory", "TFLOP a step"
     for preset, entry in read("accelerator/compiled.json").items():

@@ -1,6 +1,7 @@
 """Asking the agents for whole moves and for their opinions."""
 
 import asyncio
+import functools
 import random
 
 from plyzero import analyse_position
@@ -49,13 +50,14 @@ class Players:
 
         Returns the name that the page knows the agent by, and what it found.
         """
-        env, state, offered = position.env, position.state, self._opponents[game.game]
+        offered = self._opponents[game.game]
+        analyse = functools.partial(analyse_position, position.env, position.state, lines=False)
         for name in dict.fromkeys([game.opponent, pretrained.NAME, *offered]):
             if name in offered and offered[name].edition:  # Only networks have one.
                 worker = self._worker(game, name, position)
                 if await worker.call(_searches_fairly):
-                    return name, await worker.call(lambda a: analyse_position(env, state, a))
-        found = await asyncio.to_thread(analyse_position, env, state)
+                    return name, await worker.call(analyse)
+        found = await asyncio.to_thread(analyse)
         return found.agent, found
 
     def close(self) -> None:
