@@ -144,8 +144,9 @@ class Recorder:
         made, pending = 0, []
         for is_text, group in itertools.groupby(moves, lambda move: isinstance(move, str)):
             # Decisions are taken many at a time, which is several times quicker.
-            for part in group if is_text else [list(group)]:
-                actions = decisions_of(self.env, state, part) if isinstance(part, str) else part
+            alike: list[Any] = list(group)
+            for part in alike if is_text else [alike]:
+                actions = decisions_of(self.env, state, part) if is_text else part
                 own = [table] * len(actions) if table.ndim == 1 else table[made:][: len(actions)]
                 for step in _take(self.env, state, actions, own):
                     pending.append(step)

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from envs_jax.inputs import InputError
@@ -29,7 +29,7 @@ class Settings(NamedTuple):
     margin: int
     timeout: float
     protocol: str
-    options: Mapping[str, str]  # by `fold`
+    options: dict[str, str]  # by `fold`
 
 
 class Answer(NamedTuple):
