@@ -14,8 +14,6 @@ from experiments.recording import Results
 from experiments.study import MATCH_SEED, Out, SizeName, command
 
 OURS = "plyzero"
-# The best of four rules on the shipped problems, with seed 0. None was tried on the original ones.
-_SEARCH = "rule=decisive,exploration=0.5"
 #: The original problems that do not count. Their values take over two million nodes to prove.
 APART = (
     *("block_B1", "block_B2", "chase_A3", "guard_B2", "guard_B3", "path_A4"),
@@ -47,7 +45,7 @@ def main(size: SizeName, /, maps: Maps = None, out: Out = None) -> None:
 
     def score(agent: str, files: list[Path]) -> Results:
         if agent == OURS:
-            agent = f"{best.train(size, out, 'tactics-8x8')}:sims={best.SIZES[size].sims},{_SEARCH}"
+            agent = f"{best.train(size, out, 'tactics-8x8')}:sims={best.SIZES[size].sims}"
         result = plyzero.tactics.problems(agent, maps=files, games=chosen.games, seed=MATCH_SEED)
         rows = {m.name: [m.goal, m.solved, m.wins, m.draws, m.losses] for m in result.maps}
         return {"seed": MATCH_SEED, "columns": "goal solved wins draws losses", "maps": rows}

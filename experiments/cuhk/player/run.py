@@ -17,7 +17,7 @@ from experiments.recording import Results
 from plyzero.store import datasets
 from plyzero.store.runs import RunFolder
 
-#: How it searches in play. Its constants were set on mates from validation games.
+#: How it searches in play, whatever its simulations.
 RULE = "decisive"
 
 

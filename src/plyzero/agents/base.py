@@ -14,7 +14,7 @@ class AgentError(RuntimeError):
 
 
 class Agent(abc.ABC):
-    """A player of many games at once. It keeps no memory of a game between decisions."""
+    """A player of many games at once. Nothing tells it which game is which."""
 
     name: str = "agent"
 

@@ -6,8 +6,11 @@ import jax.numpy as jnp
 from jax import Array
 
 from envs_jax import Env, State, backend
+from plyzero.search.decisive import Decisive
 from plyzero.search.dynamics import reward_scale
 from plyzero.search.evaluators import Evaluate
+from plyzero.search.graph import Graph
+from plyzero.search.graph_search import search_graphs
 from plyzero.search.options import Rollout, SearchConfig
 from plyzero.search.result import Improvement, SearchResult
 from plyzero.search.rollout import search_rollouts
@@ -16,7 +19,7 @@ from plyzero.search.slots import pick
 from plyzero.search.start import Start, start_search
 from plyzero.search.tree import search_trees
 
-# With a smaller share of the chosen action's visits, a value is too rough to be called as good.
+# With a smaller share of the chosen action's visits, or only one, a value is too rough to trust.
 _LEAST_SUPPORT = 0.15
 
 
@@ -31,6 +34,7 @@ def search(
     explore: bool = False,
     allowed: Array | None = None,
     edges: bool = False,
+    kept: Graph | None = None,
 ) -> SearchResult:
     """Searches B unfinished games, each with its own key. Call it inside jit.
 
@@ -46,19 +50,22 @@ def search(
       explore: Whether to add the rule's noise, as self-play does.
       allowed: bool[B, num_actions]. Narrows the choice at the root, unless it leaves none.
       edges: Whether to return the trees too.
+      kept: If the search grows graphs, those to go on with. Then it returns them too.
     """
     chex.assert_rank(keys, 1)
     chex.assert_tree_shape_prefix(states, keys.shape)
     config = config.beside(selection)
     rule = selection or config.selection(env)
 
-    def search_block(block: tuple[State, Array, Array | None]) -> SearchResult:
-        states, keys, allowed = block
+    def search_block(block: tuple[State, Array, Array | None, Graph | None]) -> SearchResult:
+        states, keys, allowed, kept = block
         start = start_search(env, evaluate, states, keys, config, allowed)
         if config.sims == 0:
             found = _policy_alone(start, explore)
         elif isinstance(rule, Rollout):
             found = search_rollouts(env, evaluate, rule, start, explore)
+        elif isinstance(rule, Decisive) and config.grows_graph(env, rule) and not explore:
+            found = search_graphs(env, evaluate, rule, config.sims, start, kept)
         else:
             found = search_trees(env, evaluate, rule, config, start, explore, edges)
         if config.sample:
@@ -68,7 +75,7 @@ def search(
             found = found._replace(slot=_varied(start, found, config.variety, reward_scale(env)))
         return _result(start, found)
 
-    games, whole = len(keys), (states, keys, allowed)
+    games, whole = len(keys), (states, keys, allowed, kept)
     if (size := backend.block_size(games, backend.SEARCH_BLOCK)) == games:
         return search_block(whole)
     blocks = jax.tree.map(lambda x: x.reshape(games // size, size, *x.shape[1:]), whole)
@@ -96,7 +103,8 @@ def _varied(start: Start, found: Improvement, margin: float, scale: float) -> Ar
     best = pick(q, found.slot)[:, None]
     # Values crowd together as a game is decided, so the margin shrinks, to nothing at a sure win.
     close = (q > best - margin * (1 - best**2)) & (jnp.abs(best) < 1)
-    close &= support >= _LEAST_SUPPORT * pick(support, found.slot)[:, None]
+    own = pick(support, found.slot)[:, None]
+    close &= support >= jnp.maximum(_LEAST_SUPPORT * own, visited * jnp.minimum(own, 2))
     if found.proof_lengths is not None:
         proved = found.proof_lengths > 0
         close &= ~proved & ~pick(proved, found.slot)[:, None]
@@ -120,4 +128,5 @@ def _result(start: Start, found: Improvement) -> SearchResult:
         overflow=found.overflow,
         proof_lengths=found.proof_lengths,
         edges=found.edges,
+        graph=found.graph,
     )

@@ -1,98 +1,109 @@
-"""A rule for play, which goes on looking for a quicker win when the game is as good as won."""
+"""The rule for play: PUCT over a graph, with proofs."""
 
 import dataclasses
 
 import jax
 import jax.numpy as jnp
-import mctx
 from jax import Array
 
 from envs_jax import Env
 from plyzero.search.dynamics import sure_result
-from plyzero.search.selection import Puct, Root
-from plyzero.search.slots import ILLEGAL
+from plyzero.search.graph import Graph, Verdict
+from plyzero.search.selection import Puct
+from plyzero.search.suitability import is_won_or_lost
 
+#: The exploration constant for play, which is lower than that for self-play.
+PLAY_EXPLORATION = 0.4
 # Values are compared as arctanh(_STRETCH * value), which tells a won game from a very good one.
 _STRETCH = 0.98
 # Up to this share of the simulations goes to trying each root action once.
 _SWEEP_SHARE = 0.25
-# A root action whose lower bound is above this is as good as won.
-_AS_GOOD_AS_WON = 0.8
 # What a full lead adds to the factor of the exploration constant, and to the prior's temperature.
 _LEAD_EXPLORATION, _LEAD_TEMPERATURE = 4.0, 1.0
-# The longest proof, in decisions.
-_PROOF_DEPTH = 7
-# More than any sum of a value and a bonus, so a multiple of it overrules both.
+# In the final choice, a value is lowered by this over the square root of its visits.
+_CAUTION = 0.5
+# More than any sum of a value and a bonus.
 _PRIORITY = 1000.0
 
 
 @dataclasses.dataclass(frozen=True)
 class Decisive(Puct):
-    """PUCT that sweeps the root, takes a win at once, and plays the shortest proved one."""
+    """Its own methods take one game's `Graph`. Where there can be no graph, it is plain PUCT."""
 
-    def scores(self, env: Env, tree: mctx.Tree, node: Array) -> Array:
-        return (
-            _stretched_values(tree, node)
-            + self._bonus_that_grows_with_the_lead(tree, node)
-            + 2 * _PRIORITY * (_final_results(tree)[node] == 1)
+    #: Flattens the prior, which was trained to name one move and not to rank the others.
+    temperature: float = 1.5
+    #: Whether to merge transpositions, and to prove values. These are here for ablations.
+    merges: bool = True
+    proves: bool = True
+
+    def judge(self, env: Env, graph: Graph, node: Array, sims: int) -> tuple[Verdict, Array]:
+        """Returns a node's verdict, from those on its actions, and the slot to try next."""
+        edges, visit_counts = self.edges(graph, node), graph.visit_counts[node]
+        low, high, length = _bounds(env, edges, graph.legal(node), graph.overflow[node])
+        # An action that cannot beat what is already sure is neither tried nor counted.
+        hopeful = graph.legal(node) & (edges.high > low)
+        # Each action counts by the visits that came through it, at its child's present value,
+        # however the child's other visits came (Czech et al., 2021, arXiv 2012.11045).
+        counts = hopeful * visit_counts
+        mean = (graph.raw_values[node] + jnp.sum(counts * edges.value)) / (1 + counts.sum())
+        value = jnp.clip(mean, low, high)
+
+        # A mover who is far ahead trusts the prior less, since it seldom points to the last blow.
+        lead = is_won_or_lost(env) * jnp.clip(value, 0, 1) ** 4
+        temperature = self.temperature + _LEAD_TEMPERATURE * lead
+        prior = jax.nn.softmax(graph.prior_logits[node] / temperature)
+        weight = self.exploration * (1 + _LEAD_EXPLORATION * lead)
+        tried = visit_counts > 0
+        scores = (
+            _stretched(env, jnp.where(tried, edges.value, value)) / 2
+            + weight * jnp.sqrt(1 + visit_counts.sum()) * prior / (1 + visit_counts)
+            + _PRIORITY * ((node == 0) & ~tried & (tried.sum() < _SWEEP_SHARE * sims))
+        )
+        # A root that is won goes on looking for a quicker win.
+        worthwhile = hopeful & ((low < high) | ((node == 0) & (length > 1)))
+        slot = jnp.where(worthwhile.any(), _best(scores, worthwhile), -1)
+        verdict = Verdict(value, low, high, length).seen_by(graph.states.current_player[node])
+        return verdict.plus(graph.rewards[node]), slot
+
+    def choose(self, env: Env, graph: Graph) -> Array:
+        """The slot to play: the best guess, unless what is sure is as good."""
+        edges, legal, visit_counts = self.edges(graph, 0), graph.legal(0), graph.visit_counts[0]
+        low, high, length = _bounds(env, edges, legal, graph.overflow[0])
+        cautious = _stretched(env, edges.value) - _CAUTION / jnp.sqrt(jnp.maximum(visit_counts, 1))
+        merit = jnp.where(visit_counts > 0, cautious, graph.prior_logits[0] - _PRIORITY)
+        guess = _best(merit, hopeful := legal & (edges.high > low))
+        sure = legal & (edges.low == low) & ((low < high) | edges.solved & (edges.length == length))
+        nothing_to_lose = is_won_or_lost(env) & (sure_result(low) == -1)
+        promising = (low < high) & hopeful.any() & ((edges.value[guess] > low) | nothing_to_lose)
+        return jnp.where(promising, guess, _best(merit + _PRIORITY * hopeful, sure))
+
+    def edges(self, graph: Graph, node: Array | int) -> Verdict:
+        """[K]: the verdicts on a node's actions, for its mover."""
+        edges = graph.edges(node)
+        return edges._replace(
+            low=jnp.where(self.proves, edges.low, -jnp.inf),
+            high=jnp.where(self.proves, edges.high, jnp.inf),
         )
 
-    def select_at_root(self, env: Env, tree: mctx.Tree, node: Array) -> Array:
-        visit_counts = tree.children_visits[node]
-        sweeping = (visit_counts == 0) & (visit_counts.sum() < _SWEEP_SHARE * tree.num_simulations)
-        # An action that is as good as won gives way to others, which may win sooner.
-        won = _lower_bound(tree.qvalues(node), visit_counts) > _AS_GOOD_AS_WON
-        scores = self.scores(env, tree, node) + (_PRIORITY * sweeping - _PRIORITY / 2 * won)
-        return jnp.argmax(jnp.where(tree.root_invalid_actions, -jnp.inf, scores))
 
-    def findings(self, tree: mctx.Tree) -> Array:
-        """[K]: above 0 for a proved win and below for a proved loss, the more so the sooner.
+def _bounds(env: Env, edges: Verdict, legal: Array, overflow: Array) -> tuple[Array, Array, Array]:
+    """A node's bounds and the length of its proof, as in MCTS-Solver (Winands et al., 2008).
 
-        This is negamax over 1 (won), -1 (lost) and 0 (drawn or unknown), as in MCTS-Solver
-        (Winands et al., 2008). Each pass looks one decision deeper, so a shorter proof holds in
-        more passes.
-        """
-        legal, ends = tree.children_prior_logits > ILLEGAL / 2, tree.children_discounts == 0
-        # An action that found no slot may be the one that saves a node.
-        worst_case = jnp.where(tree.embeddings.overflow, 0, -1)
-
-        def prove_one_deeper(node_results: Array, _: None) -> tuple[Array, Array]:
-            through_child = tree.children_discounts * node_results[tree.children_index]
-            edge_results = jnp.where(ends, _final_results(tree), through_child)
-            best = jnp.where(legal, edge_results, -1).max(axis=1)
-            return jnp.maximum(best, worst_case), edge_results[0]
-
-        _, at_root = jax.lax.scan(prove_one_deeper, jnp.zeros(len(legal)), length=_PROOF_DEPTH)
-        return jnp.sum(at_root, axis=0)
-
-    def decide(self, root: Root, key: Array, explore: bool) -> tuple[Array, Array]:
-        if explore:
-            return super().decide(root, key, explore)
-        won_in_every_world = jnp.maximum(root.findings.min(axis=0), 0)
-        lost_in_every_world = jnp.minimum(root.findings.max(axis=0), 0)
-        proofs = _PRIORITY * (won_in_every_world + lost_in_every_world)
-        merit = proofs + _lower_bound(root.q, root.visit_counts)
-        slot = jnp.argmax(jnp.where(root.visit_counts > 0, merit, -jnp.inf))
-        return slot, root.visit_counts / root.visit_counts.sum()
-
-    def _bonus_that_grows_with_the_lead(self, tree: mctx.Tree, node: Array) -> Array:
-        """A mover who is ahead trusts the prior less, since it seldom points to the last blow."""
-        lead = jnp.maximum(tree.node_values[node], 0)
-        prior = jax.nn.softmax(tree.children_prior_logits[node] / (1 + _LEAD_TEMPERATURE * lead))
-        weight = self.exploration * (1 + _LEAD_EXPLORATION * lead)
-        return weight * jnp.sqrt(tree.node_visits[node]) * prior / (tree.children_visits[node] + 1)
+    A winner takes the shortest proof, and anybody else the longest.
+    """
+    low, high = (jnp.where(legal, bound, -jnp.inf).max() for bound in (edges.low, edges.high))
+    high = jnp.where(overflow, jnp.inf, high)  # An action that found no slot may be the best.
+    best = legal & edges.solved & (edges.low == low)
+    if is_won_or_lost(env):  # Then nothing beats a win.
+        high = jnp.where(best.any() & (sure_result(low) == 1), low, high)
+    longest = jnp.where(best, edges.length, 0).max()
+    shortest = jnp.where(best, edges.length, longest).min()
+    return low, high, jnp.where(low > 0, shortest, longest)
 
 
-def _stretched_values(tree: mctx.Tree, node: Array) -> Array:
-    """Pulls values near 1 and -1 apart. An untried action is taken to be as good as its node."""
-    q = jnp.where(tree.children_visits[node] > 0, tree.qvalues(node), tree.node_values[node])
-    return jnp.arctanh(_STRETCH * jnp.clip(q, -1, 1)) / 2
+def _stretched(env: Env, value: Array) -> Array:
+    return jnp.arctanh(_STRETCH * jnp.clip(value, -1, 1)) if is_won_or_lost(env) else value
 
 
-def _final_results(tree: mctx.Tree) -> Array:
-    """[nodes, K]: 1 where an action is seen to win the game, -1 to lose it, and otherwise 0."""
-    return jnp.where(tree.children_discounts == 0, sure_result(tree.children_rewards), 0)
-
-
-def _lower_bound(q: Array, visit_counts: Array) -> Array:
-    return q - 1 / jnp.sqrt(jnp.maximum(visit_counts, 1))
+def _best(scores: Array, among: Array) -> Array:
+    return jnp.argmax(jnp.where(among, scores, -jnp.inf))

@@ -18,7 +18,7 @@ from plyzero.search.suitability import suits_tree_search
 RULE_OPTIONS = {
     "gumbel": ("considered", "value_scale", "rescale_values"),
     "puct": ("exploration", "noise_fraction"),
-    "decisive": ("exploration", "noise_fraction"),
+    "decisive": ("exploration", "noise_fraction", "keep"),
     "rollout": ("considered", "step_size", "depth"),
 }
 _MOST_WORLDS = 4
@@ -59,6 +59,8 @@ class SearchConfig:
     #: PUCT and `decisive`: see `Puct` for these two.
     exploration: Annotated[float, Range(0)] = 1.25
     noise_fraction: Annotated[float, Range(0, 1)] = 0.25
+    #: `decisive`: go on with the graph of the game's last decision.
+    keep: bool = True
     #: `rollout`: see `Rollout` for these two.
     step_size: Annotated[float, Range(0)] = 1.0
     depth: Annotated[int, Range(1)] = 4
@@ -106,6 +108,12 @@ class SearchConfig:
             return self.loop
         deep = self.sims // self.num_worlds(env) > _SHALLOW_TREE
         return "lean" if backend.choose(cpu=True, accelerator=deep) else "mctx"
+
+    def grows_graph(self, env: Env, selection: Selection | None = None) -> bool:
+        """Whether play searches a graph, whose proofs would not hold in a guess or past a roll."""
+        decisive = self.rule == "decisive" if selection is None else isinstance(selection, Decisive)
+        guesses = env.has_hidden_state and not self.privileged
+        return decisive and self.sims > 0 and not guesses and not needs_key(env)
 
     def beside(self, selection: Selection | None) -> Self:
         """These options, for a search with a user's own rule if there is one: it needs a tree."""

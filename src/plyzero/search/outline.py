@@ -87,9 +87,11 @@ def _pooled(edges: Edges, places: Sequence[tuple[int, int]]) -> Edges:
 
 
 def _best_first(edges: Edges) -> list[int]:
-    """Proved wins, soonest first; then by visits, value and prior; then losses, latest first."""
+    """Proved wins, soonest first; draws that will do; the rest by visits; losses, last first."""
     verdict = np.sign(edges.q) / np.where(edges.proof_lengths > 0, edges.proof_lengths, np.inf)
-    return list(np.lexsort((edges.prior, edges.q, edges.visit_counts, verdict))[::-1].tolist())
+    as_good = (edges.proof_lengths > 0) & (edges.q >= edges.q[edges.visit_counts.argmax()])
+    order = np.lexsort((edges.prior, edges.q, edges.visit_counts, as_good, verdict))
+    return list(order[::-1].tolist())
 
 
 def _branch(edges: Edges, slot: int, replies: tuple[Branch, ...]) -> Branch:

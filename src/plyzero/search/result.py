@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from jax import Array
 
+from plyzero.search.graph import Graph
+
 
 class Edges(NamedTuple):
     """[B, worlds, nodes, K]: all that B searches looked at. Node 0 is the root."""
@@ -34,6 +36,7 @@ class SearchResult(NamedTuple):
     #: the number of decisions to the end of the game along the proof, the slot's own included.
     proof_lengths: Array | None = None
     edges: Edges | None = None  # only if asked for, and if there is a tree
+    graph: Graph | None = None  # only from a search that was given graphs to go on with
 
 
 class Improvement(NamedTuple):
@@ -47,3 +50,4 @@ class Improvement(NamedTuple):
     overflow: Array  # bool[B]
     proof_lengths: Array | None = None  # int32[B, K]
     edges: Edges | None = None
+    graph: Graph | None = None

@@ -21,3 +21,8 @@ def can_look_ahead(env: Env) -> bool:
 def suits_tree_search(env: Env) -> bool:
     """Whether one value serves every player: there is one, or two whose rewards sum to zero."""
     return env.num_players == 1 or (env.num_players == 2 and traits(env).zero_sum)
+
+
+def is_won_or_lost(env: Env) -> bool:
+    """Whether two players play for a win of 1, and not for a score that has no known limit."""
+    return env.num_players == 2 and traits(env).reward_scale == 1

@@ -92,6 +92,11 @@ def test_a_stored_agent_plays_by_its_own_defaults(tmp_path):
     assert config(hidden, policy, rule="puct") == SearchConfig(32, "puct", sample=True)
     assert config(hidden, {}, rule="rollout") == SearchConfig(32, "rollout", sample=True)
     assert config(Sharing(), {}) == SearchConfig(32, "rollout")
+    trained = {"value_scale": 1.0}
+    assert config(ENV, trained) == SearchConfig(32, "decisive", exploration=0.4, **trained)
+    for options in {"sims": 8}, {"rule": "gumbel"}, {"considered": 4}, {"loop": "mctx"}:
+        assert config(ENV, trained, **options) == SearchConfig(**{"sims": 32} | trained | options)
+    assert config(ENV, {"rule": "puct"}) == SearchConfig(32, "puct")
 
 
 @pytest.mark.parametrize("spec", ["random", "greedy", "uct:sims=8"])
@@ -168,8 +173,11 @@ def test_an_agent_that_does_not_name_its_rule_plays_but_says_so(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("exploration=2", "exploration is an option of puct and decisive, but the rule is gumbel"),
-        ("Noise-Fraction=0.25", "noise_fraction is an option of puct"),
+        (
+            "sims=8,exploration=2",
+            "exploration is an option of puct and decisive, but the rule is gumbel",
+        ),
+        ("sims=8,Noise-Fraction=0.25", "noise_fraction is an option of puct"),
         ("considered=4,rule=decisive", "considered is an option of gumbel"),
         ("rule=puct,value_scale=1", "value_scale is an option of gumbel"),
         ("selection=plyzero:Puct,exploration=2", "exploration does nothing beside"),
@@ -210,6 +218,6 @@ def test_a_search_is_as_large_as_its_match_and_fits_in_memory(
     monkeypatch, platform, sims, games, searched
 ):
     monkeypatch.setattr(jax, "default_backend", lambda: platform)
-    monkeypatch.setattr(searching, "in_batches", lambda function, size, *arguments: size)
+    monkeypatch.setattr(searching, "in_batches", lambda function, size, *arguments, **_: size)
     agent = make_agent(f"uct:sims={sims}", ENV)
     assert [agent.analyse(ENV, starts(ENV, count), KEY) for count in games] == searched

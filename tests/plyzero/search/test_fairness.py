@@ -27,7 +27,7 @@ from tests.toy import Solitaire
 
 KEY, COUNT = jax.random.key(2), 32
 ROWS = np.arange(COUNT)
-AGENTS = "random", "policy", "greedy", "uct", "gumbel", "puct", "rollout"
+AGENTS = "random", "policy", "greedy", "uct", "gumbel", "puct", "decisive", "rollout"
 OWN_GAMES = {"digits": FairGuess, "kuhn": Kuhn, "leduc": Leduc, "pig": Pig, "solitaire": Solitaire}
 
 
@@ -147,7 +147,7 @@ class Impressionable(nn.Module):
 
 def agent_for(env, name, privileged=False):
     """The agent, or None if it refuses the game, as it must where it would cheat or misjudge."""
-    looks_ahead, grows_tree = name not in AGENTS[:2], name in ("uct", "gumbel", "puct")
+    looks_ahead, grows_tree = name not in AGENTS[:2], name in AGENTS[3:-1]
     if (looks_ahead and not (privileged or can_look_ahead(env))) or (
         grows_tree and not suits_tree_search(env)
     ):

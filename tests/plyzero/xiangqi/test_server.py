@@ -20,6 +20,7 @@ from plyzero.xiangqi.gui.parsing import parse_position
 
 ROOK_TAKES_ROOK = "fen 3k5/4a4/9/9/r8/9/9/9/9/R3K4 w"
 TWO_ROOKS = "4k4/7R1/9/p8/9/9/9/9/9/3K4R"
+LEVEL = SimpleNamespace(value=0.0)
 
 
 class FirstMove(Agent):
@@ -45,9 +46,12 @@ class Counting(SearchingAgent):
 
     total, _plan = 0, None
 
-    def analyse(self, env, states, key, allowed=None):
+    def outline(self, env, states, keys, allowed, **options):
         Counting.total += self.sims
-        return SimpleNamespace(action=allowed.argmax(axis=1), value=[0.0])
+        return [SimpleNamespace(line=[self.branch(env, take(states, 0), allowed)], result=LEVEL)]
+
+    def branch(self, env, state, allowed):
+        return SimpleNamespace(action=int(allowed.argmax()), proof_length=None)
 
 
 def talk(agent, *commands):
@@ -151,13 +155,34 @@ def test_a_session_in_the_cyclone_dialect(reference):
 )
 def test_a_forced_mate_is_scored_as_one(protocol, side, move, score):
     class Insisting(Counting):
-        def analyse(self, env, states, key, allowed=None):
-            (action,) = env.whole_moves(take(states, 0)).get(move, [allowed.argmax()])
-            return SimpleNamespace(action=[action], value=[0.0])
+        def branch(self, env, state, allowed):
+            (action,) = env.whole_moves(state).get(move, [allowed.argmax()])
+            return SimpleNamespace(action=int(action), proof_length=None)
 
     agent = Insisting("insisting", SearchConfig(sims=1))
     *_, info, answer = talk(agent, protocol, f"fen {TWO_ROOKS} {side}", "go depth 1")
     assert f" score {score} " in info and answer == f"bestmove {move}"
+
+
+@pytest.mark.parametrize(
+    ("value", "plies", "score"),
+    [(1, 9, "mate 5"), (-1, 8, "mate -4"), (0, 9, "cp 0"), (1, 8, "cp 0")],
+)
+def test_the_proof_of_a_search_is_scored_as_a_mate(value, plies, score):
+    class Proving(Counting):
+        def branch(self, env, state, allowed):
+            return SimpleNamespace(action=int(allowed.argmax()), value=value, proof_length=plies)
+
+    *_, info, _ = talk(Proving("proving", SearchConfig(sims=1)), "uci", "go depth 1")
+    assert f" score {score} " in info
+
+
+@pytest.mark.exhaustive
+def test_the_shipped_agent_shows_its_line_to_the_mate(monkeypatch):
+    monkeypatch.setattr(thinker, "_QUICK", math.inf)
+    monkeypatch.setattr(thinker, "plies_to_mate", lambda *arguments: None)
+    *_, info, _ = talk("pretrained:sims=256", "uci", f"fen {TWO_ROOKS} b", "go depth 9")
+    assert " score mate -" in info and len(info.partition(" pv ")[2].split()) > 1
 
 
 @pytest.mark.slow

@@ -68,7 +68,9 @@ class Server:
                 self._stop()
             case "ponderhit" if self._turn:
                 self._turn.ponder_hit()
-            case "" | "ucinewgame" | "newgame" | "ponderhit" | "debug" | "register" | "probe":
+            case "ucinewgame" | "newgame":
+                self._thinker.forget()
+            case "" | "ponderhit" | "debug" | "register" | "probe":
                 pass
             case _ if any(map(_PART_OF_POSITION.fullmatch, [command, *words])):
                 self._refuse_position(f"unknown command {command[:40]!r}")
@@ -129,7 +131,7 @@ class Server:
         if choice.score is not None:
             self._say(
                 f"info depth {choice.depth} score {self._score(choice)} "
-                f"time {round(1000 * seconds)} nodes {choice.nodes} pv {choice.move}"
+                f"time {round(1000 * seconds)} nodes {choice.nodes} pv {' '.join(choice.line)}"
             )
 
     def _score(self, choice: Choice) -> str:

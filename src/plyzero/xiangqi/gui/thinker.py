@@ -14,11 +14,14 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
+from envs_jax.moves import take
 from envs_jax.xiangqi import Xiangqi
 from envs_jax.xiangqi.rules import MOVE_LIMIT
 from envs_jax.xiangqi.state import XiangqiState
 from plyzero.agents.base import Agent, AgentError
+from plyzero.agents.batching import split_keys
 from plyzero.agents.searching import SearchingAgent
+from plyzero.search.outline import Branch
 from plyzero.xiangqi.gui.mates import plies_to_mate
 from plyzero.xiangqi.gui.parsing import GuiPosition, Limits, parse_position
 
@@ -29,6 +32,8 @@ _LEAST_SIMS = 64
 _QUICK = 0.1
 # An agent that cannot be told of a ban is asked this often for another move.
 _TRIES = 20
+# Of the expected line, this many plies are shown.
+_LONGEST_LINE = 12
 # UCCI counts a horse or cannon as 100. A value is the tanh of a lead in rooks.
 _ROOK_SCORE = 200
 # Positions in which to look for a mate after a move, and more where the score is a rook or so.
@@ -38,11 +43,15 @@ _MATE_POSITIONS_A_SECOND = 2000
 
 
 class Choice(NamedTuple):
-    move: str
+    line: tuple[str, ...]  # the move, and those expected after it
     depth: int  # the rung, from 1
     nodes: int
     score: int | None  # for the mover
     mate: int | None = None  # plies to a proved mate, from this move: odd if the mover gives it
+
+    @property
+    def move(self) -> str:
+        return self.line[0]
 
 
 @dataclasses.dataclass
@@ -71,6 +80,12 @@ class Thinker:
         self._warm_up_thread.join()
         if self._failure:
             raise self._failure
+
+    def forget(self) -> None:
+        """Drops what the searches have kept of the game."""
+        for rung in list(self._rungs):
+            if isinstance(rung.agent, SearchingAgent):
+                rung.agent.close()
 
     def close(self) -> None:
         self._closed.set()
@@ -149,9 +164,11 @@ class Thinker:
         moves = {action: move for action, move in legal.items() if move in allowed}
         if isinstance(agent, SearchingAgent):
             mask = np.isin(np.arange(env.num_actions), list(moves))
-            result = agent.analyse(env, states, self._key(), mask[None])
-            score = round(_ROOK_SCORE * math.atanh(np.clip(result.value[0], -0.999, 0.999)))
-            yield Choice(moves[int(result.action[0])], depth, agent.sims, score)
+            keys = split_keys(self._key(), 1)
+            (found,) = agent.outline(env, states, keys, mask[None], depth=1, keep=True)
+            score = round(_ROOK_SCORE * math.atanh(np.clip(found.result.value, -0.999, 0.999)))
+            line = self._as_text(state, found.line[:_LONGEST_LINE])
+            yield Choice(line, depth, agent.sims, score, _proved_mate(found.line[0]))
             return
         for _ in range(_TRIES):
             with self._asking:
@@ -161,16 +178,29 @@ class Thinker:
             if action not in legal:
                 raise AgentError(f"{agent.name} chose the illegal action {action}")
             if action in moves:
-                yield Choice(moves[action], depth, 0, None)
+                yield Choice((moves[action],), depth, 0, None)
                 return
+
+    def _as_text(self, state: XiangqiState, line: Sequence[Branch]) -> tuple[str, ...]:
+        moves = []
+        for branch in line:
+            moves.append(self._env.move_text(state, [branch.action]))
+            state = take(self._env, state, [branch.action], None)
+        return tuple(moves)
 
     def _key(self) -> jax.Array:
         return jax.random.key(int(self._rng.integers(2**31)))
 
 
+def _proved_mate(branch: Branch) -> int | None:
+    """The plies of a proof that ends with the winner's move, as a mate does."""
+    plies = branch.proof_length
+    return plies if plies and branch.value == (1 if plies % 2 else -1) else None
+
+
 def _with_mate(choice: Choice, game: GuiPosition, seconds_left: float) -> Choice:
-    """A search only estimates, so a mate has to be proved apart."""
-    if choice.score is None:
+    """Looks for a mate that the search has not proved. Most rules prove nothing."""
+    if choice.score is None or choice.mate:
         return choice
     most = _MATE_POSITIONS_IF_DECIDED if abs(choice.score) >= _DECIDED else _MATE_POSITIONS
     positions = int(min(most, _MATE_POSITIONS_A_SECOND * max(seconds_left, 0)))

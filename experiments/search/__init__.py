@@ -1,0 +1,1 @@
+"""The ablation of the search for play."""

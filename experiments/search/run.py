@@ -1,0 +1,133 @@
+"""What each part of the rule `decisive` gains, with the shipped weights.
+
+`python -m experiments.search.run matches tactics-6x6`, or `problems`. The constants were chosen on
+validation maps and on the shipped problems. The matches play test starts.
+"""
+
+import dataclasses
+import functools
+import time
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import tyro
+from jax import Array
+
+import envs_jax
+import plyzero
+from envs_jax import Env, State
+from experiments.recording import Results, record
+from experiments.search.former import Former
+from plyzero import Agent, runtime
+from plyzero.agents.batching import in_batches, size_of
+from plyzero.agents.searching import NetworkAgent, _Plan
+from plyzero.search import SearchResult
+from plyzero.search.decisive import Decisive
+
+RESULTS = Path(__file__).with_name("results.json")
+SEED = 21
+WHOLE, NOT_KEPT, FORMER, GUMBEL = "whole", "not kept", "former", "gumbel"
+#: Each leaves one method out.
+VARIANTS: dict[str, dict[str, Any]] = {
+    WHOLE: {},
+    NOT_KEPT: {},
+    "no proofs": {"proves": False},
+    "no merging": {"merges": False},
+    "sharp prior": {"temperature": 1.0},
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class _SharedPlan(_Plan):
+    """Takes the rule's constants with the weights, so that the variants are compiled once."""
+
+    def search(self, weights: tuple[Any, ...], *arguments: Any) -> SearchResult:
+        plan = _Plan(self.evaluator, self.setting, self.config, Decisive(**weights[1]))
+        return plan.search(weights[:1], *arguments)
+
+
+class _Variant(NetworkAgent):
+    def __init__(self, agent: NetworkAgent, name: str) -> None:
+        config = dataclasses.replace(agent.config, keep=name != NOT_KEPT)
+        super().__init__(agent.network, agent.variables, config, name=name)
+        self._constants = dataclasses.asdict(Decisive(config.exploration, **VARIANTS[name]))
+
+    def _plan(self, env: Env) -> tuple[_Plan, tuple[Any, ...]]:
+        plan, weights = super()._plan(env)
+        config = dataclasses.replace(plan.config, keep=True)
+        return _SharedPlan(plan.evaluator, plan.setting, config, None), (*weights, self._constants)
+
+
+class _Timed(Agent):
+    """Adds up an agent's CPU time and its whole moves, but for a first call, which compiles."""
+
+    def __init__(self, agent: Agent) -> None:
+        self.name, self._agent = agent.name, agent
+        self._warm, self._seconds, self._moves = False, 0.0, 0
+
+    def act(self, env: Env, states: State, key: Array) -> np.ndarray:
+        if not self._warm and isinstance(self._agent, NetworkAgent):
+            self._agent._batch = 32  # One size, so that nothing compiles later.
+        started = time.process_time()
+        actions = self._agent.act(env, states, key)
+        if self._warm:
+            self._seconds += time.process_time() - started
+            going_on = in_batches(functools.partial(_mid_move, env), 32, states)
+            self._moves += size_of(states) - int(going_on.sum())
+        self._warm = True
+        return actions
+
+    def close(self) -> None:
+        self._agent.close()
+
+    def milliseconds_a_move(self) -> float:
+        return round(1000 * self._seconds / self._moves, 2)
+
+
+def matches(
+    game: str, /, sims: int = 32, games: int = 400, variants: tuple[str, ...] = tuple(VARIANTS)
+) -> None:
+    """Plays each variant against the rule by which release 0.1.0's agent played."""
+    env, old = envs_jax.make(game).with_split("test"), FORMER if game == "xiangqi" else GUMBEL
+    for name in variants:
+        ours, theirs = _player(name, env, sims), _player(old, env, sims)
+        result = plyzero.match(env, ours, theirs, games=games, seed=SEED)
+        times = [player.milliseconds_a_move() for player in (ours, theirs)]
+        found: Results = {"seed": SEED, "opponent": old, "milliseconds": times, **result.to_dict()}
+        record(RESULTS, f"match, {game}, {sims}, {name}", found)
+
+
+def problems(
+    sims: int = 32,
+    games: int = 10,
+    variants: tuple[str, ...] = (*VARIANTS, GUMBEL, FORMER, "m-uct"),
+) -> None:
+    """Scores each variant, the older rules and M-UCT on the shipped tactics problems."""
+    for name in variants:
+        agent = _player(name, envs_jax.make("tactics-8x8"), sims)
+        result = plyzero.tactics.problems(agent, games=games, seed=SEED)
+        found = {"seed": SEED, "games": games, "solved": result.solved, "total": result.total}
+        budget = 2000 if name == "m-uct" else sims
+        record(
+            RESULTS,
+            f"problems, {budget}, {name}",
+            found | {"milliseconds": agent.milliseconds_a_move()},
+        )
+
+
+def _player(name: str, env: Env, sims: int) -> _Timed:
+    load = functools.partial(plyzero.load_agent, "pretrained", env, sims=sims)
+    if name in VARIANTS:
+        return _Timed(_Variant(load(rule="decisive"), name))
+    if name == FORMER:
+        return _Timed(load(selection=Former(exploration=0.5)))
+    return _Timed(load(rule=name) if name == GUMBEL else plyzero.make_agent(name, env))
+
+
+_mid_move = jax.jit(jax.vmap(lambda env, state: env.mid_move(state), (None, 0)))
+
+if __name__ == "__main__":
+    runtime.prepare()
+    tyro.extras.subcommand_cli_from_dict({"matches": matches, "problems": problems})
