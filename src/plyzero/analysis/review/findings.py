@@ -41,7 +41,7 @@ class Candidate:
     visits: int
     #: The play that the agent expects, from this move on for as long as the mover can foresee it.
     line: tuple[Ply, ...]
-    #: The top of its own tree, most visited first.
+    #: The top of its own tree, the expected reply first.
     replies: tuple[Reply, ...] = ()
     proved: bool = False
 

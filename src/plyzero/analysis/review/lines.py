@@ -53,7 +53,9 @@ def below(
     if env.forced_steps:
         last = _with_forced(env, made(env, state, decisions[:-1])[0], last, env.forced_steps)
     mover, (after, paid) = int(state.current_player), made(env, state, decisions)
-    tried = sorted(_whole_moves(env, after, last.replies), key=lambda found: -found[2].visits)
+    tried = list(_whole_moves(env, after, last.replies))
+    # The best stays first, since a search gives a move no more visits once it has proved it.
+    tried[1:] = sorted(tried[1:], key=lambda found: -found[2].visits)
     replies = tuple(
         Reply(
             ply(env, after, move),

@@ -135,9 +135,10 @@ def _tree(at: PositionAnalysis, marked: dict[str, Candidate]) -> Markup:
         kind = next((kind for kind, other in marked.items() if other is move), "")
         cells = _visits(move.visits, most), _figure(f"{move.share:.0%}"), _figure(_value(at, move))
         rows.append(tag("tr", tag("td", move.name), *cells, class_=f"candidate {kind}"))
+        busiest = max((reply.visits for reply in move.replies), default=0)
         for ply, visits, value in move.replies:
             name = tag("td", _side(at.env, ply.player), ply.name)
-            cells = _visits(visits, move.replies[0].visits), _figure(""), _figure(at.amount(value))
+            cells = _visits(visits, busiest), _figure(""), _figure(at.amount(value))
             rows.append(tag("tr", name, *cells, class_="reply"))
     value = f"Value for {at.env.side_name(at.mover)}"
     return _table(["The top of the search tree", "Visits"], ["Share", value], rows)

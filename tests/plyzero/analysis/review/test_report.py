@@ -83,9 +83,9 @@ def test_a_lone_attack_on_a_fortress_comes_first(tmp_path):
     board = "SIZEX[8];SIZEY[8];TURNLIMIT[16];HPTHRESHOLD[0];" + "".join(
         f"MAP[{','.join(f'0{row}0')}];" for row in ["0" * 6, *rows, "0" * 6]
     )
-    for x, y, team in (2, 2, 0), (1, 2, 0), (4, 6, 1), (5, 6, 1):
+    for x, y, team in (2, 2, 0), (1, 2, 0), (5, 5, 1), (6, 5, 1):
         board += f"UNIT[{x},{y},panzer,{team},10,0];"
-    moves = "2,2>2,2 1,2>1,2 4,6>6,5 5,6>5,5 1,2>1,2 2,2>4,5x5,5 5,5>5,5x4,5 6,5>6,5"
+    moves = "2,2>2,2 1,2>1,2 6,5>6,5 5,5>5,5 1,2>1,2 2,2>4,5x5,5 5,5>5,5x4,5 6,5>4,6x4,5"
     (file := tmp_path / "a.sgf").write_text(format_record(Record(board, moves.split())), "utf-8")
     found = plyzero.analyse(file)
     assert found.worst[0] == 6 and found.positions[6].verdict == "blunder"
