@@ -245,6 +245,6 @@ def _shortlist(paths: list[_Path], played: Decisions | None, count: int) -> list
 
 
 @jax.jit
-def _imagine(env: Env, state: State, key: np.ndarray) -> State:
+def _imagine(env: Env, state: State, key: Array) -> State:
     """A world that the mover cannot tell from this one."""
     return env.resample_hidden(state, jax.random.wrap_key_data(key))

@@ -115,7 +115,7 @@ def _judge(game: reading.Game, analyst: Analyst, mistakes: int, key: jax.Array) 
     positions: dict[int, PositionAnalysis] = {}
 
     def look(numbers: list[int], stage: int, **depth: Any) -> None:
-        before, played = ([column[n - 1] for n in numbers] for column in (states, actions))
+        before, played = [states[n - 1] for n in numbers], [actions[n - 1] for n in numbers]
         found = analyst.analyse(before, played, jax.random.fold_in(key, stage), **depth)
         positions.update(zip(numbers, found, strict=True))
 

@@ -40,7 +40,7 @@ def draw(game: GameAnalysis) -> svg.Svg:
         return round(float(np.interp(number, [first, last], [_LEFT, _RIGHT])), 1)
 
     def y(value: float) -> float:
-        return round(float(np.interp(value, ticks[[0, -1]], [_BOTTOM, _TOP])), 1)
+        return round(float(np.interp(value, [ticks[0], ticks[-1]], [_BOTTOM, _TOP])), 1)
 
     parts = []
     for tick in ticks:

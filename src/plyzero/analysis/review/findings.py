@@ -36,7 +36,7 @@ class Candidate:
     name: str
     #: From searches of this move, as long as each other's. None if the agent does not look ahead.
     value: float | None
-    #: Its probability under the search of the whole position, and its visits there.
+    #: Its probability under the search of the whole position, and its last decision's visits.
     share: float
     visits: int
     #: The play that the agent expects, from this move on for as long as the mover can foresee it.

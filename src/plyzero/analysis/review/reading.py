@@ -119,7 +119,9 @@ def list_games(file: PathLike, game: str | Env | None = None) -> Iterator[str]:
 def _entries(file: PathLike, game: str | Env | None) -> Iterator[Entry]:
     if records.is_record(file):
         return records.read_records(file)
-    readers: dict[str, Reader] = kits.collect(lambda kit: kit.reader and import_named(kit.reader)())
+    readers: dict[str, Reader] = kits.collect(
+        lambda kit: import_named(kit.reader)() if kit.reader else None
+    )
     try:
         with open(_path(file), "rb") as opened:
             head = opened.read(_HEAD).replace(b"\0", b"")

@@ -140,8 +140,8 @@ def _tree(at: PositionAnalysis, marked: dict[str, Candidate]) -> Markup:
             name = tag("td", _side(at.env, ply.player), ply.name)
             cells = _visits(visits, busiest), _figure(""), _figure(at.amount(value))
             rows.append(tag("tr", name, *cells, class_="reply"))
-    value = f"Value for {at.env.side_name(at.mover)}"
-    return _table(["The top of the search tree", "Visits"], ["Share", value], rows)
+    whose = f"Value for {at.env.side_name(at.mover)}"
+    return _table(["The top of the tree", "Visits"], ["Share", whose], rows)
 
 
 def _every_move(game: GameAnalysis) -> Markup:
