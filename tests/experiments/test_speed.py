@@ -9,7 +9,7 @@ import pytest
 from envs_jax import InputError
 from envs_jax.backend import BARRIER_NAME, barrier
 from experiments import tables
-from experiments.speed import barriers, inputs, parts, run, side_by_side
+from experiments.speed import analysis, barriers, inputs, parts, run, side_by_side
 from plyzero import runtime
 from plyzero.benchmarks.contest import Timing
 
@@ -127,3 +127,11 @@ def test_two_checkouts_train_in_turn_and_their_rates_are_compared(tmp_path, monk
     assert found == {"selfplay": [4, 4, 4], "learner": [1, 1, 1]}
     with pytest.raises(ChildProcessError, match="ours failed"):
         side_by_side.speedups(tmp_path / "theirs", "xiangqi", rounds=9)
+
+
+@pytest.mark.exhaustive
+def test_the_analysis_of_a_game_is_timed_and_published(tmp_path, monkeypatch):
+    monkeypatch.setattr(analysis, "RESULTS", results := tmp_path / "analysis.json")
+    analysis.main(("pgx:tic_tac_toe",), moves=3, rounds=2)
+    page = tables.fill("<!-- table: analysis --><!-- end -->", lambda _: tables.read(results))
+    assert "| `pgx:tic_tac_toe` | 3 | `uct:sims=128` |" in page

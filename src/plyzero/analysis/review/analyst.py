@@ -128,7 +128,7 @@ class Analyst:
             outlines = self._run([_Search(start, key) for start in starts])
             for (case, path), outline in zip(begun, outlines, strict=True):
                 if not path.decisions:
-                    case.raw_value = float(outline.result.value)
+                    case.raw_value = float(outline.result.raw_value)
                 case.paths = [p for p in case.paths if p is not path]
                 case.paths += _extended(path, outline, case.played)
             for case in cases:
@@ -191,7 +191,8 @@ class Analyst:
         best = next(iter(moves))
         value = case.raw_value if (measured := moves[best].value) is None else measured
         mover, listed = int(case.state.current_player), tuple(moves.values())
-        analysis = PositionAnalysis(self.env, case.state, self.name, mover, value, listed)
+        steady = case.raw_value if self.is_noisy and isinstance(self._agent, NetworkAgent) else None
+        analysis = PositionAnalysis(self.env, case.state, self.name, mover, value, listed, steady)
         if case.played is None:
             return analysis
         played, loss, margin = moves[case.played], 0.0, 0.0

@@ -75,12 +75,14 @@ def _curves(game: GameAnalysis) -> list[_Curve]:
         sides = map(env.side_name, range(env.num_players))
         curves = [_Curve(f"As {side} saw it" if opposed else side, {}) for side in sides]
     for paid, (number, at) in zip(game.paid, game.positions.items(), strict=False):
-        assert at.played is not None
         points, sign = curves[at.mover % len(curves)].points, -1 if opposed and at.mover else 1
+        if at.steady_value is None:
+            before, after = at.value, at.value - at.loss
+        else:  # A few sampled worlds can tell two moves apart, but their values would zigzag.
+            before, after = at.steady_value, at.steady_value - at.loss * bool(at.verdict)
         if not points:
-            points[number - 1] = sign * (paid[at.mover] + at.value)
-        value = at.value if at.played.value is None else at.played.value
-        points[number] = sign * (paid[at.mover] + value)
+            points[number - 1] = sign * (paid[at.mover] + before)
+        points[number] = sign * (paid[at.mover] + after)
     return curves
 
 

@@ -57,6 +57,8 @@ class PositionAnalysis:
     value: float
     #: The best comes first.
     moves: tuple[Candidate, ...]
+    #: The network's value before any search, if the searches drew cards or dice and so are noisy.
+    steady_value: float | None = None
     #: The one of them that was played, if one was.
     played: Candidate | None = None
     #: What it gave away beside the best, and half the width of that figure's 95% interval. That is

@@ -174,6 +174,11 @@ def _explanation(game: GameAnalysis) -> Iterator[Markup]:
             "A loss is the best value less that of the move played. After its noise is taken "
             f"off, it must reach {', '.join(limits[:-1])} and {limits[-1]}."
         )
+    if any(at.steady_value is not None for at in game.positions.values()):
+        notes.append(
+            "The searches draw cards or dice, so the values in the tables are rougher than the "
+            "losses. The chart has the network's own value, less the loss of each mistake."
+        )
     if env.has_hidden_state:
         notes.append(
             "Each move is judged by what its mover knew, and each board shows only that. A line "

@@ -6,6 +6,7 @@ import pytest
 
 import plyzero
 from envs_jax import InputError
+from plyzero.analysis.review import chart
 from tests.plyzero.analysis.review.games import CARD, DIE, OTHER_DIE, SAFE, Opinionated, Wager, save
 from tests.toy import Pile, Trio
 
@@ -70,6 +71,9 @@ def test_what_the_mover_could_not_see_changes_nothing(tmp_path):
     # Taking the card is a mistake even when it pays, and rolling is none even when it does not.
     assert found[0].worst == (1,) and found[0].positions[2].verdict is None
     assert found[0].positions[1].loss == pytest.approx(0.25, abs=0.12)
+    # The judge's own value is always 0, so the second player's curve is free of the dice.
+    assert len(set(chart._curves(found[0])[1].points.values())) == 1
+    assert "As Player 1 saw it" in found[0].html()
 
 
 def test_a_move_of_several_decisions_is_judged_whole():
