@@ -23,8 +23,9 @@ _LEAST_BYTES, _MOST_BYTES = 2**26, 2**30
 class Kept(NamedTuple):
     """A node at which a game may come back."""
 
-    #: Where several games' graphs hold a position, the largest rank wins, in any order of games.
-    rank: tuple[int, bytes]
+    #: Where several games' graphs hold a position, the highest wins, in any order of games: one
+    #: that has solved it, or else the one that knows it best.
+    rank: tuple[bool, int, bytes]
     graph: Graph
     node: int
 
@@ -87,8 +88,9 @@ def remains_of(graph: Graph, action: int) -> dict[bytes, Kept]:
     forced = (below.prior_logits > ILLEGAL / 2).sum(axis=1) == 1
     nodes = _reached(below, 0, (below.states.current_player != root.current_player) | forced)
     (origin,), visits = _positions(root), below.visit_counts.sum(axis=1).tolist()
+    solved = below.verdicts.solved.tolist()
     pairs = zip(_positions(take(below.states, nodes)), nodes.tolist(), strict=True)
-    return {position: Kept((visits[node], origin), below, node) for position, node in pairs}
+    return {position: Kept((solved[n], visits[n], origin), below, n) for position, n in pairs}
 
 
 def _positions(states: State) -> list[bytes]:

@@ -297,11 +297,8 @@ def _defaults(stored: StoredAgent, env: Env, given: set[str]) -> SearchConfig:
     """How a stored agent plays a game, before the options that a user has `given`."""
     config = SearchConfig(sims=_SIMS, rule="gumbel" if suits_tree_search(env) else "rollout")
     config = override(config, own := stored.header.get("search", {}), stored.path)
-    if given - {
-        "sample",
-        "slots",
-        "variety",
-    }:  # The user asks for a search, or says how many simulations.
+    # The user asks for a search, or says how many simulations.
+    if given - {"sample", "slots", "variety"}:
         return dataclasses.replace(config, sims=config.sims or _SIMS)
     if can_look_ahead(env):
         return config
