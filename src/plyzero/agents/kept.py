@@ -84,9 +84,11 @@ def remains_of(graph: Graph, action: int) -> dict[bytes, Kept]:
     played = (graph.actions[0] == action) & (graph.children[0] >= 0)
     if not played.any():
         return {}
-    root, below = take(graph.states, slice(1)), _below(graph, graph.children[0, played.argmax()])
+    root = take(graph.states, slice(1))
+    below = _below(graph, int(graph.children[0, played.argmax()]))
     forced = (below.prior_logits > ILLEGAL / 2).sum(axis=1) == 1
-    nodes = _reached(below, 0, (below.states.current_player != root.current_player) | forced)
+    theirs = below.states.current_player != root.current_player
+    nodes = _reached(below, 0, np.asarray(theirs | forced))
     (origin,), visits = _positions(root), below.visit_counts.sum(axis=1).tolist()
     solved = below.verdicts.solved.tolist()
     pairs = zip(_positions(take(below.states, nodes)), nodes.tolist(), strict=True)
@@ -115,7 +117,6 @@ def _below(graph: Graph, root: int) -> Graph:
     numbers = np.zeros(len(graph.depths), np.int32)
     numbers[nodes] = np.arange(len(nodes))
     below = take(graph, nodes)
-    renumbered = np.where(
-        below.children >= 0, numbers[np.maximum(below.children, 0)], below.children
-    )
-    return below._replace(children=renumbered)
+    children = np.asarray(below.children)  # `take` made a copy, so it may be changed.
+    children[children >= 0] = numbers[children[children >= 0]]
+    return below

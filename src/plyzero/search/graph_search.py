@@ -133,7 +133,7 @@ def _descend(graph: Graph, going: Array) -> tuple[Array, Array, Array]:
     batch, nodes = graph.depths.shape
     games = jnp.arange(batch)
 
-    def go_down(carry: tuple[Array, ...]) -> tuple[Array, ...]:
+    def go_down(carry: tuple[Array, Array, Array, Array]) -> tuple[Array, Array, Array, Array]:
         path, level, node, going = carry
         path = jax.lax.dynamic_update_index_in_dim(path, jnp.where(going, node, nodes), level, 0)
         child = graph.children[games, node, graph.next_slots[games, node]]

@@ -55,7 +55,8 @@ def outline(found: SearchResult, player: int, depth: int) -> Outline:
         """What follows a slot of the same node in several worlds, each a (world, node)."""
         if edges is None or level == _LONGEST_LINE:
             return ()
-        places = [(w, child) for w, node in places if (child := edges.child[w, node, slot]) >= 0]
+        children = ((world, int(edges.child[world, node, slot])) for world, node in places)
+        places = [(world, child) for world, child in children if child >= 0]
         if not places:
             return ()
         places = [p for p in places if np.array_equal(edges.actions[p], edges.actions[places[0]])]
@@ -64,7 +65,7 @@ def outline(found: SearchResult, player: int, depth: int) -> Outline:
         kept = tried if level < depth else tried[:1]
         return tuple(_branch(here, n, replies(places, n, level + 1)) for n in kept)
 
-    none = np.zeros_like(found.actions)
+    none = 0 * found.actions
     lengths = none if found.proof_lengths is None else found.proof_lengths
     root = Edges(
         found.actions, none + player, none, found.visit_counts, found.q, found.prior, lengths
