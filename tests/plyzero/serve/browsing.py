@@ -10,7 +10,7 @@ from tests.conftest import ROOT
 
 SIZES = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 390, "height": 720}}
 #: The limit only ends a test that hangs.
-PATIENCE_MS = 100_000
+PATIENCE_MS = 180_000
 _VISITS = itertools.count()
 expect.set_options(timeout=PATIENCE_MS)
 

@@ -19,7 +19,7 @@ export function drawArrows(layer, arrows) {
 
 // It starts and stops short of the centres, so as to hide neither piece.
 function drawArrow(from, to, { kind, strikes }) {
-  const width = Math.min(Math.max(to.size / 11, 2.5), 6);
+  const width = Math.min(Math.max(to.size / 14, 2.5), 4.5);
   const [start, tip] = [0.26 * from.size, Math.hypot(to.x - from.x, to.y - from.y) - 0.3 * to.size];
   const neck = Math.max(tip - 2.6 * width, start);
   const degrees = (Math.atan2(to.y - from.y, to.x - from.x) * 180) / Math.PI;

@@ -52,7 +52,8 @@ export class Board {
   }
 
   // `chosen` holds the spots clicked so far, and `next` maps each that may follow to its note.
-  offer(chosen, next) {
+  // A button among the `firsts` stays live, since it begins another move.
+  offer(chosen, next, firsts) {
     this.#cells.classList.toggle("crowded", next.size > MARKED_SPOTS);
     for (const { name, tile, button } of this.#spots) {
       const offered = next.has(name);
@@ -60,7 +61,7 @@ export class Board {
       button.classList.toggle("ready", offered && !chosen.length);
       button.classList.toggle("target", offered && chosen.length > 0);
       button.tabIndex = offered || (tile?.title && !chosen.length) ? 0 : -1;
-      if (button.matches(".action")) enable(button, offered);
+      if (button.matches(".action")) enable(button, offered || firsts.has(name));
       this.#label(button, "note", next.get(name));
     }
   }

@@ -64,6 +64,9 @@ class GameScreen {
       this.part(id).onclick = () => enabled(this.part(id)) && action();
     }
     this.part("inspector").onclick = ({ target }) => target.matches(".term") || this.point();
+    // On a phone it lies over the caption, and must leave the buttons beside that free.
+    const caption = this.part("caption");
+    new ResizeObserver(() => this.page.style.setProperty("--caption", `${caption.offsetWidth}px`)).observe(caption);
     document.onkeydown = (event) => this.page.isConnected && this.press(event);
     document.onvisibilitychange = () => this.page.isConnected && !document.hidden && session.refresh();
   }
@@ -147,7 +150,8 @@ class GameScreen {
   }
 
   drawChoice() {
-    this.board.offer(this.picker.chosen, this.picker.next());
+    const { picker } = this;
+    this.board.offer(picker.chosen, picker.next(), new Set(picker.ways.map((way) => way.clicks[0])));
     this.drawInspector();
   }
 
@@ -158,8 +162,6 @@ class GameScreen {
     const abouts = last.get(spot)?.about ? [last.get(spot).about] : all.length <= DESCRIBED_WAYS ? all : [];
     const said = abouts.map((text) => element("p", { className: "offer" }, this.glossary.explain(text)));
     fill(this.part("inspector"), said, (tile?.text || tile?.label) && describeTile(tile, this.glossary));
-    // On a phone it lies over the caption, and must leave the buttons beside that free.
-    this.part("inspector").style.setProperty("--caption", `${this.part("caption").offsetWidth}px`);
   }
 
   drawAnalysis() {
@@ -172,7 +174,7 @@ class GameScreen {
     };
     const caption = this.part("caption");
     fill(caption, analysis ? teller.verdict(analysis, this.advised, show) : teller.caption(game));
-    caption.scrollTop = analysis || !game.at ? 0 : caption.scrollHeight;
+    caption.scrollTop = caption.querySelector(".told:not(.recent) + .recent")?.offsetTop ?? 0;
     fill(this.part("analysis"), teller.analysis(analysis, this.advised, show));
     const advice = analysis?.moves?.[this.advised]?.marks ?? [];
     this.board.mark(advice.length ? [] : [...game.marks, ...game.scene.marks], advice);

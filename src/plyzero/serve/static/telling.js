@@ -38,8 +38,15 @@ export class Teller {
   caption({ moves, at, recent, seat, outcome }) {
     const start = at - recent;
     const ownBefore = moves[start - 1]?.player === seat && moves[start].player !== seat;
-    const told = moves.slice(start - ownBefore, at).map(({ story, player }) =>
-      this.#coloured(element("p", { className: "told" }, this.glossary.explain(story, true)), player));
+    const turns = [];
+    for (const { story, player } of moves.slice(start - ownBefore, at)) {
+      if (turns.at(-1)?.player !== player) turns.push({ player, stories: [] });
+      turns.at(-1).stories.push(story);
+    }
+    const told = turns.map(({ player, stories }, n) => {
+      const className = ownBefore && n === 0 ? "told" : "told recent";
+      return this.#coloured(element("p", { className }, this.glossary.explain(stories.join(" "), true)), player);
+    });
     const fresh = !outcome && !moves.some(({ player }) => player === seat);
     return [fresh && element("p", {}, this.glossary.explain(`${this.hint} ${this.guide.goal}`, true)), told];
   }
