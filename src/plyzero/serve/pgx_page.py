@@ -4,7 +4,7 @@ import collections
 from collections.abc import Sequence
 from typing import Any
 
-from envs_jax import Env, State
+from envs_jax import Env
 from envs_jax.core import Origin
 from envs_jax.pgx_adapter import PgxGame
 from envs_jax.pgx_names import SPARROW_TILES
@@ -50,7 +50,7 @@ class PgxPage(PlainPage):
     def preview(self, env: Env, choice: NewGame) -> Preview:
         return Preview() if env.has_hidden_state else super().preview(env, choice)
 
-    def picture(self, state: State, seat: int) -> Picture:
+    def picture(self, state: Any, seat: int) -> Picture:
         return Picture(self.env.render(state, seat), self._board.spots)
 
     def scene(self, position: Position, viewer: Viewer) -> Scene:

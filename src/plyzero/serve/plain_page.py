@@ -188,7 +188,7 @@ class PlainPage(Page[Env, State]):
 
     def record(self, env: Env, game: StoredGame, names: Sequence[str]) -> tuple[str, str]:
         position = first = Position(env, jax.device_get(env.load(game.start)))
-        steps = []
+        steps: list[tuple[int, np.ndarray]] = []
         for move in game.moves:
             position = position.after(move, game.seed)
             steps += position.steps
