@@ -131,7 +131,12 @@ class MirrorDescent(Algorithm):
 
     def loss(self, context: Context, prediction: Prediction, batch: Batch) -> Mapping[str, Array]:
         log_policy = batch.log_policy(prediction.logits)
-        correction = 1.0 if prediction.q is None else self.correction
+        log_taken, correction = pick(log_policy, batch.slot), jnp.asarray(self.correction)
+        if prediction.q is None:
+            # No Q absorbs the cost of a bad action, and ε goes on trying it, so its logit would
+            # fall without end. Truncated importance weights stop that (arXiv 1802.01561).
+            ratio = jnp.exp(log_taken) / jnp.maximum(pick(batch.policy, batch.slot), 1e-30)
+            correction = jax.lax.stop_gradient(jnp.minimum(ratio, 1))
         # The cross-entropy's gradient is about that of Q's mean, divided by the temperature.
         advantage = batch.q_error / batch.unit / self._temperature
 
@@ -141,7 +146,7 @@ class MirrorDescent(Algorithm):
 
         terms = {
             "policy": -jnp.sum(batch.policy * log_policy, axis=1),
-            "correction": -correction * advantage * pick(log_policy, batch.slot),
+            "correction": -correction * advantage * log_taken,
             "value": squared_error(prediction.value, batch.value),
             "auxiliary": auxiliary_loss(context, prediction, batch),
         }

@@ -1,4 +1,5 @@
 import json
+import types
 
 import jax
 import jax.numpy as jnp
@@ -94,6 +95,21 @@ def test_an_agent_that_plays_on_the_host_cannot_be_exploited():
 
     with pytest.raises(InputError, match="agent plays on the host"):
         plyzero.exploit(KUHN, OnTheHost())
+
+
+def test_with_no_action_values_exploring_a_bad_action_does_not_sink_it_for_ever():
+    """The second action has all but vanished, and a rare try of it has just lost heavily."""
+    targets = {"policy": [[0.99, 0.01]], "slot": [1], "q_error": [-5.0], "unit": [1.0]}
+    targets = {k: jnp.array(v) for k, v in (targets | {"value": [0], "auxiliary": [[]]}).items()}
+    batch = plyzero.Batch(None, None, None, jnp.ones((1, 2), bool), None, None, targets)
+    context = types.SimpleNamespace(config=plyzero.TrainConfig())
+
+    def loss(logits):
+        terms = MirrorDescent().loss(context, plyzero.Prediction(logits, jnp.zeros(1)), batch)
+        return sum(terms.values()).sum()
+
+    slope = jax.jit(jax.grad(loss))
+    assert slope(jnp.array([[0.0, -20]]))[0, 1] < 0 < slope(jnp.array([[0.0, -5]]))[0, 1]
 
 
 class Generous(plyzero.Agent):
