@@ -12,6 +12,7 @@ import enum
 import functools
 import hashlib
 import importlib.metadata
+import itertools
 import json
 import os
 import re
@@ -31,8 +32,8 @@ _PACKAGES = Path(envs_jax.__file__).parent, Path(__file__).parents[1]
 # The adapter is ours, but the rules behind it are not.
 _OURS = re.compile(r"(plyzero|envs_jax)\.(?!pgx_adapter).*")
 _LIBRARIES = ("jax", "jaxlib", "flax", "optax", "mctx", "chex", "numpy")
-# The oldest go first. A game's training takes about ten.
-_MOST_KEPT = 300
+# The oldest go first. A game's training takes about ten, and one may hold 100 MB of tables.
+_MOST_KEPT, _MOST_BYTES = 300, 2**30
 
 _folder: Path | None = None
 _code = ""
@@ -160,5 +161,7 @@ def _write(file: Path, layout: Any, program: export.Exported) -> None:
     with contextlib.suppress(OSError):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(hashlib.sha256(content).hexdigest().encode() + b"\n" + content)
-        for old in sorted(file.parent.iterdir(), key=os.path.getmtime)[:-_MOST_KEPT]:
-            old.unlink()
+        newest = sorted(file.parent.iterdir(), key=os.path.getmtime, reverse=True)
+        for number, size in enumerate(itertools.accumulate(map(os.path.getsize, newest))):
+            if number >= _MOST_KEPT or size > _MOST_BYTES:
+                newest[number].unlink()

@@ -1,3 +1,5 @@
+import os
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -65,3 +67,10 @@ def test_a_damaged_trace_is_made_again(run, tmp_path):
     (file,) = tmp_path.iterdir()
     file.write_bytes(file.read_bytes()[:-9])
     assert [run(*USUAL)[1] for _ in range(2)] == [True, False]
+
+
+def test_the_oldest_traces_go_when_there_are_too_many_bytes(run, tmp_path, monkeypatch):
+    (old := tmp_path / "old").write_bytes(bytes(10**5))
+    os.utime(old, (0, 0))
+    monkeypatch.setattr(traces, "_MOST_BYTES", 10**5)
+    assert [run(*USUAL)[1] for _ in range(2)] == [True, False] and not old.exists()
