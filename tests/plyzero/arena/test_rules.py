@@ -40,7 +40,7 @@ def test_a_run_brings_its_cards_and_rules_even_inside_another_agent(tmp_path):
     name = envs_jax.make("yuxi-3x3").cards[0].name
     text = SHIPPED_CARDS.read_text("utf-8").replace(f'"{name}"', f'"{name.upper()}"')
     run = run_with_file(tmp_path / "run", "yuxi-3x3", "cards", text, exchange=True)
-    env, _, notes = rules_for("yuxi-3x3", {}, ["greedy", f"online:agent={run}:sims=0"])
+    env, _, notes, _ = rules_for("yuxi-3x3", {}, ["greedy", f"online:agent={run}:sims=0"])
     assert env.rules.exchange and env.cards[0].name == name.upper()
     assert notes == (f"played with the exchange=true and cards of {run}",)
     assert "options do not apply" in rules_for("yuxi-4x4", {}, [run]).notes[0]

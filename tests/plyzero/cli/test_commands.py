@@ -54,7 +54,7 @@ def test_every_option_of_a_command_has_its_help(command):
 
 
 def test_a_command_has_the_defaults_and_the_help_of_its_function(capsys, monkeypatch):
-    def play(*agents, maps=(), port: int = 5, host: str = "here", progress: bool = False):
+    def play(*agents, game, env, maps, port: int = 5, host: str = "here", progress: bool = False):
         """Plays.
 
         Args:
