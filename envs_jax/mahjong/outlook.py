@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from mahjax import Meld
+from mahjax import Action, Meld
 
 from envs_jax.backend import barrier
 from envs_jax.mahjong import shanten, tiles
@@ -45,11 +45,15 @@ class Plan(NamedTuple):
 
 def view_of(state: MahjongState, player: Array) -> View:
     seats = tiles.seats_from(player)
-    unseen, safe = barrier((tiles.unseen(state, player), tiles.safe(state)[seats]))
+    # A player who is offered a win has not yet passed its tile.
+    may_win = state.legal_action_mask[player, Action.RON]
+    winning = may_win & tiles.one_hot(tiles.offered_to(state, player))
+    safe = tiles.safe(state)[seats].at[0].min(~winning)
+    unseen, safe = barrier((tiles.unseen(state, player), safe))
     riichi = (state.riichi | state.riichi_declared)[seats]
     own_wind = EAST + state.seat_wind[seats, None] == KINDS
     reds = Meld.contains_red(state.melds[seats]).sum(axis=1, dtype=jnp.int32)
-    time_left = tiles.draws_left(state) / _DRAWS
+    time_left = tiles.draws_left(state, player) / _DRAWS
     threats = jnp.stack(
         [
             riichi * jnp.where(seats == state.dealer, 1.5, 1),  # The dealer wins half as much more.

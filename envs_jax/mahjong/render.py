@@ -59,7 +59,8 @@ def last_discard(state: MahjongState, viewer: int) -> Box | None:
 def draw(state: MahjongState, viewer: int) -> svg.Svg:
     """A band for each player in the order of play, with the viewer's last."""
     height = _HEADER + PLAYERS * _BAND
-    parts = [svg.element("rect", width=_WIDTH, height=height, rx=8, fill=_FELT), *_header(state)]
+    parts = [svg.element("rect", width=_WIDTH, height=height, rx=8, fill=_FELT)]
+    parts += _header(state, viewer)
     for row in range(PLAYERS):
         band = "".join(_band(state, (viewer + 1 + row) % PLAYERS, viewer))
         parts.append(svg.element("g", band, transform=f"translate(0 {_HEADER + row * _BAND})"))
@@ -67,11 +68,11 @@ def draw(state: MahjongState, viewer: int) -> svg.Svg:
     return svg.document(_WIDTH, height, parts)
 
 
-def _header(state: MahjongState) -> list[str]:
+def _header(state: MahjongState, viewer: int) -> list[str]:
     sticks = f"{state.kyotaku} riichi stick{'s' * int(state.kyotaku != 1)}"
     left = _WIDTH - _MARGIN - len(state.dora_indicators) * _TILE
     return [
-        _label(f"East round, {tiles.draws_left(state)} to draw, {sticks}", _MARGIN, 32),
+        _label(f"East round, {tiles.draws_left(state, viewer)} to draw, {sticks}", _MARGIN, 32),
         _label("Indicators", left - _GAP, 32, text_anchor="end"),
         *(_tile(tile, left + n * _TILE, 10) for n, tile in enumerate(state.dora_indicators)),
     ]

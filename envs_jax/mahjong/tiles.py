@@ -89,8 +89,10 @@ def next_tile(state: MahjongState) -> Array:
     return state.deck[jnp.where(state.kan_declared, replacement, state.next_deck_ix)]
 
 
-def draws_left(state: MahjongState) -> Array:
-    return state.next_deck_ix - state.last_deck_ix + 1
+def draws_left(state: MahjongState, player: Array | int) -> Array:
+    """Another player's draw counts once it is used, or its absence would give a claim away."""
+    unused = (player != state.current_player) & (state.target < 0) & (state.last_draw >= 0)
+    return state.next_deck_ix - state.last_deck_ix + 1 + (unused & ~state.terminated)
 
 
 def drawn_by(state: MahjongState, player: Array) -> Array:

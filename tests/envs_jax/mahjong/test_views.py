@@ -8,7 +8,7 @@ import pytest
 from mahjax import Action, Hand
 from mahjax.red_mahjong.shanten import Shanten
 
-from envs_jax.mahjong import belief, notation, render, shanten, snapshot
+from envs_jax.mahjong import belief, notation, outlook, render, shanten, snapshot
 from plyzero.agents.batching import join, size_of, take
 from plyzero.search.slots import legal_slots
 from tests.envs_jax.mahjong import hands
@@ -38,7 +38,9 @@ def scrambled(states, viewers):
     for name in OF_OTHERS:
         changes[name][np.arange(count), viewers] = getattr(states, name)[np.arange(count), viewers]
     moves, claims = viewers == states.current_player, states.target >= 0
-    changes["last_draw"] = np.where(moves & ~claims, states.last_draw, noise("last_draw"))
+    changes["last_draw"] = np.where(
+        moves & ~claims | (states.last_draw < 0), states.last_draw, noise("last_draw")
+    )
     # Who else is asked about a discard is a secret too.
     other = np.where((states.current_player + 1) % 4 == viewers, 2, 1) + states.current_player
     changes["current_player"] = np.where(claims & ~moves, other % 4, states.current_player).astype(
@@ -56,6 +58,31 @@ def test_a_player_observes_and_is_shown_nothing_hidden(seat):
     assert not same(observe(states, (viewers + 1) % 4), observe(others, (viewers + 1) % 4))
     for n, viewer in enumerate(viewers[:16].tolist()):
         assert ENV.render(take(states, n), viewer) == ENV.render(take(others, n), viewer)
+
+
+def test_an_onlooker_cannot_tell_a_claim_from_the_next_draw():
+    """The player opposite the next to draw looks on while somebody declines, and afterwards."""
+    declined = [
+        (asked, drawn)
+        for asked, action, drawn in hands.decisions()
+        if action == Action.PASS and drawn.target < 0 and not drawn.terminated
+        if asked.current_player != (drawn.current_player + 2) % 4
+        if (asked.riichi == drawn.riichi).all()
+    ]
+    chosen = [declined[n % len(declined)] for n in range(size_of(hands.sample()))]
+    asked, drawn = (join([take(s, np.newaxis) for s in own]) for own in zip(*chosen, strict=True))
+    viewers = (drawn.current_player + 2) % 4
+    assert same(observe(asked, viewers), observe(drawn, viewers))
+    for n, viewer in enumerate(viewers[:8].tolist()):
+        assert ENV.render(take(asked, n), viewer) == ENV.render(take(drawn, n), viewer)
+
+
+def test_a_tile_that_a_player_may_win_is_not_counted_as_passed():
+    wins = [s for s, _, _ in hands.decisions() if s.legal_action_mask[s.current_player, Action.RON]]
+    assert any(state.riichi[state.current_player] for state in wins)
+    view_of = jax.jit(outlook.view_of)
+    for state in wins:
+        assert not view_of(state, state.current_player).safe[0, notation.KIND_OF[state.target]]
 
 
 def test_the_movers_choices_and_worlds_rest_on_nothing_hidden():
