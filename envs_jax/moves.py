@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import math
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import jax
@@ -42,9 +44,20 @@ def decisions_of(env: Env, state: State, move: str) -> tuple[int, ...]:
     """Returns the decisions of a move that a person typed. Raises InputError if it is illegal."""
     legal, spelt = env.whole_moves(state), env.normalize_move(str(move))
     if (actions := legal.get(spelt)) is None:
-        reason = f"not a legal move; {suggest(spelt, legal)}" if legal else "the game is over"
-        raise InputError(f"cannot play {move!r}: {reason}")
+        if not legal:
+            raise InputError(f"cannot play {move!r}: the game is over")
+        hint = suggest(spelt, _sharing_most(spelt, legal))
+        raise InputError(f"cannot play {move!r}: not a legal move; {hint}")
     return actions
+
+
+def _sharing_most(typed: str, moves: Collection[str]) -> list[str]:
+    """The moves with most of the typed words. A rare word, such as a card's name, counts most."""
+    shared = {move: set(move.split()) & set(typed.split()) for move in moves}
+    uses = Counter(word for words in shared.values() for word in words)
+    worth = {move: math.fsum(1 / uses[word] for word in words) for move, words in shared.items()}
+    most = max(worth.values())
+    return [move for move in moves if worth[move] == most]
 
 
 def take(env: Env[S], state: S, actions: Sequence[int], key: Array | None) -> S:

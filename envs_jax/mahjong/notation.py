@@ -11,9 +11,11 @@ HONOURS = "east", "south", "west", "north", "white", "green", "red"
 #: By tile. A red five has the rank 0.
 NAMES = (*(f"{rank}{suit}" for suit in "mps" for rank in range(1, 10)), *HONOURS, "0m", "0p", "0s")
 KIND_OF = np.r_[KINDS, FIVES]
-_SPELLINGS = {f"{number}z": name for number, name in enumerate(HONOURS, 1)} | {
-    f"5{suit}r": f"0{suit}" for suit in "mps"
-}
+_SPELLINGS = (
+    {f"{number}z": name for number, name in enumerate(HONOURS, 1)}
+    | {wind[0]: wind for wind in HONOURS[:PLAYERS]}
+    | {f"5{suit}r": f"0{suit}" for suit in "mps"}
+)
 _WORDS = {
     Action.RIICHI: "riichi",
     Action.TSUMO: "tsumo",
@@ -53,8 +55,11 @@ def laid_down(action: int, kind: int) -> list[int]:
 
 
 def normalize_move(move: str) -> str:
-    """Forgives letter case, and takes `1z` to `7z` for the honours and `5mr` for a red five."""
-    return " ".join(_SPELLINGS.get(word, word) for word in move.lower().split())
+    """Forgives letter case, the order of a call's tiles, and names such as `1z`, `E` and `5mr`."""
+    words = [_SPELLINGS.get(word, word) for word in move.lower().split()]
+    if set(words[1:]) <= set(NAMES):
+        words[1:] = sorted(words[1:], key=lambda name: (KIND_OF[tile := NAMES.index(name)], tile))
+    return " ".join(words)
 
 
 def in_order(hand: np.ndarray) -> list[int]:

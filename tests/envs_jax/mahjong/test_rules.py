@@ -44,10 +44,19 @@ def test_without_the_extra_the_game_says_what_to_install(monkeypatch):
 
 def test_a_move_may_be_typed_in_other_usual_ways():
     assert ENV.normalize_move(" Chi  4M 5mr") == "chi 4m 0m"
+    assert ENV.normalize_move("chi 0m 4m") == "chi 4m 0m"
+    assert ENV.normalize_move("pon 0p 5p") == "pon 5p 0p"
+    assert ENV.normalize_move("discard E") == "discard east"
     assert ENV.normalize_move("discard 7z") == "discard red"
     assert notation.laid_down(Action.CHI_R_RED, 14) == [12, 35]
     assert notation.laid_down(Action.CHI_L_RED, 21) == [36, 23]
     assert notation.laid_down(Action.PON_RED, 4) == [4, 34]
+
+
+@pytest.mark.slow
+def test_the_hint_for_a_drawn_tile_names_that_tile():
+    with pytest.raises(InputError, match="tsumogiri 6p"):
+        ENV.play(hands.start(0), "discard 6p")
 
 
 @pytest.mark.slow
