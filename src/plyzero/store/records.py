@@ -22,7 +22,11 @@ MAX_BYTES = 2**31
 # A longer text, such as a card file, is written only with the first game that needs it.
 _LONGEST_REPEATED = 4096
 _SUFFIXES = (".jsonl", ".ndjson", ".json", "")
+_MOST_DAMAGED = 100
 _FILLED = re.compile(r"\S")
+_UNDECODED = re.compile("[\udc80-\udcff]")
+# A file that is joined to one that was cut short begins in the middle of a line.
+_NEXT_GAME = re.compile(rf'^{{|{{\s*"format":\s*"{FORMAT}"', re.MULTILINE)
 
 _Count = Annotated[int, Meta(ge=0, lt=2**31)]
 _Key = Annotated[str, Meta(pattern=r"^[0-9a-fA-F]{16}\Z")]
@@ -112,26 +116,49 @@ def is_record(path: PathLike) -> bool:
 def read_records(path: PathLike) -> Iterator[Record]:
     """Yields the games of a match record in order. It replays none, and imports nothing.
 
-    Raises InputError, with the line, on reaching one that is damaged.
+    If any is damaged, InputError names its line once all the sound ones have been yielded.
     """
+    faults = []
+    for entry in entries(path):
+        if isinstance(entry, InputError):
+            faults.append(entry)
+        else:
+            yield entry
+    if faults:
+        raise InputError(f"{faults[0]}{f' (and {len(faults) - 1} more)' * (len(faults) > 1)}")
+
+
+def entries(path: PathLike) -> Iterator[Record | InputError]:
+    """Yields each game of a match record, or what is wrong with it."""
     texts: dict[str, str] = {}
-    for place, fields in _objects(path):
-        if not isinstance(fields, dict) or fields.pop("format", None) != FORMAT:
-            raise InputError(f"{place}: not a plyzero match record")
-        if (version := fields.pop("format_version", None)) not in (VERSION, str(VERSION)):
-            raise InputError(
-                f"{place}: match record format {version!r:.20} is unknown to this release, "
-                f"which reads {VERSION}; upgrade plyzero"
-            )
+    for line, fields in _objects(path):
         try:
-            record = msgspec.convert(fields | {"place": place}, Record, strict=False)
-        except (msgspec.ValidationError, UnicodeError) as error:
-            raise InputError(f"{place}: damaged: {' '.join(str(error).split())[:200]}") from None
-        if fault := _fault(record):
-            raise InputError(f"{place}: damaged: {fault}")
+            record = _record(fields, f"{path}: line {line}")
+        except InputError as error:
+            yield error
+            continue
         texts |= record.texts
         own = {name: texts[name] for name in record.files.values() if name in texts}
         yield msgspec.structs.replace(record, texts=own)
+
+
+def _record(fields: Any, place: str) -> Record:
+    if isinstance(fields, InputError):
+        raise InputError(f"{place}: {fields}")
+    if not isinstance(fields, dict) or fields.pop("format", None) != FORMAT:
+        raise InputError(f"{place}: not a plyzero match record")
+    if (version := fields.pop("format_version", None)) not in (VERSION, str(VERSION)):
+        raise InputError(
+            f"{place}: match record format {version!r:.20} is unknown to this release, "
+            f"which reads {VERSION}; upgrade plyzero"
+        )
+    try:
+        record = msgspec.convert(fields | {"place": place}, Record, strict=False)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise InputError(f"{place}: damaged: {' '.join(str(error).split())[:200]}") from None
+    if fault := _fault(record):
+        raise InputError(f"{place}: damaged: {fault}")
+    return record
 
 
 def _fault(record: Record) -> str | None:
@@ -148,27 +175,33 @@ def _fault(record: Record) -> str | None:
     return None
 
 
-def _objects(path: PathLike) -> Iterator[tuple[str, Any]]:
-    """Yields each JSON value with its place. They may span lines or be listed, as by `jq`."""
+def _objects(path: PathLike) -> Iterator[tuple[int, Any]]:
+    """Yields each JSON value, or an InputError in its place, with its line.
+
+    The values may span lines or be listed, as by `jq`.
+    """
     data = read_bytes(path, MAX_BYTES)
     try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}: line {line}: not UTF-8 text, as a match record is") from None
+        text = data.decode(json.detect_encoding(data), "surrogateescape")
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text, as a match record is") from None
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    decoder, line, start, end = json.JSONDecoder(), 1, 0, 0
+    decoder, line, start, end, damaged = json.JSONDecoder(), 1, 0, 0, 0
     while found := _FILLED.search(text, end):
         line, start = line + text.count("\n", start, found.start()), found.start()
         try:
             value, end = decoder.raw_decode(text, start)
         except (ValueError, RecursionError):
-            ours = end or FORMAT in text[start : start + 100]
-            problem = (
-                "damaged or cut short: not valid JSON" if ours else "not a plyzero match record"
-            )
-            raise InputError(f"{path}: line {line}: {problem}") from None
+            if FORMAT not in text:
+                raise InputError(f"{path}: line {line}: not a plyzero match record") from None
+            if (damaged := damaged + 1) > _MOST_DAMAGED:
+                raise InputError(f"{path}: line {line}: too many lines are damaged") from None
+            value = InputError("damaged or cut short: not valid JSON")
+            end = later.start() if (later := _NEXT_GAME.search(text, start + 1)) else len(text)
+        else:
+            if _UNDECODED.search(text, start, end):
+                value = InputError("not UTF-8 text, as a match record is")
         for game in value if isinstance(value, list) and value else [value]:
-            yield f"{path}: line {line}", game
+            yield line, game
     if not end:
         raise InputError(f"{path}: holds no games")

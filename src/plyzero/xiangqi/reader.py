@@ -29,7 +29,8 @@ class XiangqiReader(Reader):
         faults: list[InputError] = []
 
         def note(fault: InputError) -> None:
-            text = str(fault).removesuffix("; if there is one, name the encoding")
+            # `analyse` has no option for the encoding.
+            text = re.sub("name the (file's )?encoding$", "save the file as UTF-8", str(fault))
             faults.append(InputError(f"{text} (read as Xiangqi)"))
 
         for record in records.read(path, on_error=note):

@@ -14,6 +14,7 @@ from envs_jax import InputError
 from envs_jax.xiangqi import Xiangqi
 from envs_jax.xiangqi import records as pgn
 from envs_jax.yuxi.files import SHIPPED_CARDS
+from plyzero.analysis.review import reading
 from plyzero.arena import games as arena
 from plyzero.cli import main
 from plyzero.store import records, replays
@@ -171,7 +172,7 @@ def test_a_damaged_game_gets_one_line_with_its_place(file, change, message):
         (b'[Event "?"]\n1. h2e2', "line 1: not a plyzero match record"),
         (b"[1]", "line 1: not a plyzero match record"),
         (b"[" * 100_000, "line 1: not a plyzero match record"),
-        (b"\x1f\x8b\x08", "line 1: not UTF-8 text"),
+        (b"\x1f\x8b\x08", "line 1: not a plyzero match record"),
         (None, "line 3: damaged or cut short"),
     ],
     ids=range(6),
@@ -182,6 +183,26 @@ def test_a_foreign_or_cut_file_gets_one_line(file, content, message):
     with pytest.raises(InputError, match=f"games.jsonl: {message}"):
         read.extend(plyzero.read_records(file))
     assert len(read) == 2 * (content is None) == 2 * records.is_record(file)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda line: line[:200] + b"\n", "damaged or cut short"),
+        (lambda line: line[:200] + "象".encode()[:2], "damaged or cut short"),
+        (lambda line: line.replace(b'"players": ["', b'"players": ["\xe9'), "not UTF-8 text"),
+        (lambda line: line.replace(b'"moves"', b'"mauves"'), "damaged: .*moves"),
+    ],
+)
+def test_a_damaged_line_hides_no_other_game(file, damage, message):
+    first, second = saved(file, *stored(QUARTET)).read_bytes().splitlines(keepends=True)
+    file.write_bytes(first + damage(second) + first + second)
+    read = []
+    with pytest.raises(InputError, match=f"games.jsonl: line 2: {message}"):
+        read.extend(plyzero.read_records(file))
+    assert len(read) == 3
+    listed = reading.list_games(file)
+    assert ["unreadable" in line for line in listed] == [False, True, False, False]
 
 
 @pytest.mark.parametrize(("encoding", "listed"), [("utf-8-sig", False), ("utf-16", True)])

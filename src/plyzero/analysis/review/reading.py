@@ -118,7 +118,7 @@ def list_games(file: PathLike, game: str | Env | None = None) -> Iterator[str]:
 
 def _entries(file: PathLike, game: str | Env | None) -> Iterator[Entry]:
     if records.is_record(file):
-        return records.read_records(file)
+        return records.entries(file)
     readers: dict[str, Reader] = kits.collect(
         lambda kit: import_named(kit.reader)() if kit.reader else None
     )
@@ -171,7 +171,8 @@ def _choose(file: PathLike, entries: Iterator[Entry], number: int | None) -> tup
     for count, entry in enumerate(first, 1):
         if isinstance(entry, Record) and (loser := _first_agent_if_beaten(entry)):
             return entry, f", game {count} of {total} (the first that {loser} lost)"
-    return first[0], f", game 1 of {total}"
+    index = next((n for n, entry in enumerate(first) if not isinstance(entry, InputError)), 0)
+    return first[index], f", game {index + 1} of {total}{' (the first readable one)' * bool(index)}"
 
 
 def _first_agent_if_beaten(record: Record) -> str | None:
