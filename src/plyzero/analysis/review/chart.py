@@ -55,12 +55,13 @@ def draw(game: GameAnalysis) -> svg.Svg:
     for index, curve in enumerate(curves):
         points = " ".join(f"{x(number)},{y(value)}" for number, value in curve.points.items())
         if len(curves) == 1:
-            area = f"{x(min(curve.points))},{y(0)} {points} {x(last)},{y(0)}"
+            area = f"{x(min(curve.points))},{y(0)} {points} {x(max(curve.points))},{y(0)}"
             parts.append(svg.element("polygon", points=area, fill=_COLOURS[0], opacity=0.12))
         parts.append(svg.element("polyline", "", points=points, **_stroke(index)))
     parts += _legend(game, curves)
     # The worst are drawn last, and so lie on top.
-    for number in (*(n for n in game.positions if n not in game.worst), *reversed(game.worst)):
+    numbers = *(n for n in game.positions if n not in game.worst), *reversed(game.worst)
+    for number in numbers if game.has_losses else ():
         value = curves[game.positions[number].mover % len(curves)].points[number]
         parts.append(_mark(game, number, x(number), y(value)))
     return svg.document(_WIDTH, _HEIGHT, parts)
@@ -80,9 +81,10 @@ def _curves(game: GameAnalysis) -> list[_Curve]:
             before, after = at.value, at.value - at.loss
         else:  # A few sampled worlds can tell two moves apart, but their values would zigzag.
             before, after = at.steady_value, at.steady_value - at.loss * bool(at.verdict)
-        if not points:
+        if not (points and game.has_losses):
             points[number - 1] = sign * (paid[at.mover] + before)
-        points[number] = sign * (paid[at.mover] + after)
+        if game.has_losses:
+            points[number] = sign * (paid[at.mover] + after)
     return curves
 
 

@@ -10,6 +10,7 @@ from plyzero.search.dynamics import reward_scale
 
 #: The least sure loss of each verdict, as a share of the reward for a win.
 VERDICTS = {"blunder": 0.4, "mistake": 0.2, "inaccuracy": 0.1}
+NO_LOSSES = "This agent does not look ahead, so it cannot tell what a move lost."
 
 
 class Ply(NamedTuple):
@@ -123,6 +124,11 @@ class GameAnalysis:
     end: State
     unfinished: PositionAnalysis | None
 
+    @property
+    def has_losses(self) -> bool:
+        """Whether the agent looked ahead, without which no move gets a verdict."""
+        return all(at.best.value is not None for at in self.positions.values())
+
     def html(self) -> str:
         """The report, as a page that fetches nothing."""
         from plyzero.analysis.review import report
@@ -141,7 +147,9 @@ class GameAnalysis:
                 f"  Move {number}, {self.env.side_name(at.mover)}: {at.played.name} loses "
                 f"{at.amount(at.loss, '')} ({at.verdict}); better is {at.best.name}"
             )
-        if not any(at.verdict for at in self.positions.values()):
+        if not self.has_losses:
+            lines.append(f"  {NO_LOSSES}")
+        elif not any(at.verdict for at in self.positions.values()):
             lines.append("  No mistake was found.")
         return "\n".join(lines)
 

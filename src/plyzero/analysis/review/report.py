@@ -7,7 +7,13 @@ from pathlib import Path
 
 from envs_jax import Env
 from plyzero.analysis.review import chart
-from plyzero.analysis.review.findings import VERDICTS, Candidate, GameAnalysis, PositionAnalysis
+from plyzero.analysis.review.findings import (
+    NO_LOSSES,
+    VERDICTS,
+    Candidate,
+    GameAnalysis,
+    PositionAnalysis,
+)
 from plyzero.common.markup import Markup, tag
 from plyzero.search.dynamics import reward_scale
 
@@ -50,7 +56,8 @@ def of_game(game: GameAnalysis) -> Markup:
     parts.append(tag("p", f"{game.source}. Analysed by {game.agent}.", class_="note"))
     if game.positions:
         parts += [tag("h2", "The value along the game"), _picture(chart.draw(game), "chart")]
-        parts += [_tally(game), *_worst(game), tag("h2", "The last position")]
+        parts += [_tally(game), *_worst(game)] if game.has_losses else [tag("p", NO_LOSSES)]
+        parts.append(tag("h2", "The last position"))
     if game.unfinished:
         parts.append(_card(game.unfinished))
     else:
@@ -92,9 +99,7 @@ def _tally(game: GameAnalysis) -> Markup:
 
 def _worst(game: GameAnalysis) -> Iterator[Markup]:
     yield tag("h2", "The moves that lost most")
-    if any(at.best.value is None for at in game.positions.values()):
-        yield tag("p", "This agent does not look ahead, so it cannot tell what a move lost.")
-    elif not any(at.verdict for at in game.positions.values()):
+    if not any(at.verdict for at in game.positions.values()):
         yield tag("p", "No move lost enough to stand out from the noise of the search.")
     for rank, number in enumerate(game.worst, 1):
         at = game.positions[number]
@@ -141,7 +146,11 @@ def _tree(at: PositionAnalysis, marked: dict[str, Candidate]) -> Markup:
             cells = _visits(visits, busiest), _figure(""), _figure(at.amount(value))
             rows.append(tag("tr", name, *cells, class_="reply"))
     whose = f"Value for {at.env.side_name(at.mover)}"
-    return _table(["The top of the tree", "Visits"], ["Share", whose], rows)
+    table = _table(["The top of the tree", "Visits"], ["Share", whose], rows)
+    if not any(move.replies for move in at.moves):
+        return table
+    note = "A move's value and its replies come from a second search, of that move alone."
+    return tag("div", table, tag("p", note, class_="note"))
 
 
 def _every_move(game: GameAnalysis) -> Markup:

@@ -49,6 +49,13 @@ def test_the_report_keeps_names_as_text_and_fetches_nothing(file, tmp_path, monk
     assert "svg" in Page(found.positions[2]._repr_html_()).tags
 
 
+def test_a_judge_that_does_not_look_ahead_clears_nobody(file):
+    found = plyzero.analyse(file, Opinionated([0, 0, 0], sims=0), game=Pile())
+    for text in repr(found), Page(found.html()).text:
+        assert "cannot tell what a move lost" in text
+        assert "No mistake" not in text and "Blunders" not in text
+
+
 def test_only_a_report_is_replaced(file, tmp_path):
     before, out = file.read_bytes(), tmp_path / "report.html"
     with pytest.raises(InputError, match="already exists, and is not an analysis"):
