@@ -1,6 +1,8 @@
 """Keeping a user's text as text in Markdown and in LaTeX."""
 
+import functools
 import re
+import unicodedata
 
 # fmt: off
 _GREEK = dict(zip(
@@ -11,8 +13,12 @@ _GREEK = dict(zip(
      "Omega"],
     strict=True,
 ))
+_SIGNS = {
+    "≤": "leq", "≥": "geq", "≈": "approx", "≠": "neq", "∞": "infty", "∇": "nabla", "√": "surd",
+    "∈": "in", "∝": "propto", "∑": "sum", "∂": "partial", "ϵ": "epsilon", "ϕ": "phi", "ℓ": "ell",
+}
 # fmt: on
-_SIGNS = {"≤": "leq", "≥": "geq", "≈": "approx", "≠": "neq", "∞": "infty"}
+_SCRIPTS = {"superscript": "[⁰¹²³⁴-⁻ⁿ]+", "subscript": "[₀-₋]+"}
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -29,7 +35,14 @@ _LATEX = str.maketrans(
 
 def latex(text: str) -> str:
     """One line of text for LaTeX, with no package. Only Latin and Greek suit pdfLaTeX."""
-    return re.sub("-(?=-)", "-{}", text.translate(_LATEX))
+    text = re.sub("-(?=-)", "-{}", text.translate(_LATEX))
+    for script, signs in _SCRIPTS.items():
+        text = re.sub(signs, functools.partial(_in_script, script), text)
+    return text
+
+
+def _in_script(script: str, signs: re.Match[str]) -> str:
+    return rf"\text{script}{{{unicodedata.normalize('NFKC', signs[0]).translate(_LATEX)}}}"
 
 
 def markdown(text: str) -> str:

@@ -82,7 +82,7 @@ class Ablation:
         files = {
             "table.csv": csv_bytes([dict.fromkeys(_COLUMNS) | row for row in rows]),
             "table.md": result.table.markdown().encode(),
-            "table.tex": result.table.latex().encode(),
+            "table.tex": result.table.latex(self.folder.path.resolve().name).encode(),
             "curves.csv": csv_bytes(matches, ["arm"]),
             **plots.ablation_curves(curves, plan.options.judge.label, measure),
             **plots.differences(rows, measure),

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any, Self
@@ -60,7 +61,9 @@ class Table:
         lines = [f"| {' | '.join(row)} |" for row in (heading, rule, *rows)]
         return "\n".join([*lines, "", escaping.markdown(self._marked_caption), ""])
 
-    def latex(self) -> str:
+    def latex(self, name: str) -> str:
+        """A float, to which a paper refers as `tab:name`."""
+        label = re.sub("[^A-Za-z0-9]+", "-", name).strip("-") or "ablation"
         heading, *rows = (
             rf"    {' & '.join(row)} \\"
             for row in self._cells(escaping.latex, r"{{\boldmath\bfseries {}}}")
@@ -70,6 +73,7 @@ class Table:
             r"\begin{table*}",
             r"  \centering\small\setlength{\tabcolsep}{4pt}",
             rf"  \caption{{{escaping.latex(self._marked_caption)}}}",
+            rf"  \label{{tab:{label}}}",
             r"  \smallskip",
             rf"  \begin{{tabular}}{{l{'r' * (len(self.heading) - 1)}}}",
             *(r"    \toprule", heading, r"    \midrule", *rows, r"    \bottomrule"),

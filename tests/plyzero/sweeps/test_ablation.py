@@ -78,6 +78,7 @@ def test_differences_are_paired_and_names_stay_text(trained, tmp_path, monkeypat
     markdown, latex = ((result.path / f"table.{kind}").read_text("utf-8") for kind in ("md", "tex"))
     assert r"| =\_\[\$x^\$ \& 50%\|\<b\>\\input{a}--λ |" in markdown
     assert "**+5.0** | +2.5 to +7.5 |" in markdown
+    assert rf"\label{{tab:{result.path.name}}}" in latex
     assert escaping.latex(HOSTILE) in latex and r"\input" not in latex
     assert HOSTILE in str(result) and "1.23k" in str(result)
 
@@ -94,6 +95,7 @@ def test_differences_are_paired_and_names_stay_text(trained, tmp_path, monkeypat
 
 
 def test_text_is_kept_from_latex():
+    assert escaping.latex("10⁻⁴ ϵ₂") == r"10\textsuperscript{$-$4} $\epsilon$\textsubscript{2}"
     assert escaping.latex(r"[a]* 5% & $x_1^2$ \b{c} --λ") == (
         r"{[}a]{*} 5\% \& \$x\_1\textasciicircum{}2\$ \textbackslash{}b\{c\} -{}-$\lambda$"
     )
