@@ -29,6 +29,10 @@ class Judged(Pile):
         return ()
 
 
+class LowStakes(Judged):
+    stake = 4
+
+
 class HighStakes(Judged):
     stake = 100
 
@@ -51,12 +55,14 @@ def test_a_search_is_the_same_in_any_unit(options):
 
         return run(env, evaluate, STATES, SearchConfig(sims=24, **options))
 
-    low, high = search(Judged()), search(HighStakes())
+    # A game that pays 1 is won or lost, and `decisive` knows that nothing beats a win there.
+    cheap = LowStakes() if options == {"rule": "decisive"} else Judged()
+    low, high, ratio = search(cheap), search(HighStakes()), HighStakes.stake / cheap.stake
     np.testing.assert_array_equal(high.action, low.action)
     np.testing.assert_array_equal(high.visit_counts, low.visit_counts)
     np.testing.assert_allclose(high.weights, low.weights, atol=1e-4)
-    np.testing.assert_allclose(high.q, 100 * low.q, atol=1e-3)
-    np.testing.assert_allclose(high.raw_value, 100 * low.raw_value, atol=1e-3)
+    np.testing.assert_allclose(high.q, ratio * low.q, atol=1e-3)
+    np.testing.assert_allclose(high.raw_value, ratio * low.raw_value, atol=1e-3)
 
 
 @pytest.mark.parametrize(
