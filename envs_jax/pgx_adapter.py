@@ -150,12 +150,12 @@ class PgxGame(Env[PgxState]):
             return super().ending(state)
         if self._facts.layout == "directions":
             return "No tile can move"
-        winners = [
-            self.side_name(p) for p, paid in enumerate(np.asarray(state.rewards)) if paid > 0
-        ]
-        if len(winners) > 1:
-            return f"{' and '.join(winners)} win"
-        return f"{winners[0]} wins" if winners else "The game is drawn"
+        winners = np.flatnonzero(np.asarray(state.rewards) > 0).tolist()
+        inner = self._unwrap(state).replace(rewards=np.asarray(state.rewards))
+        if not winners:
+            return f"A draw{pgx_names.how_drawn(self._game.id, inner)}"
+        who = " and ".join(map(self.side_name, winners))
+        return f"{who} win{'s' * (len(winners) == 1)} {pgx_names.how_won(self._game.id, inner)}"
 
     def side_name(self, player: int) -> str:
         sides = pgx_names.SIDES.get(self._game.id)

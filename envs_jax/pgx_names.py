@@ -1,11 +1,15 @@
-"""What players call the sides and the moves of Pgx's games, which Pgx only numbers."""
+"""What players call the sides, the moves and the endings of Pgx's games, which Pgx only numbers."""
 
 import functools
 import importlib
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
+import numpy as np
+
+from envs_jax.pgx_games import Inner
 
 #: The fields of Pgx's state, by name.
 Fields = Mapping[str, Any]
@@ -22,12 +26,71 @@ SIDES = {
     ),
 }
 SPARROW_TILES = (*"123456789", "green", "red")
+_KOMI = 7.5
 _FILES, _GO_FILES = "abcdefghijk", "ABCDEFGHJKLMNOPQRST"
 
 
 def parts(game: str, fields: Fields, mover: int, action: int) -> Parts:
     """Names a legal action."""
     return _NAMERS[game](fields, mover, action)
+
+
+def how_won(game: str, end: Inner) -> str:
+    """The words that follow "Black wins", of Pgx's last state with its rewards."""
+    match game:
+        case "tic_tac_toe":
+            return "with three in a row"
+        case "connect_four":
+            return "with four in a row"
+        case "hex":
+            return "with a chain from edge to edge"
+        case "chess" | "gardner_chess" | "shogi":
+            return "by checkmate"
+        case "animal_shogi":  # Pgx has turned the board round for the loser, whose king is 3.
+            arrived = np.any(np.asarray(end._board)[3::4] == 3 + 5)
+            return "by bringing the king to the far row" if arrived else "by leaving no legal move"
+        case "othello":
+            return "by {1} discs to {0}".format(*sorted(_discs(end)))
+        case "go_9x9" | "go_19x19":
+            return _go_result(end)
+        case "backgammon":
+            kind = ("", ", with a gammon", ", with a backgammon")[int(end.rewards.max()) - 1]
+            return f"by bearing off first{kind}"
+        case "kuhn_poker" | "leduc_holdem":
+            stakes = end._pot if game == "kuhn_poker" else end._chips
+            if stakes[0] != stakes[1]:
+                return "as the other player folds"
+            paired = game == "leduc_holdem" and end._cards[end.rewards.argmax()] == end._cards[2]
+            return "with a pair" if paired else "with the higher card"
+    return "with a complete hand"
+
+
+def how_drawn(game: str, end: Inner) -> str:
+    """The words that follow "A draw"."""
+    match game:
+        case "tic_tac_toe" | "connect_four":
+            return ": the board is full"
+        case "othello":
+            return f" at {_discs(end)[0]} discs each"
+        case "chess":
+            seen = end._x.hash_history
+            return _chess_draw(
+                "pgx._src.games.chess",
+                end._x,
+                end._step_count,
+                end._x.halfmove_count,
+                seen == seen[0],
+            )
+        case "gardner_chess":
+            same = end._hash_history == end._zobrist_hash
+            return _chess_draw("pgx.gardner_chess", end, end._step_count, end._halfmove_count, same)
+        case "shogi":
+            return " at the move limit"
+        case "animal_shogi":
+            return " by repetition" if end._rep_history[0] >= 2 else " at the move limit"
+        case "leduc_holdem":
+            return ": the cards are equal"
+    return ": the tiles have run out"
 
 
 def cell(size: int, number: int) -> str:
@@ -95,6 +158,36 @@ def _kuhn(fields: Fields, mover: int, action: int) -> Parts:
 def _leduc(fields: Fields, mover: int, action: int) -> Parts:
     level = fields["_chips"][0] == fields["_chips"][1]
     return ((("check", "bet", "fold") if level else ("call", "raise", "fold"))[action],)
+
+
+def _discs(end: Inner) -> list[int]:
+    return [int(np.sum(np.asarray(end._x.board) == sign)) for sign in (1, -1)]
+
+
+def _go_result(end: Inner) -> str:
+    if end._x.is_psk:
+        return "as the other side repeated a position"
+    black, white = _go_points(end._x).tolist()
+    fewer, more = sorted([black, white + _KOMI])
+    return f"by {more:g} points to {fewer:g}, counting White's {_KOMI}"
+
+
+def _chess_draw(module: str, board: Any, plies: int, quiet_plies: int, same_hash: Any) -> str:
+    rules = importlib.import_module(module)
+    if same_hash.all(axis=1).sum() >= 3:
+        return " by repetition"
+    if quiet_plies >= 100:
+        return " after fifty moves with no capture or pawn move"
+    if _decode(rules.has_insufficient_pieces, board):
+        return ": neither side has enough pieces to mate"
+    return " at the move limit" if plies >= rules.MAX_TERMINATION_STEPS else " by stalemate"
+
+
+@jax.jit
+def _go_points(board: Any) -> jax.Array:
+    count = importlib.import_module("pgx._src.games.go")._count_scores
+    points: jax.Array = count(board, math.isqrt(board.board.size))
+    return points
 
 
 @functools.partial(jax.jit, static_argnums=0)
