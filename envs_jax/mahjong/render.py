@@ -1,5 +1,6 @@
 """One player's view of the table, in Latin letters and digits."""
 
+import enum
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ _HEADER, _BAND, _HAND_TOP, _RIVER_TOP = 54, 106, 24, 63
 # Four kans and a pair make the widest hand. A longer river overlaps.
 _ROW = 18 * _TILE + 4 * _GAP
 _WIDTH = _ROW + 2 * _MARGIN
+_INDICATORS = _WIDTH - _MARGIN - len(tiles.INDICATORS) * _TILE
 _FELT, _OWN_FELT, _CHALK, _GOLD = "#1f5c45", "#2a7257", "#f2f2ea", "#ffd24d"
 _RED, _GREEN, _BLUE, _BLACK = "#c4161c", "#12733a", "#1b4fa8", "#222"
 _INKS = {"m": "#7a3b12", "p": _BLUE, "s": _GREEN, "green": _GREEN, "red": _RED, "white": "#667"}
@@ -25,61 +27,129 @@ _INKS = {"m": "#7a3b12", "p": _BLUE, "s": _GREEN, "green": _GREEN, "red": _RED, 
 Box = tuple[int, int, int, int]
 
 
-class HeldTile(NamedTuple):
-    """One of the viewer's concealed tiles, and where the picture has it."""
+class Place(enum.Enum):
+    """Where a tile lies. One that was just drawn, or that has won, stands apart from the hand."""
+
+    HAND = enum.auto()
+    DRAWN = enum.auto()
+    WINNING = enum.auto()
+    MELD = enum.auto()
+    DISCARD = enum.auto()
+    INDICATOR = enum.auto()
+
+
+class Laid(NamedTuple):
+    """A tile as one player sees it, and where the picture has it. Tile -1 lies face down."""
 
     tile: int
-    drawn: bool
+    place: Place
+    player: int | None
     box: Box
+    #: Of a discard: whether it declared riichi, another player took it, or the viewer may take it.
+    with_riichi: bool = False
+    called: bool = False
+    offered: bool = False
 
 
-def held_tiles(state: MahjongState, viewer: int) -> list[HeldTile]:
-    """The viewer's hand in order, where a tile that was just drawn stands apart at the end."""
-    hand, drawn = notation.in_order(state.hand_with_red[viewer]), int(tiles.drawn_by(state, viewer))
-    held = [(tile, False) for tile in hand]
-    if drawn in hand:
-        held.remove((drawn, False))
-        held.append((drawn, True))
-    top = _HEADER + (PLAYERS - 1) * _BAND + _HAND_TOP
-    return [
-        HeldTile(tile, apart, (_MARGIN + n * _TILE + apart * _GAP, top, _TILE - 2, _HEIGHT))
-        for n, (tile, apart) in enumerate(held)
+def lay_out(state: MahjongState, viewer: int, revealed: bool = False) -> list[Laid]:
+    """Every tile of the picture. A winner's hand lies open at the end, and all do if `revealed`."""
+    laid = []
+    for player in tiles.seats_from(viewer).tolist():
+        top = _top(player, viewer)
+        is_open = revealed or player == viewer or bool(state.terminated and state.has_won[player])
+        laid += _hand(state, player, top + _HAND_TOP, is_open)
+        laid += _melds(state, player, top + _HAND_TOP)
+        laid += _river(state, player, top + _RIVER_TOP, viewer)
+    return laid + [
+        Laid(int(tile), Place.INDICATOR, None, _box(_INDICATORS + n * _TILE, 10))
+        for n, tile in enumerate(state.dora_indicators)
     ]
 
 
-def last_discard(state: MahjongState, viewer: int) -> Box | None:
-    """Where the picture has the newest discard of the player who last gave up a tile."""
-    player = int(state.last_player)
-    if player < 0 or not (count := int(state.discard_counts[player])):
-        return None
-    top = _HEADER + (player - viewer - 1) % PLAYERS * _BAND + _RIVER_TOP
-    return _in_river(count - 1, count), top, _TILE - 2, _HEIGHT
-
-
-def draw(state: MahjongState, viewer: int) -> svg.Svg:
+def draw(state: MahjongState, viewer: int, revealed: bool = False) -> svg.Svg:
     """A band for each player in the order of play, with the viewer's last."""
     height = _HEADER + PLAYERS * _BAND
     parts = [svg.element("rect", width=_WIDTH, height=height, rx=8, fill=_FELT)]
     parts += _header(state, viewer)
-    for row in range(PLAYERS):
-        band = "".join(_band(state, (viewer + 1 + row) % PLAYERS, viewer))
-        parts.append(svg.element("g", band, transform=f"translate(0 {_HEADER + row * _BAND})"))
-    parts += [_tile(held.tile, *held.box[:2]) for held in held_tiles(state, viewer)]
+    for player in range(PLAYERS):
+        band = "".join(_band(state, player, viewer))
+        parts.append(svg.element("g", band, transform=f"translate(0 {_top(player, viewer)})"))
+    for laid in lay_out(state, viewer, revealed):
+        is_red = laid.offered or laid.place is Place.WINNING
+        face = _tile(
+            laid.tile, *laid.box[:2], _RED if is_red else _GOLD if laid.with_riichi else None
+        )
+        parts.append(svg.element("g", face, opacity=0.4) if laid.called else face)
     return svg.document(_WIDTH, height, parts)
+
+
+def _top(player: int, viewer: int) -> int:
+    return _HEADER + (player - viewer - 1) % PLAYERS * _BAND
+
+
+def _box(left: int, top: int) -> Box:
+    return left, top, _TILE - 2, _HEIGHT
+
+
+def _hand(state: MahjongState, player: int, top: int, is_open: bool) -> list[Laid]:
+    size = 13 - 3 * int(state.meld_counts[player])
+    held, apart, has_won = [-1] * size, -1, bool(state.has_won[player])
+    if is_open:
+        held = notation.in_order(state.hand_with_red[player])
+        if has_won and len(held) == size:
+            apart = _tile_of_the_ron(state, player)
+        elif (drawn := int(tiles.drawn_by(state, player))) in held:
+            held.remove(apart := drawn)
+    laid = [Laid(t, Place.HAND, player, _box(_MARGIN + n * _TILE, top)) for n, t in enumerate(held)]
+    place, box = (
+        Place.WINNING if has_won else Place.DRAWN,
+        _box(_MARGIN + len(held) * _TILE + _GAP, top),
+    )
+    return laid + [Laid(apart, place, player, box)] * (apart >= 0)
+
+
+def _tile_of_the_ron(state: MahjongState, winner: int) -> int:
+    """mahjax forgets it if a second player passes on it. If it was of a kan, it is then -1."""
+    if state.target >= 0:
+        return int(state.target)
+    last = [discard.tile for discard in _river(state, int(state.last_player), 0, winner)[-1:]]
+    return next((tile for tile in last if state.can_win[winner, KIND_OF[tile]]), -1)
+
+
+def _melds(state: MahjongState, player: int, top: int) -> list[Laid]:
+    laid, left = [], _MARGIN + _ROW + _GAP
+    for meld in map(_meld, state.melds[player, : state.meld_counts[player]]):
+        left -= len(meld) * _TILE + _GAP
+        laid += [
+            Laid(t, Place.MELD, player, _box(left + n * _TILE, top)) for n, t in enumerate(meld)
+        ]
+    return laid
+
+
+def _river(state: MahjongState, player: int, top: int, viewer: int) -> list[Laid]:
+    river = np.asarray(River.decode_river(state.river[player])).T[: state.discard_counts[player]]
+    asked = tiles.offered_to(state, np.int32(viewer)) >= 0 and not state.terminated
+    offers = bool(asked and player == state.last_player and not state.kan_declared)
+    laid = []
+    for n, (tile, with_riichi, called, *_) in enumerate(river.tolist()):
+        box = _box(_MARGIN + n * min(_TILE, _ROW // len(river)), top)
+        offered = offers and n == len(river) - 1
+        laid.append(
+            Laid(tile, Place.DISCARD, player, box, bool(with_riichi), bool(called), offered)
+        )
+    return laid
 
 
 def _header(state: MahjongState, viewer: int) -> list[str]:
     sticks = f"{state.kyotaku} riichi stick{'s' * int(state.kyotaku != 1)}"
-    left = _WIDTH - _MARGIN - len(state.dora_indicators) * _TILE
     return [
         _label(f"East round, {tiles.draws_left(state, viewer)} to draw, {sticks}", _MARGIN, 32),
-        _label("Indicators", left - _GAP, 32, text_anchor="end"),
-        *(_tile(tile, left + n * _TILE, 10) for n, tile in enumerate(state.dora_indicators)),
+        _label("Indicators", _INDICATORS - _GAP, 32, text_anchor="end"),
     ]
 
 
 def _band(state: MahjongState, player: int, viewer: int) -> list[str]:
-    """A player's name, their hand and melds, and below those their discards."""
+    """The frame round a player's tiles, with their name."""
     fill = _OWN_FELT if player == viewer else "none"
     frame = {"x": 4, "width": _WIDTH - 8, "height": _BAND - 4, "rx": 6, "stroke": _OWN_FELT}
     wind, points = notation.wind_of(state, player).capitalize(), 100 * state.score[player]
@@ -90,27 +160,7 @@ def _band(state: MahjongState, player: int, viewer: int) -> list[str]:
     if state.has_won[player] or state.riichi[player] or state.riichi_declared[player]:
         word = "Winner" if state.has_won[player] else "Riichi"
         parts.append(_label(word, _WIDTH - _MARGIN, 17, text_anchor="end", fill=_GOLD))
-
-    melds = [_meld(meld) for meld in state.melds[player, : state.meld_counts[player]]]
-    if player != viewer:
-        parts += [_tile(-1, _MARGIN + n * _TILE, _HAND_TOP) for n in range(13 - 3 * len(melds))]
-    left = _MARGIN + _ROW + _GAP
-    for meld in melds:
-        left -= len(meld) * _TILE + _GAP
-        parts += [_tile(tile, left + n * _TILE, _HAND_TOP) for n, tile in enumerate(meld)]
-
-    river = np.asarray(River.decode_river(state.river[player])).T[: state.discard_counts[player]]
-    asked = tiles.offered_to(state, np.int32(viewer)) >= 0 and not state.terminated
-    offered = asked and player == state.last_player and not state.kan_declared
-    for n, (tile, with_riichi, called, *_) in enumerate(river):
-        outline = _RED if offered and n == len(river) - 1 else _GOLD if with_riichi else None
-        face = _tile(tile, _in_river(n, len(river)), _RIVER_TOP, outline)
-        parts.append(svg.element("g", face, opacity=0.4) if called else face)
     return parts
-
-
-def _in_river(number: int, count: int) -> int:
-    return _MARGIN + number * min(_TILE, _ROW // count)
 
 
 def _meld(meld: np.ndarray) -> list[int]:
@@ -123,7 +173,7 @@ def _meld(meld: np.ndarray) -> list[int]:
     return [end, *middle, end]
 
 
-def _tile(tile: int, x: int, y: int, outline: str | None = None) -> str:
+def _tile(tile: int, x: int, y: int, outline: str | None) -> str:
     """Tile -1 lies face down."""
     border = {"stroke": outline, "stroke_width": 3} if outline else {}
     fill = "#d9a441" if tile < 0 else "#fffdf4"

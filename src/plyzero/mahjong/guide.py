@@ -3,7 +3,8 @@
 from plyzero.serve.scenes import Guide, Topic
 
 GUIDE = Guide(
-    "Be the first to hold four sets and a pair, with at least one yaku. The others then pay you.",
+    "Be the first to hold four sets and a pair, with at least one yaku. You are paid by whoever "
+    "discarded your winning tile, or by all three if you drew it.",
     [
         Topic(
             "Tiles and turns",
@@ -12,6 +13,8 @@ GUIDE = Guide(
                 "comes four times. A set is three alike, or three numbers in a row of one suit.",
                 "You hold 13 tiles. In your turn you draw one and discard one. Each player's band "
                 "shows their hand, with their discards under it. Yours is at the bottom.",
+                "A dimmed discard was taken by another player, and one ringed in yellow declared "
+                "riichi. A red ring marks a tile that you may claim, or one that has won.",
             ],
         ),
         Topic(
@@ -45,7 +48,20 @@ GUIDE = Guide(
         "tsumo": "Winning on your own draw. The other three share the payment.",
         "tsumogiri": "Discarding the tile that was just drawn.",
         "yaku": "A pattern that scores. A complete hand without one cannot win.",
-        "dora": "The tile after an indicator, or a red five. Each adds to a winning hand's worth.",
+        "dora": "The tile after an indicator, or a red five. Each adds a han to a winning hand. "
+        "After a riichi, a hidden indicator under each one counts too.",
+        "han": "What yaku and dora count in. Each doubles the payment, until a limit of about 5.",
+        "fu": "Small points for a hand's sets and its way of winning, which the han multiply.",
+        "yakuman": "One of the rarest hands. It pays 32,000 points, or 48,000 to the dealer.",
+        "ippatsu": "A win within one round of declaring riichi, with no call between.",
+        "concealed tsumo": "A win on your own draw, with no chi, pon or open kan.",
+        "pinfu": "A concealed hand of four runs and a plain pair, won at either end of a run.",
+        "all simples": "A hand of only 2s to 8s.",
+        "twin runs": "The same three numbers in a row twice, in one suit of a concealed hand.",
+        "outside hand": "Each set and the pair has a 1, a 9 or, unless it is pure, an honour.",
+        "pure straight": "1 to 9 of one suit, as three sets.",
+        "half flush": "A hand of one suit and honours.",
+        "full flush": "A hand of one suit alone.",
         "indicator": "A face-up tile at the top. The next tile in its order is a dora.",
         "ready": "One tile short of a complete hand.",
         "honour": "One of the four winds, or one of the three dragons. They make no rows.",

@@ -54,7 +54,6 @@ class Catalog:
                 "title": page.title,
                 "summary": page.summary,
                 "sides": list(page.sides),
-                "colours": list(page.colours),
                 "loaded": list(page.loaded),
                 "opponents": [
                     {"name": name, "about": opponent.about}

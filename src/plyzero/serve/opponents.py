@@ -56,11 +56,6 @@ LEVELS = (
         "Searches 256 positions for each decision, and so takes longer.",
     ),
 )
-_BASELINES = {
-    "uct": "Tries its moves out in quick random games.",
-    "greedy": "Takes whatever looks best after one move.",
-    "random": "Moves at random.",
-}
 
 
 class Opponents(dict[str, dict[str, Opponent]]):
@@ -126,7 +121,7 @@ def _usual(page: Page) -> Iterable[Opponent]:
     if pretrained.ships_for(page.family):
         edition = _shipped_edition(page.family)
         yield from (dataclasses.replace(level, edition=edition) for level in LEVELS)
-    yield from (Opponent(name, name, _BASELINES.get(name, "")) for name in page.players)
+    yield from (Opponent(name, name, about) for name, about in page.players.items())
 
 
 def _shipped_edition(family: str) -> str:

@@ -19,6 +19,14 @@ E = TypeVar("E", bound=Env)
 S = TypeVar("S", bound=State)
 #: JSON from which a page makes its environment.
 Rules = dict[str, Any]
+#: The players that need no network, each with what the lobby says of it.
+BASELINES = types.MappingProxyType(
+    {
+        "uct": "Tries its moves out in quick random games.",
+        "greedy": "Takes whatever looks best after one move.",
+        "random": "Moves at random.",
+    }
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,8 +73,8 @@ class Page(abc.ABC, Generic[E, S]):
     colours: Sequence[str] = ("#b5382f", "#22609e", "#2e7d4f", "#8a5a12")
     #: How to move, in a sentence or two.
     hint: str
-    #: The players to offer, beside `pretrained`.
-    players: Sequence[str] = ("uct", "greedy", "random")
+    #: The players to offer, beside `pretrained`, each with a sentence on how it plays.
+    players: Mapping[str, str] = BASELINES
     #: The names of the boards, each with its settings by name.
     boards: Mapping[str, Mapping[str, Setting]]
     #: Choices that change only how a game looks. A player may change them at any time.
@@ -155,8 +163,8 @@ class Page(abc.ABC, Generic[E, S]):
         return None
 
     def story(self, before: Position[E, S], after: Position[E, S], viewer: Viewer) -> str:
-        """Says what `after.move` did, in a sentence or a few."""
-        return f"{self.sides[before.mover]} played {self.notation(before, after.move, viewer)}."
+        """Says what `after.move` did, in a sentence or a few, if its notation is not enough."""
+        return ""
 
     def ending(self, position: Position[E, S], viewer: Viewer) -> Ending:
         """Explains a position in which the rules have ended the game."""
@@ -177,5 +185,10 @@ class Page(abc.ABC, Generic[E, S]):
         return False
 
     @abc.abstractmethod
-    def record(self, env: E, game: StoredGame, names: Sequence[str]) -> tuple[str, str]:
-        """The suffix and the text of a file, with the game's own date and any resignation."""
+    def record(
+        self, end: Position[E, S], game: StoredGame, names: Sequence[str]
+    ) -> tuple[str, str]:
+        """The suffix and the text of a file, with the game's own date and any resignation.
+
+        `end` is the position that the game has reached.
+        """

@@ -1,13 +1,15 @@
-"""For each of Pgx's games: its rules in short, and where its spots lie in Pgx's picture."""
+"""For each of Pgx's games: its rules in short, and the spots and labels of Pgx's picture."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from envs_jax.pgx_names import cell, chess_square, go_point, shogi_square
 
 Box = tuple[float, float, float, float]
+#: A few characters, the x and y of their centre, and their size.
+Label = tuple[str, float, float, float]
 
 
 class Board(NamedTuple):
@@ -15,6 +17,8 @@ class Board(NamedTuple):
     goal: str
     rules: str
     spots: Mapping[str, Box] = {}
+    #: The names of the rows and columns, where Pgx draws none.
+    labels: Sequence[Label] = ()
 
 
 def _grid(
@@ -33,6 +37,14 @@ def _grid(
 
 def _square(name: Callable[[int, int], str], size: int, side: float) -> dict[str, Box]:
     return _grid(partial(name, size), lambda n: (n % size, n // size), size * size, side)
+
+
+def _edges(spots: Mapping[str, Box], size: int, gap: float) -> list[Label]:
+    """Letters above the first row and numbers left of the first column, of spots such as `a1`."""
+    named, font = list(spots.items()), min(1.3 * gap, 12)
+    letters = [(name[0], x + side / 2, y - gap, font) for name, (x, y, side, _) in named[:size]]
+    numbers = [(name[1:], x - gap, y + side / 2, font) for name, (x, y, side, _) in named[::size]]
+    return letters + numbers
 
 
 def _chess(size: int) -> dict[str, Box]:
@@ -61,6 +73,8 @@ def _backgammon() -> dict[str, Box]:
     return points | {"bar": (162.5, 112.5, 25, 150)}
 
 
+_GO_9, _GO_19, _HEX = _square(go_point, 9, 25), _square(go_point, 19, 25), _hex()
+_OTHELLO, _TIC_TAC_TOE = _square(cell, 8, 30), _square(cell, 3, 60)
 _CHECKMATE = "Checkmate the other king."
 _DRAWS = "Stalemate, a third repetition, or fifty moves with no capture or pawn move is a draw."
 _GO_GOAL = "Hold more of the board, counting stones and surrounded points. White adds 7.5."
@@ -99,6 +113,7 @@ BOARDS = {
         "Make a line of four of your discs: across, up or diagonally.",
         "A disc falls to the lowest empty place of its column. A full board is a draw.",
         {f"column {n + 1}": (17.5 + 35 * n, 17.5, 35, 210) for n in range(7)},
+        [(str(n + 1), 35 + 35 * n, 248, 14) for n in range(7)],
     ),
     "gardner_chess": Board(
         "Gardner chess",
@@ -106,14 +121,15 @@ BOARDS = {
         f"It is chess with no castling and no double step of a pawn. {_DRAWS}",
         _chess(5),
     ),
-    "go_9x9": Board("Go 9×9", _GO_GOAL, _GO, _square(go_point, 9, 25)),
-    "go_19x19": Board("Go 19×19", _GO_GOAL, _GO, _square(go_point, 19, 25)),
+    "go_9x9": Board("Go 9×9", _GO_GOAL, _GO, _GO_9, _edges(_GO_9, 9, 6)),
+    "go_19x19": Board("Go 19×19", _GO_GOAL, _GO, _GO_19, _edges(_GO_19, 19, 6)),
     "hex": Board(
         "Hex",
         "Join the two edges of your colour with a chain of your stones.",
         "Place a stone on any empty cell. In place of a first move, White may swap, and take over "
         "Black's stone.",
-        _hex(),
+        _HEX,
+        _edges(_HEX, 11, 16),
     ),
     "kuhn_poker": Board(
         "Kuhn poker",
@@ -133,7 +149,8 @@ BOARDS = {
         "Have more discs when neither side can move.",
         "Place a disc so that it traps a line of the other colour against one of yours. Those "
         "discs turn over. If you cannot, you pass.",
-        _square(cell, 8, 30),
+        _OTHELLO,
+        _edges(_OTHELLO, 8, 8),
     ),
     "shogi": Board(
         "Shogi",
@@ -152,6 +169,7 @@ BOARDS = {
         "Tic-tac-toe",
         "Make a line of three of your marks.",
         "Mark an empty cell in turn. A full board is a draw.",
-        _square(cell, 3, 60),
+        _TIC_TAC_TOE,
+        _edges(_TIC_TAC_TOE, 3, 12),
     ),
 }

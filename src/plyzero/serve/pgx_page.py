@@ -4,7 +4,7 @@ import collections
 from collections.abc import Sequence
 from typing import Any
 
-from envs_jax import Env
+from envs_jax import Env, svg
 from envs_jax.core import Origin
 from envs_jax.pgx_adapter import PgxGame
 from envs_jax.pgx_names import SPARROW_TILES
@@ -51,7 +51,12 @@ class PgxPage(PlainPage):
         return Preview() if env.has_hidden_state else super().preview(env, choice)
 
     def picture(self, state: Any, seat: int) -> Picture:
-        return Picture(self.env.render(state, seat), self._board.spots)
+        labels = "".join(
+            svg.text(words, x, y + 0.35 * size, size, fill="#555", font_family="sans-serif")
+            for words, x, y, size in self._board.labels
+        )
+        drawn, close, rest = self.env.render(state, seat).rpartition("</svg>")
+        return Picture(drawn + labels + close + rest, self._board.spots)
 
     def scene(self, position: Position, viewer: Viewer) -> Scene:
         if self._name == "sparrow_mahjong":

@@ -1,29 +1,26 @@
 """The page of any game, made from its picture and its list of moves."""
 
 import dataclasses
-import hashlib
-import html
 import inspect
 import itertools
-import json
-import re
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
 
 import jax
 import numpy as np
 
 from envs_jax import Env, Observation, State, svg
-from envs_jax.breaches import ContractError, blaming
-from envs_jax.core import Actions, Origin, is_shipped
+from envs_jax.breaches import blaming
+from envs_jax.core import Actions, Origin
 from envs_jax.traits import needs_key, traits
 from plyzero.search import can_look_ahead, suits_tree_search
 from plyzero.serve import secrecy
 from plyzero.serve.database import Database, StoredGame
+from plyzero.serve.drawings import picture_of
+from plyzero.serve.fingerprints import fingerprint
 from plyzero.serve.messages import NewGame
-from plyzero.serve.pages import Page, Rules, Viewer
-from plyzero.serve.positions import Position
+from plyzero.serve.pages import BASELINES, Page, Rules, Viewer
+from plyzero.serve.positions import Position, first_state
+from plyzero.serve.recording import match_record
 from plyzero.serve.scenes import (
     Ending,
     Guide,
@@ -37,9 +34,6 @@ from plyzero.serve.scenes import (
     Tile,
     Topic,
 )
-from plyzero.store import digests
-from plyzero.store.records import to_line
-from plyzero.store.replays import Recorder
 
 
 class PlainPage(Page[Env, State]):
@@ -59,9 +53,12 @@ class PlainPage(Page[Env, State]):
         self.summary = self._paragraphs[0]
         self.can_be_analysed = can_look_ahead(env)
         self.has_winner = env.num_players == 2 and traits(env).zero_sum
-        self.players = ["uct"] * suits_tree_search(env) + ["greedy"] if self.can_be_analysed else []
-        self.players.append("random")
-        self._rules = _identity(env, named)
+        able = {
+            "uct": self.can_be_analysed and suits_tree_search(env),
+            "greedy": self.can_be_analysed,
+        }
+        self.players = {name: about for name, about in BASELINES.items() if able.get(name, True)}
+        self._rules = fingerprint(env, named)
         # The default picture is drawn from `observe`, and so can hold no secret.
         self._draws_itself = type(env).render is not Env.render and (
             not self.hides(env) or secrecy.keeps_secrets(env)
@@ -69,7 +66,7 @@ class PlainPage(Page[Env, State]):
         if not self._draws_itself:
             self.hint += " The picture is the game's observation, since it draws none of its own."
         with blaming(env):
-            first = Position(env, jax.device_get(_init(env, 0)))
+            first = Position(env, first_state(env))
             board = self.picture(first.state, first.mover)
             # Where the first moves are all on the picture, any other is rare enough for a button.
             self._lists_moves = bool(self._off_the_picture(board, first, Viewer(first.mover)))
@@ -87,7 +84,7 @@ class PlainPage(Page[Env, State]):
         return self.env
 
     def start(self, env: Env, choice: NewGame, seed: int) -> str:
-        return env.dump(_init(env, seed))
+        return env.dump(first_state(env, seed))
 
     def variant(self, rules: Rules) -> str:
         """Text is left out, since it may be a path."""
@@ -95,7 +92,7 @@ class PlainPage(Page[Env, State]):
         return ", ".join(f"{k}={v}".lower() for k, v in options if isinstance(v, int | float))
 
     def preview(self, env: Env, choice: NewGame) -> Preview:
-        board = self.picture(jax.device_get(_init(env, 0)), choice.side)
+        board = self.picture(first_state(env), choice.side)
         return Preview(svg=board.svg)
 
     def guide(self, env: Env) -> Guide:
@@ -104,8 +101,7 @@ class PlainPage(Page[Env, State]):
 
     def picture(self, state: State, seat: int) -> Picture:
         if self._draws_itself:
-            drawn = _as_svg(self.env.render(state, seat))
-            return Picture(drawn, _marked_moves(drawn))
+            return picture_of(self.env.render(state, seat))
         planes, side = _observe(self.env, state, seat).planes, svg.PLANE_CELL
         cells = enumerate(np.ndindex(planes.shape[:2]) if planes is not None else ())
         spots = {f"cell {n}": (x * side, y * side, side, side) for n, (y, x) in cells}
@@ -121,9 +117,9 @@ class PlainPage(Page[Env, State]):
         return dataclasses.replace(scene, hands=[Section("Your moves", tiles)])
 
     def standings(self, position: Position, viewer: Viewer) -> list[Standing]:
-        """What each player has been paid so far, unless that could tell a secret."""
-        paid = position.returns
-        if paid is None or not paid.any() or (self.hides(self.env) and not viewer.revealed):
+        """What each player has been paid so far, unless that is a secret or says only who won."""
+        paid, secret = position.returns, self.hides(self.env) and not viewer.revealed
+        if paid is None or not paid.any() or secret or self._is_bare_result(position):
             return [Standing() for _ in self.sides]
         return [Standing(_number(total)) for total in paid]
 
@@ -167,15 +163,11 @@ class PlainPage(Page[Env, State]):
     def notation(self, position: Position, move: str, viewer: Viewer) -> str:
         return self.env.move_name(position.state, move)
 
-    def story(self, before: Position, after: Position, viewer: Viewer) -> str:
-        mover = "You" if before.mover == viewer.seat else self.sides[before.mover]
-        return f"{mover} played {self.notation(before, after.move, viewer)}."
-
     def ending(self, position: Position, viewer: Viewer) -> Ending:
         assert position.returns is not None
         sums = [f"{_number(total)} in all" for total in position.returns]
-        only_a_winner = self.has_winner and abs(position.returns[0]) in (0, 1)
-        return Ending(f"{self.env.ending(position.state)}.", () if only_a_winner else sums)
+        reason = f"{self.env.ending(position.state)}."
+        return Ending(reason, () if self._is_bare_result(position) else sums)
 
     def hides(self, env: Env) -> bool:
         return env.has_hidden_state or not self.can_be_analysed
@@ -186,22 +178,14 @@ class PlainPage(Page[Env, State]):
     def is_secret(self, move: str) -> bool:
         return self.hides(self.env) and not self.env.public_moves
 
-    def record(self, env: Env, game: StoredGame, names: Sequence[str]) -> tuple[str, str]:
-        position = first = Position(env, jax.device_get(env.load(game.start)))
-        steps: list[tuple[int, np.ndarray]] = []
-        for move in game.moves:
-            position = position.after(move, game.seed)
-            steps += position.steps
-        ending: dict[str, Any] = {}
-        if game.resigned:
-            ending["reason"] = f"{self.sides[game.seat]} resigns"
-            if self.has_winner:
-                ending["result"] = [-1 if seat == game.seat else 1 for seat in (0, 1)]
-        keys = np.array([key for _, key in steps], np.uint32).reshape(-1, 2)
-        actions, details = [action for action, _ in steps], {"date": game.began}
-        recorder = Recorder(env, self._named)
-        record = recorder.record(first.state, actions, names, keys, about=details, **ending)
-        return "jsonl", to_line(record)
+    def record(self, end: Position, game: StoredGame, names: Sequence[str]) -> tuple[str, str]:
+        return "jsonl", match_record(end, game, names, self._named, self.has_winner)
+
+    def _is_bare_result(self, position: Position) -> bool:
+        """Whether the game is over, and its returns are just those of a win or a draw."""
+        assert position.returns is not None
+        over = self.has_winner and bool(position.state.terminated)
+        return over and abs(position.returns[0]) in (0, 1)
 
     def _off_the_picture(
         self, board: Picture, position: Position, viewer: Viewer
@@ -242,44 +226,8 @@ def _description(env: Env) -> list[str]:
     return [" ".join(paragraph.split()) for paragraph in text.split("\n\n")]
 
 
-def _identity(env: Env, named: Origin | None) -> Rules:
-    """What tells these rules from others. It is only ever compared, and nothing is made from it."""
-    options = dict(named.options if named else {})
-    rules: Rules = {"version": env.version, "files": digests.of_files(options)}
-    if not is_shipped(type(env)):
-        own = vars(env).items()
-        options |= {k: v for k, v in own if k[0] != "_" and isinstance(v, int | float | str)}
-        source = getattr(inspect.getmodule(type(env)), "__file__", None)
-        rules["code"] = source and hashlib.sha256(Path(source).read_bytes()).hexdigest()
-    found: Rules = json.loads(json.dumps(rules | {"options": options}, default=str, sort_keys=True))
-    return found
-
-
-def _as_svg(drawn: object) -> str:
-    """A browser shows an SVG as an image only if it names its namespace."""
-    if not (isinstance(drawn, str) and (tag := re.search(r"<svg\b[^>]*>", drawn))):
-        raise ContractError("render must return SVG; envs_jax.svg.lines makes that of plain text")
-    namespace = '<svg xmlns="http://www.w3.org/2000/svg"'
-    return drawn if "xmlns=" in tag[0] else drawn.replace("<svg", namespace, 1)
-
-
-def _marked_moves(drawn: str) -> dict[str, list[float]]:
-    """The boxes of a picture's `<rect data-move="TEXT">`, each of which makes its move."""
-    spots = {}
-    for tag in re.findall(r"<rect\b[^>]*\bdata-move=[^>]*>", drawn):
-        found = {name: value for name, _, value in re.findall(r"""([\w-]+)=(["'])(.*?)\2""", tag)}
-        box = [float(found.get(name, 0)) for name in ("x", "y", "width", "height")]
-        spots[f"move {html.unescape(found['data-move'])}"] = box
-    return spots
-
-
 def _number(value: float) -> str:
     return f"{value + 0:g}".replace("-", "−")
-
-
-@jax.jit
-def _init(env: Env, seed: int) -> State:
-    return env.init(jax.random.key(seed))
 
 
 @jax.jit

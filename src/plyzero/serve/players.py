@@ -45,13 +45,18 @@ class Players:
             raise AgentError(f"{game.opponent} chose an illegal action")
         return next(iter(left))
 
-    async def analyse(self, game: StoredGame, position: Position) -> tuple[str, PositionAnalysis]:
+    async def analyse(
+        self, game: StoredGame, position: Position, played: str | None
+    ) -> tuple[str, PositionAnalysis]:
         """Asks the opponent if it is a network that searches fairly, or else the best stand-in.
 
-        Returns the name that the page knows the agent by, and what it found.
+        It judges the move that was `played` beside the best. Returns the name that the page knows
+        the agent by, and what it found.
         """
         offered = self._opponents[game.game]
-        analyse = functools.partial(analyse_position, position.env, position.state, lines=False)
+        analyse = functools.partial(
+            analyse_position, position.env, position.state, played=played, lines=False
+        )
         for name in dict.fromkeys([game.opponent, pretrained.NAME, *offered]):
             if name in offered and offered[name].edition:  # Only networks have one.
                 worker = self._worker(game, name, position)

@@ -48,6 +48,14 @@ class Position(Generic[E, S]):
         return found
 
     @property
+    def line(self) -> list[Self]:
+        """The positions from the start up to this one."""
+        line = [self]
+        while earlier := line[-1].before:
+            line.append(earlier)
+        return line[::-1]
+
+    @property
     def last_turn(self) -> list[tuple[Self, Self]]:
         """The positions before and after each of the last moves that one player made in a row."""
         steps: list[tuple[Self, Self]] = []
@@ -75,6 +83,17 @@ class Position(Generic[E, S]):
                 break
         taken = self.decisions + len(steps)
         return type(self)(self.env, state, move, self, tuple(steps), taken, returns)
+
+
+def first_state(env: Env[S], seed: int = 0) -> S:
+    """Draws a start, as NumPy arrays."""
+    state: S = jax.device_get(_init(env, seed))
+    return state
+
+
+@jax.jit
+def _init(env: Env[S], seed: int) -> S:
+    return env.init(jax.random.key(seed))
 
 
 @jax.jit

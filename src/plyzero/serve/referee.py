@@ -113,7 +113,7 @@ class Referee:
         if not sight.may_analyse(position := sight.position(at)):
             raise RequestError(409, "that position has no move that you may analyse")
         try:
-            agent, found = await self._players.analyse(game, position)
+            agent, found = await self._players.analyse(game, position, sight.played(at))
         except Exception as error:
             _report(game, error)
             raise RequestError(503, "the analysis failed; the server's log says why") from None

@@ -26,7 +26,7 @@ class Tile:
     owner: int | None = None
     #: A background, as a CSS colour that dark text can be read on.
     fill: str = ""
-    #: Whether it is drawn pale, as something that cannot act.
+    #: Whether it is drawn hatched, as something that cannot act.
     faded: bool = False
 
 

@@ -13,6 +13,7 @@ from envs_jax.breaches import blaming
 from envs_jax.core import is_shipped, random_action
 from envs_jax.dependence import fields
 from envs_jax.lookahead import resamples
+from plyzero.serve.positions import first_state
 
 _GAMES, _DECISIONS, _POSITIONS_A_GAME, _PARTS_A_FIELD = 8, 200, 4, 24
 _PUBLIC = ("state.current_player", "state.terminated", "state.rewards")
@@ -51,7 +52,7 @@ def _pairs(env: Env) -> Iterator[tuple[State, State]]:
 
 
 def _random_game(env: Env, seed: int) -> list[State]:
-    states = [jax.device_get(_init(env, seed))]
+    states = [first_state(env, seed)]
     while len(states) < _DECISIONS:
         state = jax.device_get(_decide(env, states[-1], seed * _DECISIONS + len(states)))
         if state.terminated:  # A showdown may reveal everything.
@@ -102,11 +103,6 @@ def _draw(env: Env, state: State, player: int) -> str | None:
         return env.render(state, player)
     except Exception:  # It has read the impossible part of a mixed position.
         return None
-
-
-@jax.jit
-def _init(env: Env, seed: int) -> State:
-    return env.init(jax.random.key(seed))
 
 
 @jax.jit

@@ -29,6 +29,7 @@ def about(page: Page, env: Env) -> Json:
         "sides": list(page.sides),
         "colours": list(page.colours),
         "hint": page.hint,
+        "can_be_analysed": page.can_be_analysed,
         "displays": listed(page.displays),
         "guide": dataclasses.asdict(page.guide(env)),
     }
@@ -64,6 +65,10 @@ class Sight:
             raise RequestError(404, "the game has not come that far")
         # It includes the secret moves that followed, or the wait for one would give it away.
         return self._line[[*self._places, len(self._line)][at] - 1]
+
+    def played(self, at: int) -> str | None:
+        """The move that was made in that position, unless it is the latest."""
+        return self._line[self._places[at]].move if at < len(self._places) else None
 
     def may_analyse(self, position: Position) -> bool:
         """An analysis of an agent's turn would name its cards, or be stale as soon as it moved."""
@@ -103,12 +108,17 @@ class Sight:
                 "text": candidate.move,
                 "notation": self._page.notation(position, candidate.move, self._viewer),
                 "marks": _json(self._page.marks(position, candidate.move)),
-                "share": candidate.share,
                 "value": candidate.value,
+                "played": candidate == found.played,
             }
 
-        rows = [row(candidate) for candidate in found.moves]
-        return {"agent": agent, "mover": found.mover, "value": found.value, "moves": rows}
+        return {
+            "agent": agent,
+            "mover": found.mover,
+            "value": found.value,
+            "moves": [row(candidate) for candidate in found.moves],
+            "verdict": found.verdict,
+        }
 
     @property
     def may_download(self) -> bool:
@@ -124,7 +134,7 @@ class Sight:
             )
         names = [game.opponent] * len(self._page.sides)
         names[game.seat] = game.name or "A person"
-        return self._page.record(self._line[0].env, game, names)
+        return self._page.record(self._line[-1], game, names)
 
     def _moves(self) -> list[Json]:
         moves, rounds, last = [], 0, len(self._page.sides)
@@ -138,15 +148,20 @@ class Sight:
 
     def _told(self, before: Position, after: Position) -> Json:
         page, viewer = self._page, self._viewer
-        return after.remembered(
-            repr(viewer),
-            lambda: {
+
+        def tell() -> Json:
+            notation = page.notation(before, after.move, viewer)
+            mover = "You" if before.mover == viewer.seat else page.sides[before.mover]
+            story = page.story(before, after, viewer)
+            return {
                 "text": after.move,
                 "player": before.mover,
-                "notation": page.notation(before, after.move, viewer),
-                "story": page.story(before, after, viewer),
-            },
-        )
+                "notation": notation,
+                "story": story or f"{mover} played {notation}.",
+                "story_adds": bool(story),
+            }
+
+        return after.remembered(repr(viewer), tell)
 
     def _recent(self, at: int) -> list[int]:
         """The places of the others' moves since the person's last, or else of that move itself."""
@@ -160,8 +175,8 @@ class Sight:
         return self._page.marks(self._line[place - 1], self._line[place].move)
 
     def _ending(self) -> Ending:
-        if self._game.resigned:
-            return Ending(f"{self._page.sides[self._game.seat]} resigned.")
+        if self._game.resigned:  # The heading says so.
+            return Ending("The agent wins." if self._page.has_winner else "The game has no score.")
         return self._page.ending(self._line[-1], self._viewer)
 
 

@@ -16,14 +16,18 @@ _CANNON = (
     "never strikes back, and is never struck back."
 )
 _PALE = "A pale unit has had its action, or sits out the first turn."
+_COVER = ", ".join(
+    f"{cover} takes off {1 - 100 / (100 + cover * FULL_HP):.0%}"
+    for cover in sorted({*units.DEFENCE.tolist()} - {0})
+)
 _TERMS = {
     "HP": "Hit points: a unit's life, and the strength of its blows. At 0 it is destroyed.",
     "pale": _PALE,
-    "defence": "The cover that a cell gives to all but planes. Each point of it makes a blow on a "
-    f"unit of {FULL_HP} HP about a tenth weaker.",
+    "defence": "The cover that a cell gives to all but planes. It weakens a blow: for a unit "
+    f"of {FULL_HP} HP, defence {_COVER}. A unit with less HP gains less.",
     "turn limit": "The number of turns that the game may last. Each side's turn counts as one.",
     "threshold": "At the turn limit, a lead of no more than this much HP is a draw.",
-    "struck back": "A unit that survives an attack hits the attacker with the HP that it has left.",
+    "struck back": "A unit that survives an attack hits back with the HP that it has left.",
 }
 
 
@@ -41,8 +45,8 @@ def guide(start: TacticsState) -> Guide:
         goal += " The pale units sit out the first turn."
     fights = [
         "A unit attacks an enemy next to it. If that survives, it strikes back with the HP that it "
-        "has left. Damage grows with the attacker's HP, and falls with the defence of the "
-        "target's cell.",
+        "has left. A blow grows with the HP of the unit that deals it, and falls with the defence "
+        "of the target's cell.",
         _CANNON,
         f"The table has the damage that each row deals to each column, at {FULL_HP} HP and with no "
         "defence.",
@@ -54,10 +58,15 @@ def guide(start: TacticsState) -> Guide:
     ]
     moves = ", ".join(f"{n} {p}" for n, p in zip(UNIT_NAMES, units.MOVE_POINTS, strict=True))
     moving = [f"A unit pays for each cell that it enters, from its move points: {moves}."]
+    verdict = (
+        f"wins if its lead is above the threshold, which is {start.hp_threshold}. A lead of "
+        f"{start.hp_threshold} or less is a draw"
+        if start.hp_threshold
+        else "wins, and equal HP is a draw"
+    )
     end = (
-        f"A side with no units loses. Otherwise the game stops at the turn limit, which is "
-        f"{start.turn_limit}. Then the side with more HP in all wins, if its lead is above the "
-        f"threshold, which is {start.hp_threshold}. A smaller lead is a draw."
+        "A side with no units loses. Otherwise the game stops at the turn limit, which is "
+        f"{start.turn_limit}. Then the side with more HP in all {verdict}."
     )
     topics = [
         Topic("A turn", turn),

@@ -1,4 +1,7 @@
-"""Tactics: click a unit, then a cell in its reach, and then a target or the cell again."""
+"""Tactics: click a unit, then a cell in its reach, and then a target or the cell again.
+
+A target that the unit can attack from where it stands may be clicked at once.
+"""
 
 import datetime
 import importlib.util
@@ -15,8 +18,8 @@ from envs_jax.tactics.problems import map_files
 from envs_jax.tactics.state import SIDE_NAMES, TacticsState
 from plyzero.serve.database import Database, StoredGame
 from plyzero.serve.messages import NewGame
-from plyzero.serve.pages import Page, Rules, UserFiles, Viewer
-from plyzero.serve.positions import Position
+from plyzero.serve.pages import BASELINES, Page, Rules, UserFiles, Viewer
+from plyzero.serve.positions import Position, first_state
 from plyzero.serve.scenes import (
     Ending,
     Guide,
@@ -32,19 +35,20 @@ from plyzero.tactics import guide, narration
 
 TacticsPosition = Position[Tactics, TacticsState]
 _GENERATED = {"generated 6×6": 6, "generated 8×8": 8}
+_CLASSICAL = {
+    "m-uct:sims=200": "A short search in the manner of M-UCT, which won this game's 2016 contest.",
+    "monte-carlo": "Plays out many games after each move, and takes the best on average.",
+}
 _fight = jax.jit(units.fight)
 
 
 class TacticsPage(Page[Tactics, TacticsState]):
     title, sides, colours = "Tactics", SIDE_NAMES, render.SIDE_COLOURS
     summary = "A small war game: move each of your units once in a turn."
-    hint = (
-        "Click a unit, then a cell to move to, or its own. Then click an enemy to attack, or Wait."
-    )
+    hint = "Click a unit, then a marked enemy or a cell to move to. After moving, attack or Wait."
 
     def __init__(self, files: UserFiles) -> None:
-        classical = ("m-uct:sims=200", "monte-carlo") if importlib.util.find_spec("numba") else ()
-        self.players = (*classical, "uct", "greedy", "random")
+        self.players = _CLASSICAL | BASELINES if importlib.util.find_spec("numba") else BASELINES
         self._maps: dict[str, str] = {}
         for file in dict.fromkeys(map_files(files.maps) if files.maps else ()):
             if file.stem in self._maps.keys() | _GENERATED.keys():
@@ -69,15 +73,14 @@ class TacticsPage(Page[Tactics, TacticsState]):
         return FixedTactics(board, notation.army_size(board), "this map")
 
     def start(self, env: Tactics, choice: NewGame, seed: int) -> str:
-        return env.dump(_init(env, seed))
+        return env.dump(first_state(env, seed))
 
     def preview(self, env: Tactics, choice: NewGame) -> Preview:
-        start = jax.device_get(_init(env, 0))
         notes = ["Each game has a new map, such as this."] * (choice.board in _GENERATED)
-        return Preview(notes, render.draw(start, footer=False))
+        return Preview(notes, render.draw(first_state(env), footer=False))
 
     def guide(self, env: Tactics) -> Guide:
-        return guide.guide(jax.device_get(_init(env, 0)))
+        return guide.guide(first_state(env))
 
     def scene(self, position: TacticsPosition, viewer: Viewer) -> Scene:
         state, resting = position.state, _sitting_out(position)
@@ -108,8 +111,9 @@ class TacticsPage(Page[Tactics, TacticsState]):
                 here, there = (_terrain(position.state, p) for p in (destination, targets[0]))
                 dealt, taken = map(int, _fight(*ours, here, *theirs, there))
                 about = narration.foretell(*ours, *theirs, dealt, taken)
-                clicks = [*journey, _spot(targets[0])]
-                ways.append(MoveClicks(move, clicks, f"−{dealt}/−{taken}", about))
+                note, target = f"−{dealt}/−{taken}", _spot(targets[0])
+                approaches = [journey, *[journey[:1]] * (origin == destination)]
+                ways += [MoveClicks(move, [*spots, target], note, about) for spots in approaches]
             elif origin == destination or (origin, destination) in with_targets:
                 ways += [MoveClicks(move, [*journey, last]) for last in (journey[1], "wait")]
                 ways += [MoveClicks(move, [journey[0], "wait"])] * (origin == destination)
@@ -140,7 +144,9 @@ class TacticsPage(Page[Tactics, TacticsState]):
     def ending(self, position: TacticsPosition, viewer: Viewer) -> Ending:
         return Ending(f"{position.env.ending(position.state)}.", narration.hp_sums(position.state))
 
-    def record(self, env: Tactics, game: StoredGame, names: Sequence[str]) -> tuple[str, str]:
+    def record(
+        self, end: TacticsPosition, game: StoredGame, names: Sequence[str]
+    ) -> tuple[str, str]:
         resigned = self.sides[game.seat].lower() if game.resigned else ""
         record = Record(game.start, game.moves, names[0], names[1], resigned)
         return "sgf", format_record(record, datetime.datetime.fromisoformat(game.began))
@@ -161,9 +167,7 @@ def _army(hp: np.ndarray) -> str:
 
 def _sitting_out(position: TacticsPosition) -> np.ndarray:
     """bool[2, slots]: the units that the map marks as acted, until their side's turn is over."""
-    first = position
-    while first.before is not None:
-        first = first.before
+    first = position.line[0]
     own_turn = first.state.turn + (np.arange(2) != first.mover)
     armies = first.state.armies
     return (
@@ -215,8 +219,3 @@ def _losses(position: TacticsPosition) -> list[Mark]:
     }
     texts |= {place: f"−{lost[slot]}" if lost[slot] else "" for place, slot in living.items()}
     return [Mark(_spot(place), text=text) for place, text in texts.items() if text]
-
-
-@jax.jit
-def _init(env: Tactics, seed: int) -> TacticsState:
-    return env.init(jax.random.key(seed))

@@ -29,7 +29,8 @@ _TERMS = {
     "draw, unless one side forced it by checking or chasing.",
     "palace": "The nine points round each diagonal cross.",
     "river": "The gap across the middle of the board.",
-    "file": "A line up the board. Each side numbers them 1 to 9 from its own right.",
+    "file": "A line up the board. Each side numbers them 1 to 9 from its own right. "
+    "A move's notation has the mover's numbers, and its story has yours.",
     "material": "A rough count of strength: a rook is 9, a cannon 4.5, a horse 4, an advisor or "
     "elephant 2, and a soldier 1, or 2 across the river. It never decides a game.",
 }

@@ -4,39 +4,43 @@ from collections import Counter
 
 import jax
 
-from envs_jax.xiangqi import Xiangqi, observation, positions
-from envs_jax.xiangqi.board import PIECE_NAMES, POINTS, SIDE_NAMES, Board
-from envs_jax.xiangqi.notation import file_number, iccs, points_of
+from envs_jax.xiangqi import Xiangqi, history, observation, positions
+from envs_jax.xiangqi.board import (
+    CANNON,
+    KING,
+    PIECE_NAMES,
+    POINT_NAMES,
+    POINTS,
+    SIDE_NAMES,
+    STEPS,
+    Board,
+    Move,
+)
+from envs_jax.xiangqi.notation import Notation, file_number, iccs, points_of
 from envs_jax.xiangqi.rules import MOVE_LIMIT
 from envs_jax.xiangqi.state import XiangqiState
 from plyzero.serve.positions import Position
 from plyzero.serve.scenes import Ending
 
 XiangqiPosition = Position[Xiangqi, XiangqiState]
-# By the last words of `Env.ending`.
-_EXPLANATIONS = {
-    "checkmate": "{loser}'s king is attacked, and no move saves it.",
-    "stalemate": "{loser} has no legal move, which loses even without check.",
-    "perpetual check": "{loser} gave check with every move, until the same position stood for the "
-    "third time. That loses, whatever the material.",
-    "perpetual chase": "{loser} threatened one piece anew with every move, until the same position "
-    "stood for the third time. That loses, whatever the material.",
-    "repetition": "The same position stood for the third time, and neither side alone was to "
-    "blame.",
-}
 _ROOK_POINTS = 9
 _piece_values = jax.jit(observation.piece_values)
 
 
-def tell(before: XiangqiState, move: str, after: XiangqiState, viewer: int) -> str:
-    """Says what a move did. Files are numbered as the mover's notation numbers them."""
+def tell(
+    before: XiangqiState, move: str, after: XiangqiState, viewer: int, notation: Notation
+) -> str:
+    """Says what a move did. Files are named as the viewer's edge of the board labels them."""
     board, (origin, target) = positions.to_board(before), points_of(move)
 
     def name(piece: int) -> str:
         owner = "your" if (piece < 0) == viewer else f"{SIDE_NAMES[piece < 0]}'s"
         return f"{owner} {PIECE_NAMES[abs(piece)]}"
 
-    start, end = (file_number(point, board.player) for point in (origin, target))
+    start, end = (
+        POINT_NAMES[point][0] if notation == "iccs" else file_number(point, viewer)
+        for point in (origin, target)
+    )
     advance = (target // 9 - origin // 9) * (1 - 2 * board.player)
     way = "forward" if advance > 0 else "back" if advance else "sideways"
     way += f" {abs(advance)}" if start == end else f" to file {end}"
@@ -47,6 +51,20 @@ def tell(before: XiangqiState, move: str, after: XiangqiState, viewer: int) -> s
     return f"{story[0].upper()}{story[1:]}.{check}"
 
 
+def checks(state: XiangqiState) -> list[Move]:
+    """From each piece that gives check to the king that it attacks."""
+    board = positions.to_board(state)
+    king = board.points.index(-KING if board.player else KING)
+
+    def attacks(origin: int, piece: int) -> bool:
+        passed = STEPS[piece][origin].get(king)
+        screens = int(abs(piece) == CANNON)
+        return passed is not None and sum(bool(board.points[p]) for p in passed) == screens
+
+    enemies = [(n, piece) for n, piece in enumerate(board.points) if piece * board.points[king] < 0]
+    return [(origin, king) for origin, piece in enemies if attacks(origin, piece)]
+
+
 def material(state: XiangqiState) -> list[float]:
     """By player, where a soldier at home is 1."""
     values = jax.device_get(_piece_values(state.pieces.astype("int32"))).sum(axis=1)
@@ -55,10 +73,26 @@ def material(state: XiangqiState) -> list[float]:
 
 
 def ending(position: XiangqiPosition) -> Ending:
-    reason, loser = position.env.ending(position.state), SIDE_NAMES[position.state.rewards.argmin()]
-    more = [text.format(loser=loser) for key, text in _EXPLANATIONS.items() if reason.endswith(key)]
-    sums = [f"{count:g} in material" for count in material(position.state)]
-    return Ending(" ".join([f"{reason}.", *more]), sums)
+    state = position.state
+    sums = [f"{count:g} in material" for count in material(state)]
+    return Ending(f"{position.env.ending(state)}. {_explanation(state)}".strip(), sums)
+
+
+def _explanation(state: XiangqiState) -> str:
+    """The rule that ended a game, where its name alone would not tell a newcomer."""
+    loser, repeated = SIDE_NAMES[state.rewards.argmin()], "same position stood for the third time"
+    if not state.legal.any():
+        if state.in_check:
+            return f"{loser}'s king is attacked, and no move saves it."
+        return f"{loser} has no legal move, which loses even without check."
+    if state.rewards.any():
+        _, _, gave_check = history.unpack(state.history.moves[:2])
+        deed = "gave check" if gave_check.any() else "threatened one piece anew"
+        verdict = "That loses, whatever the material."
+        return f"{loser} {deed} with every move, until the {repeated}. {verdict}"
+    if history.recurrences(state.history).sum() >= 2:
+        return f"The {repeated}, and neither side alone was to blame."
+    return ""
 
 
 def _times_stood(position: XiangqiPosition) -> Counter[tuple[tuple[int, ...], int]]:

@@ -1,6 +1,5 @@
 """Xiangqi: click a piece, and then a point."""
 
-import functools
 import types
 from collections.abc import Sequence
 
@@ -11,8 +10,7 @@ from envs_jax.xiangqi.rules import MOVE_LIMIT
 from envs_jax.xiangqi.state import XiangqiState
 from plyzero.serve.database import Database, StoredGame
 from plyzero.serve.messages import NewGame
-from plyzero.serve.pages import Page, Rules, Setting, UserFiles, Viewer
-from plyzero.serve.positions import Position
+from plyzero.serve.pages import BASELINES, Page, Rules, Setting, UserFiles, Viewer
 from plyzero.serve.scenes import (
     Ending,
     Guide,
@@ -33,6 +31,12 @@ _NOTATIONS: dict[Notation, str] = {
     "chinese": "Chinese: 炮二平五",
     "iccs": "ICCS: H2-E2",
 }
+_CUHK = {
+    "cuhk-001": "CUHK's first player: networks that imitate masters, with no search.",
+    "cuhk-018": "CUHK's networks after learning from their own games, with no search.",
+    "cuhk-018.1": "A network that judges positions chooses among the moves of cuhk-018.",
+    "cuhk-018.2": "As cuhk-018.1, but it looks ahead by minimax.",
+}
 # The move limit is counted down on the page from this many moves each.
 _COUNTDOWN = 20
 
@@ -41,7 +45,7 @@ class XiangqiPage(Page[Xiangqi, XiangqiState]):
     title, sides, colours = "Xiangqi", SIDE_NAMES, ("#c0261c", "#1d1d1d")
     summary = "Chinese chess: trap the other king."
     hint = "Click a piece, and then where it goes."
-    players = ("cuhk-001", "cuhk-018", "cuhk-018.1", "cuhk-018.2", "uct", "greedy", "random")
+    players = _CUHK | BASELINES
     displays = types.MappingProxyType(
         {
             "pieces": Setting("Pieces", {"shapes": "Shapes", "characters": "Characters: 帅 车 马"}),
@@ -82,6 +86,10 @@ class XiangqiPage(Page[Xiangqi, XiangqiState]):
                 Standing(f"+{lead:g}", "in material") if lead > 0 else Standing()
                 for lead in (red - black, black - red)
             ],
+            marks=[
+                Mark(POINT_NAMES[king], POINT_NAMES[origin], strikes=True)
+                for origin, king in narration.checks(state)
+            ],
         )
 
     def clicks(self, position: XiangqiPosition, viewer: Viewer) -> list[MoveClicks]:
@@ -103,12 +111,14 @@ class XiangqiPage(Page[Xiangqi, XiangqiState]):
         return int(position.state.ply) // 2 + 1
 
     def story(self, before: XiangqiPosition, after: XiangqiPosition, viewer: Viewer) -> str:
-        return narration.tell(before.state, after.move, after.state, viewer.seat)
+        return narration.tell(before.state, after.move, after.state, viewer.seat, _notation(viewer))
 
     def ending(self, position: XiangqiPosition, viewer: Viewer) -> Ending:
         return narration.ending(position)
 
-    def record(self, env: Xiangqi, game: StoredGame, names: Sequence[str]) -> tuple[str, str]:
+    def record(
+        self, end: XiangqiPosition, game: StoredGame, names: Sequence[str]
+    ) -> tuple[str, str]:
         result = "*"
         if game.score is not None:
             result = {1: "1-0", 0.5: "1/2-1/2", 0: "0-1"}[abs(game.seat - game.score)]
@@ -116,7 +126,7 @@ class XiangqiPage(Page[Xiangqi, XiangqiState]):
         if game.resigned:
             tags["Termination"] = f"{self.sides[game.seat]} resigns"
         elif game.over:
-            tags["Termination"] = env.ending(_replay(env, game))
+            tags["Termination"] = end.env.ending(end.state)
         return "pgn", records.to_pgn(records.Record(game.start, game.moves, result, tags))
 
 
@@ -140,7 +150,3 @@ def _progress(position: XiangqiPosition) -> str:
     if left <= _COUNTDOWN:
         return f"{stage}. A draw in {left}, unless a piece is taken"
     return stage
-
-
-def _replay(env: Xiangqi, game: StoredGame) -> XiangqiState:
-    return functools.reduce(Position.after, game.moves, Position(env, env.load(game.start))).state

@@ -1,11 +1,12 @@
 """Yuxi's rules for someone who has read nothing, and the words on its cards."""
 
 from envs_jax.yuxi import Yuxi
-from envs_jax.yuxi.cards import MAX_COUNTER, Kind, Title
+from envs_jax.yuxi.cards import MAX_COUNTER, Card, Kind, Title
 from envs_jax.yuxi.chain import WAVES
 from envs_jax.yuxi.state import DIE_FACES, EXCHANGE_DEPTH, HAND_LIMIT, QUICK_PLAYS
-from envs_jax.yuxi.text import Voice, describe, headline
+from envs_jax.yuxi.text import Voice, describe
 from plyzero.serve.scenes import Guide, Topic
+from plyzero.yuxi.scene import kind_and_titles
 
 DIE = f"A die is rolled when the game ends, and its holder adds 1 to {DIE_FACES} to their score."
 EXCHANGE = (
@@ -82,6 +83,8 @@ def guide(env: Yuxi) -> Guide:
     goal = (
         "Have the higher score, the sum of your units, when the board fills or "
         f"round {rounds} ends."
+        + f" The {die} player then adds the die, 1 to {DIE_FACES}."
+        * (die != "none")
     )
     end = (
         "The game ends when a turn ends on a full board, when both players pass in a row, or "
@@ -109,13 +112,16 @@ def guide(env: Yuxi) -> Guide:
         _table("Where an effect reaches", "Word", _AREAS),
         _table("Weather", "On a cell", _WEATHERS),
     ]
-    # A name in a story may be of either player's card.
-    cards = {
-        card.name: f"{headline(card).capitalize()}. {describe(card, Voice('its owner'))}".strip()
-        for card in env.cards
-    }
+    cards = {card.name: _about(card) for card in env.cards}
     terms = _OTHER_TERMS | _WEATHERS | _AREAS | _COUNTERS | _TRAITS | cards
     return Guide(goal, topics, terms)
+
+
+def _about(card: Card) -> str:
+    """A name in a story may be of either player's card."""
+    points = f", {card.points} point{'s' * (card.points != 1)}" * card.is_unit
+    text = describe(card, Voice("its owner"))
+    return f"{kind_and_titles(card).capitalize()}{points}. {text}".strip()
 
 
 def _table(heading: str, head: str, meanings: dict[str, str]) -> Topic:

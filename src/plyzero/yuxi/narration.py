@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from envs_jax.yuxi import Yuxi, chain, notation
-from envs_jax.yuxi.cards import MAX_COUNTER, MAX_POINTS, Effect, Operation, Trigger, Weather
+from envs_jax.yuxi.cards import MAX_COUNTER, MAX_POINTS, Card, Effect, Operation, Trigger, Weather
 from envs_jax.yuxi.state import HAND_LIMIT, YuxiState
 from envs_jax.yuxi.tables import NO_CARD
 
@@ -49,14 +49,54 @@ def tell(env: Yuxi, state: YuxiState, move: str, viewer: int) -> str:
         deed = f"{'played' if env.cards[card].is_unit else 'cast'} {name} on {cell}"
         place = notation.cell_names(env.board).index(cell)
     story = _Story(env, state, card, place, viewer).sentences()
-    if not story and deed.startswith("cast"):
-        story = ["It did nothing"]
+    if name:
+        # An effect with a target may still change nothing, as when it draws for a full hand.
+        idle = _idle_effects(env, state, card, place) if story else _on_play(env.cards[card])
+        if idle:
+            cause = "it is frozen, so " * _freezes(env.cards[card], state, place)
+            story.insert(0, _sentence(f"{cause}{_subject(env.cards[card], idle)} did nothing"))
     return " ".join(f"{sentence}." for sentence in [f"{who} {deed}", *story])
+
+
+def foretell(env: Yuxi, state: YuxiState, card: int, cell: int) -> tuple[str, str]:
+    """A note for a cell on which a card would lose an effect, and what the note means."""
+    played = env.cards[card]
+    if played.effects and _freezes(played, state, cell):
+        return "frozen", "On ice it is frozen, and loses every effect, even “When played”."
+    if not (idle := _idle_effects(env, state, card, cell)):
+        return "", ""
+    note = "no effect" if idle == _on_play(played) else "half effect"
+    return note, f"On a cell marked “{note}”, {_subject(played, idle)} would do nothing."
 
 
 def listed(words: Sequence[str]) -> str:
     """Joins words as in `a, b and c`."""
     return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def _freezes(card: Card, state: YuxiState, cell: int) -> bool:
+    return card.is_unit and int(state.cells.weather[cell]) == Weather.ICE
+
+
+def _on_play(card: Card) -> list[int]:
+    """The slots of the effects that playing the card sets off."""
+    return [slot for slot, effect in enumerate(card.effects) if effect.trigger is Trigger.PLAY]
+
+
+def _idle_effects(env: Yuxi, state: YuxiState, card: int, cell: int) -> list[int]:
+    """Those of them that meet ice, fail their condition or find no target."""
+    if not (slots := _on_play(env.cards[card])):
+        return []
+    acted = np.asarray(_itemize(env, state, np.int32(card), np.int32(cell)).acted)
+    source = cell if env.cards[card].is_unit else len(state.units)
+    return [slot for slot in slots if not acted[slot] >> source & 1]
+
+
+def _subject(card: Card, idle: Sequence[int]) -> str:
+    """Names some of the effects that playing the card sets off."""
+    if len(idle) < len(_on_play(card)):
+        return f"its {('first', 'second')[idle[0]]} effect"
+    return f"its “When played” effect{'s' * (len(idle) > 1)}" if card.is_unit else "it"
 
 
 @jax.jit
@@ -275,13 +315,17 @@ class _Story:
             self._say(f"{_CAUSES[deed.effect.trigger]}{self._names[deed.source]} {predicate}")
 
     def _say(self, sentence: str) -> None:
-        self._told.append(sentence[0].upper() + sentence[1:])
+        self._told.append(_sentence(sentence))
 
 
 def _by_amount(changes: np.ndarray) -> list[tuple[int, list[int]]]:
     """Groups the cells that changed by how much they did."""
     amounts = sorted(set(changes.tolist()) - {0}, reverse=True)
     return [(amount, np.flatnonzero(changes == amount).tolist()) for amount in amounts]
+
+
+def _sentence(words: str) -> str:
+    return words[0].upper() + words[1:]
 
 
 def _points(number: int) -> str:

@@ -15,7 +15,7 @@ from envs_jax.yuxi.state import DIE_FACES, YuxiState
 from envs_jax.yuxi.tables import NO_CARD
 from plyzero.serve.database import Database, StoredGame
 from plyzero.serve.messages import NewGame
-from plyzero.serve.pages import Page, Rules, Setting, UserFiles, Viewer
+from plyzero.serve.pages import BASELINES, Page, Rules, Setting, UserFiles, Viewer
 from plyzero.serve.scenes import Ending, Guide, Mark, MoveClicks, Preview, Scene
 from plyzero.yuxi import guide, narration, scene
 from plyzero.yuxi.reader import RECORD_VERSION
@@ -26,7 +26,7 @@ class YuxiPage(Page[Yuxi, YuxiState]):
     title, sides = "Yuxi", ("First", "Second")
     summary = "A card game on a shared board, with hidden hands: the higher score wins."
     hint = "Click a card, and then a cell. A turn has one main play and two quick ones."
-    players = ("online", "uct", "greedy", "random")
+    players = {"online": "The shipped network's first choice, with no look ahead."} | BASELINES
 
     def __init__(self, given: UserFiles) -> None:
         cards = files.read_cards(given.cards)
@@ -78,7 +78,7 @@ class YuxiPage(Page[Yuxi, YuxiState]):
         return scene.scene(position, viewer)
 
     def clicks(self, position: YuxiPosition, viewer: Viewer) -> list[MoveClicks]:
-        return [_clicks(position, move) for move in position.legal]
+        return position.remembered("clicks", lambda: [_clicks(position, m) for m in position.legal])
 
     def marks(self, position: YuxiPosition, move: str) -> list[Mark]:
         cell = notation.parse_move(move).cell
@@ -108,18 +108,18 @@ class YuxiPage(Page[Yuxi, YuxiState]):
         own, other = totals[viewer.seat], totals[1 - viewer.seat]
         return Ending(f"{cause}. You scored {own}, and the agent {other}.", sums)
 
-    def record(self, env: Yuxi, game: StoredGame, names: Sequence[str]) -> tuple[str, str]:
+    def record(self, end: YuxiPosition, game: StoredGame, names: Sequence[str]) -> tuple[str, str]:
         content = {
             "format": "plyzero-yuxi-record",
             "format_version": RECORD_VERSION,
-            "game": f"yuxi-{env.board.name}",
+            "game": f"yuxi-{end.env.board.name}",
             "players": names,
             "start": json.loads(game.start),
             "moves": game.moves,
             "began": game.began,
             "resigned": game.seat if game.resigned else None,
             "first_player_score": None if game.score is None else abs(game.seat - game.score),
-            "env": env.options(),
+            "env": end.env.options(),
         }
         return "json", json.dumps(content, indent=1, ensure_ascii=False)
 
@@ -142,10 +142,12 @@ def _clicks(position: YuxiPosition, move: str) -> MoveClicks:
         return MoveClicks(move, [f"hand {card}", f"deck {depth}"], "swap")
     if not card:
         return MoveClicks(move, ["end"], warning=_warning(position))
-    is_unit = next(held.is_unit for held in position.env.cards if held.name == card)
-    last = is_unit and np.sum(position.state.units == NO_CARD) == 1
-    about = "This is the last empty cell. The game ends if a turn ends on a full board."
-    return MoveClicks(move, [f"hand {card}", cell], about=about if last else "")
+    env, state = position.env, position.state
+    number = [held.name for held in env.cards].index(card)
+    note, about = narration.foretell(env, state, number, notation.cell_names(env.board).index(cell))
+    if env.cards[number].is_unit and np.sum(state.units == NO_CARD) == 1:
+        about += " This is the last empty cell. The game ends if a turn ends on a full board."
+    return MoveClicks(move, [f"hand {card}", cell], note, about.strip())
 
 
 def _warning(position: YuxiPosition) -> str:
@@ -162,8 +164,12 @@ def _warning(position: YuxiPosition) -> str:
     standing = f"After this turn you have {own}, and the agent {other}."
     if not after.state.terminated:
         return f"You have played no card. If the agent passes too, the game ends. {standing}"
-    cause = rules.cause_of_ending(position.env.rules, after.state)
-    cause = cause.replace("was", "is").replace("Both players passed", "The agent has just passed")
+    if np.all(after.state.units != NO_CARD):
+        cause = "The board is full"
+    elif rules.ends_regardless(position.env.rules, after.state, passes=False):
+        cause = f"Round {position.env.board.round_limit} is the last"
+    else:
+        cause = "The agent has just passed"
     return f"{cause}, so {'passing' if passes else 'ending the turn'} ends the game. {standing}"
 
 

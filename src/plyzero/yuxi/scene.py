@@ -60,6 +60,10 @@ def pile(heading: str, cards: Sequence[Card], voice: Voice = _OWN) -> Section:
     return Section(heading, tiles)
 
 
+def kind_and_titles(card: Card) -> str:
+    return ", ".join(word.name.lower() for word in (card.kind, *card.titles))
+
+
 def score_parts(position: YuxiPosition, player: int) -> dict[str, int]:
     """What a player's score is made of, without the die, by the words that follow each number."""
     cells = notation.cells_by_name(position.env.board, position.state).values()
@@ -104,9 +108,8 @@ def _progress(position: YuxiPosition) -> str:
 def _card(
     card: Card, spot: str | None = None, owner: int | None = None, voice: Voice = _OWN
 ) -> Tile:
-    label = ", ".join(word.name.lower() for word in (card.kind, *card.titles))
     points, quick = f"{card.points}" * card.is_unit, ["quick"] * (Trait.QUICK in card.traits)
-    return Tile(spot, card.name, points, label, describe(card, voice), quick, owner)
+    return Tile(spot, card.name, points, kind_and_titles(card), describe(card, voice), quick, owner)
 
 
 def _cell(env: Yuxi, name: str, cell: Cells, seat: int) -> Tile:
@@ -119,7 +122,7 @@ def _cell(env: Yuxi, name: str, cell: Cells, seat: int) -> Tile:
         name,
         card.name,
         corner=str(render.worth(card, cell)),
-        label=f"{name}, {_card(card).label}",
+        label=f"{name}, {kind_and_titles(card)}",
         text=describe(card, voice, in_play=True),
         badges=render.counters(card, cell) + weather * (cell.weather != Weather.ICE),
         owner=int(cell.camp),

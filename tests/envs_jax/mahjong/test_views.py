@@ -159,13 +159,14 @@ def test_the_features_of_a_known_hand():
 def test_the_picture_has_the_viewers_hand_and_needs_no_special_font():
     state = take(hands.sample(), 0)
     viewer = int(state.current_player)
-    picture, held = ENV.render(state), render.held_tiles(state, viewer)
+    picture, laid = ENV.render(state), render.lay_out(state, viewer)
+    held = [t for t in laid if t.player == viewer and t.place.name in ("HAND", "DRAWN")]
     assert picture.isascii() and re.search(rf"Player {viewer}, (East|South|West|North)", picture)
     assert same(np.bincount([h.tile for h in held], minlength=37), state.hand_with_red[viewer])
     assert all('<rect x="{}" y="{}"'.format(*h.box) in picture for h in held)
     asked = next(s for s, _, _ in hands.decisions() if s.target >= 0)
-    x, y, *_ = render.last_discard(asked, int(asked.current_player))
-    assert re.search(rf'<rect x="{x}" y="63"[^>]* stroke=', ENV.render(asked))
-    assert f"translate(0 {y - 63})" in ENV.render(asked)
+    (offered,) = (t for t in render.lay_out(asked, int(asked.current_player)) if t.offered)
+    assert offered.tile == asked.target
+    assert re.search('<rect x="{}" y="{}"[^>]* stroke='.format(*offered.box), ENV.render(asked))
     with pytest.raises(ValueError, match="player must be from 0 to 3"):
         ENV.render(state, 4)

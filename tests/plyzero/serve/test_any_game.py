@@ -1,6 +1,8 @@
 """`play --game`: games that bring no page, and Mahjong's, which is built on theirs."""
 
 import dataclasses
+import functools
+import re
 import sys
 
 import jax
@@ -14,9 +16,10 @@ from envs_jax.pgx_games import GAMES
 from plyzero.serve import secrecy
 from plyzero.serve.catalog import Catalog
 from plyzero.serve.pages import Viewer
+from plyzero.serve.pgx_boards import BOARDS
 from plyzero.serve.pgx_page import PgxPage
 from plyzero.serve.plain_page import PlainPage
-from plyzero.serve.positions import Position
+from plyzero.serve.positions import Position, first_state
 from tests.plyzero.serve.games import Auction, Row
 from tests.plyzero.serve.visitors import server, stored
 from tests.toy import Solitaire
@@ -42,7 +45,7 @@ def download(person, game, folder):
 
 
 def first_position(env, seed=0):
-    return Position(env, jax.device_get(jax.jit(env.init)(jax.random.key(seed))))
+    return Position(env, first_state(env, seed))
 
 
 @pytest.mark.slow
@@ -172,6 +175,38 @@ def test_every_move_of_a_pgx_game_has_its_own_name_and_clicks(name):
             twin = dataclasses.replace(position, state=jax.device_get(world))
             assert page.scene(twin, viewer) == page.scene(position, viewer)
         position = position.after(str(rng.choice(list(position.legal))), seed=1)
+    assert len(env.ending(position.state).split()) > 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "moves", "reason"),
+    [
+        ("tic_tac_toe", "0 3 1 4 2", "X wins with three in a row"),
+        ("tic_tac_toe", "0 4 8 1 7 6 2 5 3", "A draw: the board is full"),
+        ("kuhn_poker", "0 1", "Player 0 wins as the other player folds"),
+        *(
+            pytest.param(*case, marks=pytest.mark.exhaustive)
+            for case in [
+                ("connect_four", "0 1 0 1 0 1 0", "Black wins with four in a row"),
+                ("go_9x9", "40 81 81", "Black wins by 81 points to 7.5, counting White's 7.5"),
+            ]
+        ),
+    ],
+)
+def test_a_pgx_game_says_why_it_ended_and_shows_no_bare_reward(name, moves, reason):
+    page = PgxPage(env := envs_jax.make(f"pgx:{name}"))
+    end = functools.reduce(Position.after, moves.split(), first_position(env))
+    assert page.ending(end, Viewer(0)).reason == f"{reason}."
+    assert {standing.score for standing in page.standings(end, Viewer(0, True))} == {""}
+
+
+@pytest.mark.slow
+def test_a_pgx_board_has_the_labels_that_its_moves_use():
+    page = PgxPage(env := envs_jax.make("pgx:tic_tac_toe"))
+    drawn = page.picture(first_position(env).state, 0).svg
+    assert "".join(re.findall(">(.)</text>", drawn)) == "abc123"
+    assert [words for words, *_ in BOARDS["connect_four"].labels] == list("1234567")
 
 
 @pytest.mark.exhaustive
@@ -180,7 +215,7 @@ def test_chess_moves_are_named_from_the_board_and_not_from_the_mover():
     for name in "f2 f3", "e7 e5", "g2 g4", "d8 h4":
         (move,) = (m for m in position.legal if env.move_name(position.state, m) == name)
         position = position.after(move)
-    assert env.ending(position.state) == "Black wins"
+    assert env.ending(position.state) == "Black wins by checkmate"
 
 
 @pytest.mark.exhaustive

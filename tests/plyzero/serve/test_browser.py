@@ -19,6 +19,7 @@ from envs_jax.yuxi.files import SHIPPED_CARDS, read_cards
 from plyzero.agents.simple import RandomAgent, legal_masks
 from plyzero.serve import players
 from plyzero.serve.catalog import Catalog
+from plyzero.xiangqi.guide import MOVES
 from tests.envs_jax.tactics.boards import DUEL
 from tests.plyzero.serve.browsing import PATIENCE_MS, SIZES, Person
 from tests.plyzero.serve.games import Heap
@@ -84,13 +85,12 @@ def analyst(monkeypatch):
     """An analysis lists the first legal moves, and comes only while this event is set."""
     (free := threading.Event()).set()
 
-    async def analyse(self, game, position):
+    async def analyse(self, game, position, played):
         await asyncio.to_thread(free.wait)
-        rows = tuple(
-            types.SimpleNamespace(move=move, value=0.25, share=0.2)
-            for move in list(position.legal)[:5]
-        )
-        return "uct", types.SimpleNamespace(mover=position.mover, value=0.5, moves=rows)
+        rows = {m: types.SimpleNamespace(move=m, value=0.25) for m in list(position.legal)[:5]}
+        found = {"mover": position.mover, "value": 0.5, "moves": tuple(rows.values())}
+        verdict = "mistake" if played in rows else None
+        return "uct", types.SimpleNamespace(**found, played=rows.get(played), verdict=verdict)
 
     monkeypatch.setattr(players.Players, "analyse", analyse)
     yield free
@@ -130,6 +130,9 @@ def test_a_newcomer_is_told_the_aim_each_move_and_the_ending(person, agent):
     assert not person.move("move 2")
     expect(person.status).to_have_text("You won")
     expect(page.locator("#ending")).to_contain_text("The last move pays 1 to player 0")
+    expect(page.locator("#ending")).to_contain_text("step back with the arrows and press Analyse")
+    expect(page.locator("#standings .who")).to_have_text(["You(Player 0)", "Agent(Player 1)"])
+    expect(page.locator("#moves li p")).to_have_count(0)
     assert json.loads(person.download())["players"] == [MARKUP, "random"]
     expect(page.locator("#players")).to_contain_text(MARKUP)
     assert page.title() == "plyzero"
@@ -150,6 +153,14 @@ def test_terms_explain_themselves_and_a_pass_is_confirmed_first(person, agent):
     expect(page.locator("#inspector")).to_contain_text(card.locator(".title").inner_text())
     page.locator("#inspector .term").first.tap()
     expect(tip).to_be_visible()
+    for spot in "deck 1", "deck 2":  # Reading these swaps nothing.
+        person.spot(spot).tap()
+        expect(page.locator("#inspector")).to_contain_text("Tap it again to make the move.")
+    assert person.stored().moves == ()
+    person.spot("deck 2").tap()
+    expect(person.moves).to_have_count(1)
+    person.button("Undo").tap()
+    expect(person.moves).to_have_count(0)
     person.spot("end").tap()
     expect(page.locator("dialog")).to_contain_text("If the agent passes too, the game ends")
     person.button("Cancel").tap()
@@ -163,6 +174,8 @@ def test_xiangqi_draws_moves_and_remembers_its_display(person, agent, analyst):
     page = person.page
     person.site.start(Catalog(game="xiangqi"))
     person.begin()
+    person.spot("h2").hover()
+    assert page.locator("#inspector").inner_text().count(MOVES["cannon"]) == 1
     assert person.move("h2", "e2")
     expect(person.moves.first).to_have_text("C2=5")
     expect(page.locator(".arrow.last")).to_have_count(1)
@@ -289,7 +302,8 @@ def test_a_game_is_aided_only_if_an_analysis_is_shown(playing, agent, analyst):
     expect(playing.moves).to_have_count(5)
     playing.button("Back").click()
     analyse.click()
-    expect(page.locator("#analysis .candidate")).to_have_count(3)
+    expect(page.locator("#analysis .candidate")).to_have_text(["take 1played", "take 2", "take 3"])
+    expect(page.locator("#caption")).to_contain_text("+0.25 as played: a mistake")
     agent.set()
     expect(playing.moves).to_have_count(6)
     assert page.locator("#analysis .candidate").count() == 3 and playing.stored().assisted
@@ -385,7 +399,7 @@ def test_a_download_has_the_games_own_date_and_its_resignation(person, tmp_path)
     person.begin(board="duel")
     assert person.open_changed(began="2020-02-03T04:05:06+00:00")
     person.resign()
-    expect(person.page.locator("#ending")).to_contain_text("Red resigned")
+    expect(person.page.locator("#ending .reason")).to_have_text("The agent wins.")
     text = person.download()
     assert "PLAYEDDATE[2020/02/03 04:05:06]" in text and "RESIGNED[red]" in text
     assert "to%20move" not in person.page.locator("#board img").get_attribute("src")
@@ -455,7 +469,7 @@ def test_a_whole_game_against_the_first_opponent(person, game):
     person.site.start(Catalog())
     person.begin(game, opponent="pretrained (easy)", side="1")
     person.button("Analyse").click()
-    expect(person.page.locator("#analysis tbody tr").first).to_contain_text("%")
+    expect(person.page.locator("#analysis tbody tr").first).to_contain_text(".")
     rng = random.Random(0)
     while person.move_at_random(rng):
         pass

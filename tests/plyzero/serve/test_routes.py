@@ -196,7 +196,9 @@ def test_hidden_cards_stay_on_the_server_until_the_end(visitor, monkeypatch):
     question = {"revision": 0, "at": game["at"]}
     found = person.ask(f"{path}/analysis", question)
     assert {row["text"] for row in found["moves"]} <= {way["text"] for way in game["legal"]}
-    assert 0 < sum(row["share"] for row in found["moves"]) < 1.001 and abs(found["value"]) <= 1
+    values = [row["value"] for row in found["moves"]]
+    assert values == sorted(values, reverse=True) and abs(found["value"]) <= 1
+    assert not any(row["played"] for row in found["moves"])
     assert person.send("POST", f"{path}/analysis", json=question | {"at": 0}).status_code == 409
     game = person.act(game, "move", move="end")
     views = [person.ask(f"{path}?at={at}") for at in range(len(game["moves"]) + 1)]
@@ -225,7 +227,13 @@ def test_hidden_cards_stay_on_the_server_until_the_end(visitor, monkeypatch):
         state = env.play(state, move)
     (hand,) = (pile["tiles"] for pile in game["scene"]["piles"] if "hand" in pile["heading"])
     assert all(name in json.dumps(hand) for name in json.loads(env.dump(state))["hands"][0])
-    assert person.ask(f"{path}/analysis", {"revision": game["revision"], "at": 0})["mover"] == 0
+    found = person.ask(f"{path}/analysis", {"revision": game["revision"], "at": 0})
+    assert [row["text"] for row in found["moves"] if row["played"]] == [row.moves[0]]
+    assert found["mover"] == 0 and game["ending"]["reason"] == "The agent wins."
+
+
+def test_the_lobby_describes_every_opponent(visitor):
+    assert all(o["about"] for entry in visitor().ask("menu") for o in entry["opponents"])
 
 
 @pytest.mark.slow

@@ -6,6 +6,7 @@ import pytest
 from envs_jax import InputError
 from envs_jax.tactics import read_record
 from plyzero.serve.pages import UserFiles, Viewer
+from plyzero.tactics.guide import guide
 from plyzero.tactics.page import TacticsPage
 from tests.plyzero.pages import assert_clickable, position_of, random_game, resigned_game
 
@@ -80,8 +81,23 @@ def test_pale_units_are_explained_and_a_blow_is_marked(start):
     assert "lead by 8 HP or more after turn 5" in goal and "pale" in goal
 
 
+def test_an_attack_from_where_a_unit_stands_takes_two_clicks(start):
+    position = position_of(start.env, MAP.replace("cannon,0,10,1", "cannon,0,10,0"))
+    ways = {tuple(way.clicks): way for way in PAGE.clicks(position, Viewer(0))}
+    assert ways["1,2", "4,2"].text == ways["1,2", "1,2", "4,2"].text == "1,2>1,2x4,2"
+    assert ways["1,2", "4,2"].note and ("1,1", "4,1") not in ways
+
+
+def test_the_rules_state_the_threshold_and_the_cover_truly(start):
+    plain, with_margin = (guide(start.state.replace(hp_threshold=n)) for n in (0, 7))
+    assert plain.topics[-1].paragraphs[0].endswith("wins, and equal HP is a draw.")
+    assert with_margin.topics[-1].paragraphs[0].endswith("A lead of 7 or less is a draw.")
+    assert "1 takes off 9%, 3 takes off 23%, 4 takes off 29%" in plain.terms["defence"]
+    assert "the attacker" not in str(plain)  # That is the name of a plane.
+
+
 def test_a_record_has_its_own_date_and_the_resignation(start, tmp_path):
-    text = PAGE.record(start.env, resigned_game(MAP, ["1,3>1,3"], seat=1), ["a", "b"])[1]
+    text = PAGE.record(start, resigned_game(MAP, ["1,3>1,3"], seat=1), ["a", "b"])[1]
     (file := tmp_path / "a.sgf").write_text(text)
     assert "PLAYEDDATE[2024/02/29 13:14:15]" in text and read_record(file).resigned == "blue"
     file.write_text(text.replace("[blue]", "[green]"))

@@ -51,12 +51,32 @@ def test_each_notation_and_story_names_the_move_that_was_played():
         for choice in PAGE.displays["notation"].choices:
             name = PAGE.notation(before, after.move, Viewer(0, display={"notation": choice}))
             assert notation.iccs(*notation.read_move(board, name)) == after.move
-        story, wxf = PAGE.story(before, after, RED), ENV.move_name(before.state, after.move)
+        story, wxf = (
+            PAGE.story(before, after, Viewer(before.mover)),
+            ENV.move_name(before.state, after.move),
+        )
         way, number = re.search(r"moved (\w+) (?:to file )?(\d)", story).groups()
         assert {"forward": "+", "back": "-", "sideways": "="}[way] + number == wxf[2:]
-        assert story.startswith(("Your ", "Black's ")[before.mover])
+        assert story.startswith("Your ")
+        assert bool(PAGE.scene(after, RED).marks) == after.state.in_check
         assert (" took " in story) == (after.state.quiet_plies == 0)
         assert (" Check" in story) == after.state.in_check
+
+
+def test_a_story_names_files_as_the_viewers_edge_does():
+    after = position_of(ENV, fen.START, ["h2e2", "h9g7"])
+    assert (
+        PAGE.story(after.before, after, RED) == "Black's horse on file 2 moved forward to file 3."
+    )
+    lettered = Viewer(0, display={"notation": "iccs"})
+    assert PAGE.story(after.before, after, lettered).endswith("file h moved forward to file g.")
+
+
+def test_an_arrow_runs_from_each_piece_that_gives_check():
+    mate = position_of(ENV, "R3k4/R8/9/9/4P4/9/9/4C4/9/3K5 b - - 0 1")
+    arrows = {(mark.origin, mark.spot) for mark in PAGE.scene(mate, RED).marks}
+    assert arrows == {("a9", "e9"), ("e2", "e9")}
+    assert "Black's king is attacked" in PAGE.ending(mate, RED).reason
 
 
 def test_pieces_and_files_are_drawn_as_chosen():
@@ -70,7 +90,8 @@ def test_pieces_and_files_are_drawn_as_chosen():
 
 
 def test_a_record_has_its_own_date_and_the_resignation(tmp_path):
-    text = PAGE.record(ENV, resigned_game(fen.START, ["h2e2"], seat=1), ["a", "b"])[1]
+    end = position_of(ENV, fen.START, ["h2e2"])
+    text = PAGE.record(end, resigned_game(fen.START, ["h2e2"], seat=1), ["a", "b"])[1]
     (tmp_path / "a.pgn").write_text(text)
     (record,) = records.read(tmp_path / "a.pgn")
     assert (record.result, record.tags["Date"]) == ("1-0", "2024.02.29")

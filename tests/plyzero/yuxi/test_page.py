@@ -74,6 +74,8 @@ class Listener:
             self.names[whole] = self.names[whole[0].upper() + whole[1:]] = cell
 
     def hear(self, sentence):
+        if sentence.endswith("did nothing"):
+            return
         names = "|".join(map(re.escape, sorted(self.names, key=len, reverse=True)))
         text = re.sub(names, lambda name: f"<{self.names[name[0]]}>", sentence)
         text = re.sub("^It ", f"<{self.it}> ", text)
@@ -110,7 +112,7 @@ class Listener:
         elif found := re.search(r"let (you|the agent) draw (a|\d)", text):
             self.drawn[self.viewer ^ (found[1] != "you")] += int(found[2].replace("a", "1"))
         else:
-            assert re.search("> died|the timer|^The armor of|did nothing", text), text
+            assert re.search("> died|the timer|^The armor of", text), text
         if "died" in text:
             self.gone |= set(cells[-1:] if "which died" in text else cells)
 
@@ -225,6 +227,32 @@ def test_a_chain_is_told_and_marked():
     assert marks == {"b2": "✕", "a1": "−2", "b1": "−2"}
 
 
+@pytest.mark.slow
+def test_an_effect_that_is_lost_is_foretold_and_told():
+    fields = {"units": {"a1": unit("Peddler", 1)}, "hands": [["Smoke Bomber"], []]}
+    before = position(**fields, weather={"b1": "ice"})
+    ways = assert_clickable(PAGE, before, Viewer(0))
+    for cell, note, words in [
+        ("b1", "frozen", "It is frozen, so its “When played” effects did nothing."),
+        ("c3", "half effect", "Its second effect did nothing."),
+        ("a2", "", "It "),
+    ]:
+        story = PAGE.story(before, before.after(move := f"Smoke Bomber@{cell}"), Viewer(0))
+        assert ways[move].note == note and bool(ways[move].about) == bool(note)
+        assert story.startswith(f"You played Smoke Bomber on {cell}. {words}")
+
+
+@pytest.mark.slow
+def test_a_note_on_a_cell_agrees_with_the_story():
+    notes = set()
+    for after in random_positions("3x3", 32)[::41]:
+        before, viewer = after.before, Viewer(after.before.mover)
+        (way,) = (way for way in PAGE.clicks(before, viewer) if way.text == after.move)
+        assert "effect" not in way.note or "did nothing" in PAGE.story(before, after, viewer)
+        notes.add(way.note)
+    assert "no effect" in notes
+
+
 def test_a_tile_shows_its_present_state_from_the_viewers_side():
     units = {
         "a1": unit("Mist Deer", 0, points=4, money=2),
@@ -247,7 +275,10 @@ def test_the_guide_explains_every_card_and_word():
     assert {*words, "ring", "cross", "timer", "exchange", "the die"} <= terms.keys()
     assert not any(re.search(r"\byou", terms[card.name]) for card in game().cards)
     assert "the second player adds the die" in str(PAGE.guide(game(die="second")).topics)
-    assert "the die" not in str(PAGE.guide(game(die="none")).topics)
+    assert "The first player then adds the die" in PAGE.guide(game()).goal
+    assert terms["Smoke Bomber"].startswith("Role, ")
+    without = PAGE.guide(game(die="none"))
+    assert "the die" not in f"{without.goal} {without.topics}"
 
 
 def test_the_lobby_shows_a_deck_and_the_users_files():
@@ -261,5 +292,5 @@ def test_the_lobby_shows_a_deck_and_the_users_files():
 
 
 def test_a_record_has_its_own_date_and_the_resignation():
-    record = json.loads(PAGE.record(game(), resigned_game("{}", [], seat=1), ["a", "b"])[1])
+    record = json.loads(PAGE.record(position(), resigned_game("{}", [], seat=1), ["a", "b"])[1])
     assert (record["began"][:10], record["resigned"]) == ("2024-02-29", 1)

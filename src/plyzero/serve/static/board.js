@@ -24,13 +24,16 @@ function svgSize(svg) {
 export class Board {
   #spots = [];
   #marks = [];
+  // Not every browser's click says what made it, so this comes from the press before.
+  #byTouch = false;
   // The one image is kept, so that the old position stays up until the new one is ready.
   #image = element("img", { alt: "The board" });
   #cells = element("div");
   #arrows = document.createElementNS("http://www.w3.org/2000/svg", "svg");
   #frame = element("div", {}, this.#image, this.#cells, this.#arrows);
 
-  // `onClick` gets a spot's name and the event. `onPoint` gets a name and a tile, or nothing.
+  // `onClick` gets a spot's name, the event, and the tile if a finger touched it.
+  // `onPoint` gets a name and a tile, or nothing.
   constructor(page, colours, onClick, onPoint) {
     Object.assign(this, { page, colours, onClick, onPoint });
     page.querySelector("#board").append(this.#frame);
@@ -52,12 +55,12 @@ export class Board {
   }
 
   // `chosen` holds the spots clicked so far, and `next` maps each that may follow to its note.
-  // A button among the `firsts` stays live, since it begins another move.
-  offer(chosen, next, firsts) {
+  // A button among the `firsts` stays live, since it begins another move. `held` awaits a second touch.
+  offer(chosen, next, firsts, held) {
     this.#cells.classList.toggle("crowded", next.size > MARKED_SPOTS);
     for (const { name, tile, button } of this.#spots) {
       const offered = next.has(name);
-      button.classList.toggle("chosen", chosen.includes(name));
+      button.classList.toggle("chosen", chosen.includes(name) || (offered && name === held));
       button.classList.toggle("ready", offered && !chosen.length);
       button.classList.toggle("target", offered && chosen.length > 0);
       button.tabIndex = offered || (tile?.title && !chosen.length) ? 0 : -1;
@@ -102,9 +105,10 @@ export class Board {
     // In a narrow window, what is said of a spot covers the caption.
     button.onpointerleave = (event) => event.pointerType === "mouse" && narrow.matches && this.onPoint();
     button.onfocus = () => button.matches(":focus-visible") && point();
+    button.onpointerdown = (event) => (this.#byTouch = event.pointerType !== "mouse");
     button.onclick = (event) => {
       point();
-      this.onClick(name, event);
+      this.onClick(name, event, this.#byTouch && event.detail > 0 ? tile : undefined);
     };
     return button;
   }

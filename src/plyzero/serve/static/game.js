@@ -35,7 +35,7 @@ class GameScreen {
     this.glossary = new Glossary(about.guide.terms);
     this.teller = new Teller(about, this.glossary);
     this.tabs = new Tabs(page, () => this.scrollToMove());
-    this.board = new Board(page, about.colours, (spot, event) => this.click(spot, event), (spot, tile) => this.point(spot, tile));
+    this.board = new Board(page, about.colours, this.click.bind(this), this.point.bind(this));
     const display = remembered(`display ${about.title}`);
     this.session = new Session(`games/${id}`, display, () => page.isConnected, (fresh) => this.draw(fresh));
     fill(this.part("rules"), drawGuide(about.guide, about.hint, this.glossary));
@@ -83,9 +83,9 @@ class GameScreen {
     }
   }
 
-  async click(spot, event) {
+  async click(spot, event, touched) {
     if (!this.session.live) return;
-    const way = this.picker.click(spot, event);
+    const way = this.picker.click(spot, event, touched);
     this.drawChoice();
     if (!way) {
       if (event.detail === 0) this.board.focusFirst(".target");
@@ -144,14 +144,14 @@ class GameScreen {
     card.hidden = !game.ending;
     if (!game.ending) return;
     this.tabs.close();
-    const again = element("a", { className: "button primary", href: "#" }, "Play again");
+    const again = element("a", { className: "button primary", href: "#" }, "Set up a new game");
     const close = element("button", { className: "close", onclick: () => (card.hidden = true) }, "See the board");
     fill(card, this.teller.ending(game), element("p", { className: "row" }, again, close));
   }
 
   drawChoice() {
     const { picker } = this;
-    this.board.offer(picker.chosen, picker.next(), new Set(picker.ways.map((way) => way.clicks[0])));
+    this.board.offer(picker.chosen, picker.next(), new Set(picker.ways.map((way) => way.clicks[0])), picker.held);
     this.drawInspector();
   }
 
@@ -160,7 +160,8 @@ class GameScreen {
     const [{ spot, tile }, last] = [this.pointed, this.picker.completions()];
     const all = this.picker.chosen.length ? [...new Set([...last.values()].map((way) => way.about))].filter(Boolean) : [];
     const abouts = last.get(spot)?.about ? [last.get(spot).about] : all.length <= DESCRIBED_WAYS ? all : [];
-    const said = abouts.map((text) => element("p", { className: "offer" }, this.glossary.explain(text)));
+    const again = this.picker.held === null ? [] : ["Tap it again to make the move."];
+    const said = [...again, ...abouts].map((text) => element("p", { className: "offer" }, this.glossary.explain(text)));
     fill(this.part("inspector"), said, (tile?.text || tile?.label) && describeTile(tile, this.glossary));
   }
 
@@ -175,7 +176,7 @@ class GameScreen {
     const caption = this.part("caption");
     fill(caption, analysis ? teller.verdict(analysis, this.advised, show) : teller.caption(game));
     caption.scrollTop = caption.querySelector(".told:not(.recent) + .recent")?.offsetTop ?? 0;
-    fill(this.part("analysis"), teller.analysis(analysis, this.advised, show));
+    fill(this.part("analysis"), analysis ? teller.analysis(analysis, this.advised, show) : teller.analysisHint(game));
     const advice = analysis?.moves?.[this.advised]?.marks ?? [];
     this.board.mark(advice.length ? [] : [...game.marks, ...game.scene.marks], advice);
     const begun = game.outcome || game.moves.some(({ player }) => player === game.seat);

@@ -5,10 +5,12 @@ const DOUBLE_CLICK_MS = 400;
 export class Picker {
   ways = [];
   chosen = [];
+  // The spot that a finger has touched in order to read it. Touching it again makes the move.
+  held = null;
   #last = {};
 
   reset(ways = this.ways) {
-    [this.ways, this.chosen] = [ways, []];
+    [this.ways, this.chosen, this.held] = [ways, [], null];
   }
 
   // The ways that go on from the clicks so far.
@@ -30,15 +32,22 @@ export class Picker {
   }
 
   // A click goes on with the move that was begun, or begins another, or drops it.
-  // Returns the way that it completes, if it does.
-  click(spot, event) {
-    if (this.#isSecondOfTwo(spot, event)) return undefined;
+  // Returns the way that it completes, if it does. `touched` is the spot's tile, if a finger is on it.
+  click(spot, event, touched) {
+    if (spot !== this.held && this.#isSecondOfTwo(spot, event)) return undefined;
     const again = this.chosen.length === 1 && this.chosen[0] === spot;
     const tried = [[...this.chosen, spot], again ? [] : [spot]];
     const clicks = tried.find((clicks) => this.following(clicks).length) ?? [];
     const whole = this.following(clicks).find((way) => way.clicks.length === clicks.length);
+    this.held = whole && touched && this.#isUnread(spot, touched, whole) ? spot : null;
+    if (this.held !== null) return undefined;
     this.chosen = whole ? [] : clicks;
     return whole;
+  }
+
+  // A finger cannot point, so it has not yet seen what a spot says unless it has just touched it.
+  #isUnread(spot, tile, way) {
+    return Boolean(tile.text || tile.corner || way.about) && spot !== this.held && spot !== this.chosen.at(-1);
   }
 
   // A double click means one click. Only a mouse counts them for us, and a key has no `detail`.

@@ -17,7 +17,7 @@ function estimate(found, format) {
 const KINDS = [
   {
     key: "win_rate",
-    headings: ["Agent's win rate", "Won, drawn, lost"],
+    headings: ["Agent's win rate", "Agent won, drew, lost"],
     cells: (row) => [estimate(row.win_rate, percent), row.tally.join(", ")],
     note: "A resignation is a win for the agent.",
   },

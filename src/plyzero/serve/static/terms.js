@@ -34,9 +34,10 @@ export class Glossary {
     return [...parts, text.slice(end)];
   }
 
-  // What each term of a text means, as a list.
-  definitions(text, except) {
-    const terms = [...this.#uses(text).keys()].filter((term) => term !== except);
+  // What each term of a text means, as a list. The text itself explains those of its `subject`.
+  definitions(text, subject) {
+    const explained = this.#uses(subject);
+    const terms = [...this.#uses(text).keys()].filter((term) => !explained.has(term));
     const entry = (term) => element("p", {}, element("b", {}, term), " ", this.terms.get(term));
     return terms.length > 0 && element("div", { className: "definitions" }, terms.map(entry));
   }
