@@ -3,6 +3,7 @@
 import enum
 from typing import NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
 from mahjax import Action, Meld, River
 
@@ -54,7 +55,7 @@ class Laid(NamedTuple):
 def lay_out(state: MahjongState, viewer: int, revealed: bool = False) -> list[Laid]:
     """Every tile of the picture. A winner's hand lies open at the end, and all do if `revealed`."""
     laid = []
-    for player in tiles.seats_from(viewer).tolist():
+    for player in ((viewer + n) % PLAYERS for n in range(PLAYERS)):
         top = _top(player, viewer)
         is_open = revealed or player == viewer or bool(state.terminated and state.has_won[player])
         laid += _hand(state, player, top + _HAND_TOP, is_open)
@@ -95,10 +96,10 @@ def _hand(state: MahjongState, player: int, top: int, is_open: bool) -> list[Lai
     size = 13 - 3 * int(state.meld_counts[player])
     held, apart, has_won = [-1] * size, -1, bool(state.has_won[player])
     if is_open:
-        held = notation.in_order(state.hand_with_red[player])
+        held = notation.in_order(np.asarray(state.hand_with_red[player]))
         if has_won and len(held) == size:
             apart = _tile_of_the_ron(state, player)
-        elif (drawn := int(tiles.drawn_by(state, player))) in held:
+        elif (drawn := int(tiles.drawn_by(state, jnp.int32(player)))) in held:
             held.remove(apart := drawn)
     laid = [Laid(t, Place.HAND, player, _box(_MARGIN + n * _TILE, top)) for n, t in enumerate(held)]
     place, box = (
@@ -128,7 +129,7 @@ def _melds(state: MahjongState, player: int, top: int) -> list[Laid]:
 
 def _river(state: MahjongState, player: int, top: int, viewer: int) -> list[Laid]:
     river = np.asarray(River.decode_river(state.river[player])).T[: state.discard_counts[player]]
-    asked = tiles.offered_to(state, np.int32(viewer)) >= 0 and not state.terminated
+    asked = tiles.offered_to(state, jnp.int32(viewer)) >= 0 and not state.terminated
     offers = bool(asked and player == state.last_player and not state.kan_declared)
     laid = []
     for n, (tile, with_riichi, called, *_) in enumerate(river.tolist()):
@@ -154,7 +155,7 @@ def _band(state: MahjongState, player: int, viewer: int) -> list[str]:
     frame = {"x": 4, "width": _WIDTH - 8, "height": _BAND - 4, "rx": 6, "stroke": _OWN_FELT}
     wind, points = notation.wind_of(state, player).capitalize(), 100 * state.score[player]
     parts = [
-        svg.element("rect", fill=fill, **frame),
+        svg.element("rect", "", fill=fill, **frame),
         _label(f"Player {player}, {wind}, {points:,} points", _MARGIN, 17),
     ]
     if state.has_won[player] or state.riichi[player] or state.riichi_declared[player]:
@@ -177,7 +178,9 @@ def _tile(tile: int, x: int, y: int, outline: str | None) -> str:
     """Tile -1 lies face down."""
     border = {"stroke": outline, "stroke_width": 3} if outline else {}
     fill = "#d9a441" if tile < 0 else "#fffdf4"
-    body = svg.element("rect", x=x, y=y, width=_TILE - 2, height=_HEIGHT, rx=3, fill=fill, **border)
+    body = svg.element(
+        "rect", "", x=x, y=y, width=_TILE - 2, height=_HEIGHT, rx=3, fill=fill, **border
+    )
     if tile < 0:
         return body
     name, centre = NAMES[tile], x + _TILE / 2 - 1

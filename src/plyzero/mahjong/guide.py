@@ -3,8 +3,7 @@
 from plyzero.serve.scenes import Guide, Topic
 
 GUIDE = Guide(
-    "Be the first to hold four sets and a pair, with at least one yaku. You are paid by whoever "
-    "discarded your winning tile, or by all three if you drew it.",
+    "Be the first to hold four sets and a pair, with at least one yaku. That wins you points.",
     [
         Topic(
             "Tiles and turns",
@@ -32,8 +31,8 @@ GUIDE = Guide(
             [
                 "A game is one hand. If the tiles run out, those who are ready take 3,000 points "
                 "in all from those who are not.",
-                "Whoever discards the winning tile pays alone. So against a riichi, it is safest "
-                "to discard what that player has discarded.",
+                "A tsumo is paid by all three, but whoever discards the winning tile pays alone. "
+                "So against a riichi, it is safest to discard what that player has discarded.",
             ],
         ),
     ],

@@ -36,7 +36,7 @@ _PLACES = {
     Place.WINNING: "Ringed in red, since it completed the winning hand.",
     Place.MELD: "Part of a set that was declared by chi, pon or kan.",
     Place.DISCARD: "A discard.",
-    Place.INDICATOR: "An indicator. Each kan turns up another.",
+    Place.INDICATOR: "An indicator, or one that a kan would turn up.",
 }
 _SUITS = {"m": "characters", "p": "circles", "s": "bamboo"}
 

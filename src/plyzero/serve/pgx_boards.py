@@ -39,9 +39,9 @@ def _square(name: Callable[[int, int], str], size: int, side: float) -> dict[str
     return _grid(partial(name, size), lambda n: (n % size, n // size), size * size, side)
 
 
-def _edges(spots: Mapping[str, Box], size: int, gap: float) -> list[Label]:
+def _edges(spots: Mapping[str, Box], size: int, gap: float, font: float) -> list[Label]:
     """Letters above the first row and numbers left of the first column, of spots such as `a1`."""
-    named, font = list(spots.items()), min(1.3 * gap, 12)
+    named = list(spots.items())
     letters = [(name[0], x + side / 2, y - gap, font) for name, (x, y, side, _) in named[:size]]
     numbers = [(name[1:], x - gap, y + side / 2, font) for name, (x, y, side, _) in named[::size]]
     return letters + numbers
@@ -121,15 +121,15 @@ BOARDS = {
         f"It is chess with no castling and no double step of a pawn. {_DRAWS}",
         _chess(5),
     ),
-    "go_9x9": Board("Go 9×9", _GO_GOAL, _GO, _GO_9, _edges(_GO_9, 9, 6)),
-    "go_19x19": Board("Go 19×19", _GO_GOAL, _GO, _GO_19, _edges(_GO_19, 19, 6)),
+    "go_9x9": Board("Go 9×9", _GO_GOAL, _GO, _GO_9, _edges(_GO_9, 9, gap=6, font=8)),
+    "go_19x19": Board("Go 19×19", _GO_GOAL, _GO, _GO_19, _edges(_GO_19, 19, gap=6, font=8)),
     "hex": Board(
         "Hex",
         "Join the two edges of your colour with a chain of your stones.",
         "Place a stone on any empty cell. In place of a first move, White may swap, and take over "
         "Black's stone.",
         _HEX,
-        _edges(_HEX, 11, 16),
+        _edges(_HEX, 11, gap=17, font=11),
     ),
     "kuhn_poker": Board(
         "Kuhn poker",
@@ -150,7 +150,7 @@ BOARDS = {
         "Place a disc so that it traps a line of the other colour against one of yours. Those "
         "discs turn over. If you cannot, you pass.",
         _OTHELLO,
-        _edges(_OTHELLO, 8, 8),
+        _edges(_OTHELLO, 8, gap=10, font=8),
     ),
     "shogi": Board(
         "Shogi",
@@ -170,6 +170,6 @@ BOARDS = {
         "Make a line of three of your marks.",
         "Mark an empty cell in turn. A full board is a draw.",
         _TIC_TAC_TOE,
-        _edges(_TIC_TAC_TOE, 3, 12),
+        _edges(_TIC_TAC_TOE, 3, gap=12, font=12),
     ),
 }

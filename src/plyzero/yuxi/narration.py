@@ -65,7 +65,7 @@ def foretell(env: Yuxi, state: YuxiState, card: int, cell: int) -> tuple[str, st
         return "frozen", "On ice it is frozen, and loses every effect, even “When played”."
     if not (idle := _idle_effects(env, state, card, cell)):
         return "", ""
-    note = "no effect" if idle == _on_play(played) else "half effect"
+    note = "no effect" if idle == _on_play(played) else "half"
     return note, f"On a cell marked “{note}”, {_subject(played, idle)} would do nothing."
 
 

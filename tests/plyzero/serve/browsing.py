@@ -28,7 +28,7 @@ class Person:
         return self.page.locator(f'[data-spot="{name}"]').first
 
     def visit(self, link):
-        self.page.get_by_role("link", name=link, exact=True).click()
+        self.page.get_by_role("link", name=link, exact=True).first.click()
 
     def go(self, screen):
         """Loads the page only if it must, since that is most of what a test costs."""

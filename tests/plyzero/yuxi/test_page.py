@@ -234,7 +234,7 @@ def test_an_effect_that_is_lost_is_foretold_and_told():
     ways = assert_clickable(PAGE, before, Viewer(0))
     for cell, note, words in [
         ("b1", "frozen", "It is frozen, so its “When played” effects did nothing."),
-        ("c3", "half effect", "Its second effect did nothing."),
+        ("c3", "half", "Its second effect did nothing."),
         ("a2", "", "It "),
     ]:
         story = PAGE.story(before, before.after(move := f"Smoke Bomber@{cell}"), Viewer(0))
@@ -248,7 +248,9 @@ def test_a_note_on_a_cell_agrees_with_the_story():
     for after in random_positions("3x3", 32)[::41]:
         before, viewer = after.before, Viewer(after.before.mover)
         (way,) = (way for way in PAGE.clicks(before, viewer) if way.text == after.move)
-        assert "effect" not in way.note or "did nothing" in PAGE.story(before, after, viewer)
+        assert way.note not in ("no effect", "half") or "did nothing" in PAGE.story(
+            before, after, viewer
+        )
         notes.add(way.note)
     assert "no effect" in notes
 

@@ -144,7 +144,7 @@ class GameScreen {
     card.hidden = !game.ending;
     if (!game.ending) return;
     this.tabs.close();
-    const again = element("a", { className: "button primary", href: "#" }, "Set up a new game");
+    const again = element("a", { className: "button primary", href: "#" }, "New game");
     const close = element("button", { className: "close", onclick: () => (card.hidden = true) }, "See the board");
     fill(card, this.teller.ending(game), element("p", { className: "row" }, again, close));
   }
