@@ -85,7 +85,7 @@ def ending(state: MahjongState) -> str:
         how = "tsumo" if (loser := dealt_in(state)) is None else f"ron from player {loser}"
         return f"{who.capitalize()} by {how}"
     if (offered := state.legal_action_mask[state.current_player])[Action.KYUUSHU]:
-        return f"Abortive draw: {_why_aborted(state, chosen=offered.sum() > 1)}"
+        return f"Abortive draw: {_why_aborted(state, chosen=int(offered.sum()) > 1)}"
     if paid := np.flatnonzero(state.has_nagashi_mangan).tolist():
         return f"Exhaustive draw, with nagashi mangan for {_players(paid)}"
     ready = np.flatnonzero(state.can_win.any(axis=1)).tolist()

@@ -101,14 +101,15 @@ def speed() -> None:
 def _positions(env: Env, keys: Array) -> tuple[State, Array]:
     """One position from each of some hands, with the action that `greedy` took in it."""
     greedy, step = plyzero.make_agent("greedy", env), jax.jit(jax.vmap(env.step))
-    states, history = jax.jit(jax.vmap(env.init))(keys), []
+    states = jax.jit(jax.vmap(env.init))(keys)
+    history: list[tuple[State, Array]] = []
     while not states.terminated.all():
         actions = greedy.act(env, states, jax.random.key(len(history)))
         history.append(jax.device_get((states, actions)))
         states = step(states, actions)
     lengths = np.sum([~states.terminated for states, _ in history], axis=0)
     numbers = np.random.default_rng(0).integers(lengths)
-    return join([take(history[number], [game]) for game, number in enumerate(numbers)])
+    return join([take(history[n], np.array([game])) for game, n in enumerate(numbers)])
 
 
 PARTS = {"train": train, "judge": judge, "speed": speed}

@@ -145,7 +145,8 @@ class Recorder:
         for is_text, group in itertools.groupby(moves, lambda move: isinstance(move, str)):
             # Decisions are taken many at a time, which is several times quicker.
             alike: list[Any] = list(group)
-            for part in alike if is_text else [alike]:
+            parts: list[Any] = alike if is_text else [alike]
+            for part in parts:
                 actions = decisions_of(self.env, state, part) if is_text else part
                 own = [table] * len(actions) if table.ndim == 1 else table[made:][: len(actions)]
                 for step in _take(self.env, state, actions, own):
