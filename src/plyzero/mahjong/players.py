@@ -1,6 +1,7 @@
 """Mahjong's `greedy`."""
 
 import functools
+from typing import cast
 
 import jax
 import numpy as np
@@ -9,6 +10,7 @@ from jax.tree_util import Partial
 
 from envs_jax import Env, State
 from envs_jax.mahjong.rules import rule_based_action
+from envs_jax.mahjong.state import MahjongState
 from plyzero.agents import Agent
 from plyzero.agents.batching import batch_size, in_batches, size_of, split_keys
 
@@ -28,7 +30,7 @@ class RuleBased(Agent):
 
 
 def _actions(env: Env, states: State, keys: Array) -> Array:
-    return jax.vmap(rule_based_action)(states, keys)
+    return jax.vmap(rule_based_action)(cast(MahjongState, states), keys)
 
 
 @jax.jit
