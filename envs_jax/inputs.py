@@ -26,6 +26,12 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     return f"choose from {', '.join(known[:20])}{', ...' if len(known) > 20 else ''}"
 
 
+def first_of(errors: Sequence[InputError]) -> InputError:
+    """One line for several mistakes: the first, and how many follow."""
+    more = f" (and {len(errors) - 1:,} more)" if len(errors) > 1 else ""
+    return InputError(f"{errors[0]}{more}")
+
+
 def read_bytes(path: PathLike, limit: int) -> bytes:
     """Reads a file of at most `limit` bytes."""
     try:

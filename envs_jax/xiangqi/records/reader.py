@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from envs_jax.inputs import InputError, PathLike, decode, read_bytes
+from envs_jax.inputs import InputError, PathLike, decode, first_of, read_bytes
 from envs_jax.xiangqi.records.dhtmlxq import is_dhtmlxq, read_dhtmlxq
 from envs_jax.xiangqi.records.foreign import FOREIGN_SUFFIXES, refuse_foreign
 from envs_jax.xiangqi.records.record import Draft, Record, is_playable, replay
@@ -65,8 +65,7 @@ def read(
             yield record
         done += file.size
     if errors:
-        more = f" (and {len(errors) - 1:,} more)" if len(errors) > 1 else ""
-        raise InputError(f"{errors[0]}{more}")
+        raise first_of(errors)
 
 
 def _known_encoding(name: str) -> str:

@@ -15,7 +15,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from envs_jax.inputs import InputError, PathLike, read_bytes
+from envs_jax.inputs import InputError, PathLike, first_of, read_bytes
 
 FORMAT, VERSION = "plyzero-match-record", 1
 MAX_BYTES = 2**31
@@ -125,7 +125,7 @@ def read_records(path: PathLike) -> Iterator[Record]:
         else:
             yield entry
     if faults:
-        raise InputError(f"{faults[0]}{f' (and {len(faults) - 1} more)' * (len(faults) > 1)}")
+        raise first_of(faults)
 
 
 def entries(path: PathLike) -> Iterator[Record | InputError]:

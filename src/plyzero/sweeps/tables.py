@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
+from plyzero.arena.statistics import Estimate
 from plyzero.common import escaping, figures
 from plyzero.sweeps.estimates import ENDS
 from plyzero.sweeps.trials import Measure
@@ -45,8 +46,8 @@ class Table:
             return [row["arm"], *spent, *estimate(row, measure), *estimate(row, difference, "+")]
 
         difference = f"{measure}_difference"
-        ends = [(row.get(f"{difference}_low", 0), row.get(f"{difference}_high", 0)) for row in arms]
-        clear = {number for number, (low, high) in enumerate(ends) if not low <= 0 <= high}
+        gaps = (Estimate(*(row.get(difference + end, 0) for end in ENDS)) for row in arms)
+        clear = {number for number, gap in enumerate(gaps) if gap.excludes(0)}
         heading = ["Arm", "Seeds", "Work", clock.title(), title, "95% CI", "Difference", "95% CI"]
         return cls(heading, list(map(cells, arms)), clear, caption)
 
