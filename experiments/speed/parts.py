@@ -163,7 +163,7 @@ def _figures(timing: Timing) -> dict[str, Any]:
 
 
 def _config(game: str) -> TrainConfig:
-    changes = {"network.blocks": 4, "network.channels": 32, "selfplay.chunk": 16}
+    changes = {"network": {"blocks": 4, "channels": 32, "pointwise": False}, "selfplay.chunk": 16}
     return configure(preset(envs_jax.make(game).family), changes)
 
 

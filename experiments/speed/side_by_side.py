@@ -94,7 +94,7 @@ def main(
     """Prints and records the ratios.
 
     Args:
-      baseline: Another checkout of this project.
+      baseline: Another checkout of this project, which has the same presets.
       games: What to train on.
       rounds: The steps that each checkout makes after its first, at least 2.
       out: The file of results.

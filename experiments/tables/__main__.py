@@ -1,4 +1,4 @@
-"""Brings docs/results.md and the README up to date: `python -m experiments.tables`."""
+"""Brings the tables of the manual up to date: `python -m experiments.tables`."""
 
 from experiments.tables import update
 

@@ -44,6 +44,6 @@ def percent(figure: Sequence[float] | Mapping[str, float], digits: int = 1) -> s
     return mean + space + ends.replace("%", "")
 
 
-def score(match: Mapping[str, Any], digits: int = 1, key: str = "score") -> str:
+def score(match: Mapping[str, Any], digits: int = 1) -> str:
     """A match's score, with its interval."""
-    return percent([float(match[key + end]) for end in ("", "_low", "_high")], digits)
+    return percent([float(match[f"score{end}"]) for end in ("", "_low", "_high")], digits)

@@ -63,14 +63,6 @@ def baselines(read: Read) -> Rows:
         yield f"`{game}`", env.playout_steps, env.uct_exploration, match["games"], score(match)
 
 
-def presets(read: Read) -> Rows:
-    yield "Game", "The winner", "The base"
-    for game in _OUR_GAMES:
-        final = read(f"sweeps/results/{game.partition('-')[0]}/final.csv")
-        rows = next(iter(final.values())), final["base"]
-        yield f"`{game}`", *(score(row, key="test_score") for row in rows)
-
-
 def maps(read: Read) -> Rows:
     yield "Game", "Maps", "Red's score", "Draws"
     for game, match in read("tactics_maps/results.json").items():

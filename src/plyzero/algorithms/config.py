@@ -42,6 +42,10 @@ class LearnerConfig:
     reuse: Annotated[float, Range(0.001)] = 3.0
     #: Positions kept, over all devices. It is rounded up to whole steps.
     replay: Count = 100_000
+    #: Batches come from this latest share of the steps so far, as far as `replay` keeps them.
+    #: Early positions are soon stale, so the window starts small and grows, as in Wu 2019
+    #: (arXiv 1902.10565).
+    window: Annotated[float, Range(0.001, 1)] = 1.0
     #: `muon` orthogonalises the updates of weight matrices, and leaves the rest to AdamW.
     optimizer: Literal["adamw", "muon"] = "adamw"
     learning_rate: Weight = 3e-3

@@ -26,6 +26,8 @@ class NetworkConfig:
     channels: Annotated[int, Range(1, 2048)] = 32
     #: Pool along rows and columns too, for pieces that act along lines.
     line_pooling: bool = False
+    #: Each block's second layer looks at one cell, not 3×3, which nearly halves a block's cost.
+    pointwise: bool = False
     #: Predict a value for each action too.
     action_values: bool = False
     #: The type of activations. Weights stay float32. bfloat16 gains nothing on a CPU.

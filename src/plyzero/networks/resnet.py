@@ -111,7 +111,8 @@ class _Block(nn.Module):
         if self.pools and self.config.line_pooling:
             hidden += dense(name="rows")(entry.mean(axis=2, keepdims=True))
             hidden += dense(name="columns")(entry.mean(axis=1, keepdims=True))
-        hidden = conv(kernel_init=uniform(0.1), name="second")(nn.relu(hidden))
+        second = functools.partial(nn.Dense, width, dtype=dtype) if self.config.pointwise else conv
+        hidden = second(kernel_init=uniform(0.1), name="second")(nn.relu(hidden))
         return x + hidden / self.config.blocks**0.5
 
 

@@ -125,7 +125,7 @@ def refuse_unused(swept: Mapping[str, list[Any]], base: TrainConfig, place: str)
             raise InputError(f"{place}: {name} does nothing without a dataset")
         if belongs_to_alphazero(name) and not (base.algorithm.searches or base.offline):
             raise InputError(f"{place}: {name} does nothing: {algorithm} does not search")
-        if name == "learner.replay" and base.algorithm.on_policy:
+        if name in ("learner.replay", "learner.window") and base.algorithm.on_policy:
             raise InputError(f"{place}: {name} does nothing: {algorithm} keeps only its last step")
     if base.algorithm.searches and 0 in swept.get("search.sims", ()):
         raise InputError(f"{place}: {algorithm} needs search.sims of at least 1")

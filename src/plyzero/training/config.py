@@ -14,6 +14,8 @@ from plyzero.search import Selection
 _MOST_UPDATES, _MOST_POSITIONS = 100_000, 2**26
 # A table with all of these records a whole config, as a sweep's `best.toml` does.
 _SIGNS_OF_A_WHOLE = {"search.rule", "search.value_scale", "search.exploration"}
+# Such a table may be older than these options, and then it must not take them from a preset.
+_BEFORE_THEY_WERE = {"network.pointwise": False, "learner.window": 1.0}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -123,21 +125,28 @@ class _Change(NamedTuple):
     whole: TrainConfig | None = None
 
     @property
+    def is_whole(self) -> bool:
+        return flatten(self.table).keys() >= _SIGNS_OF_A_WHOLE
+
+    @property
     def chosen(self) -> set[str]:
         """The options that somebody picked out, which a whole config does not."""
-        names = set(flatten(self.table))
-        return set() if names >= _SIGNS_OF_A_WHOLE else names
+        return set() if self.is_whole else set(flatten(self.table))
 
 
 def configure(base: TrainConfig, *changes: Changes) -> TrainConfig:
     """Applies whole configs, mappings, TOML files and lists of those in turn, checking each."""
-    for source, table, whole in _read(changes):
+    for change in _read(changes):
+        source, table, whole = change
         # A whole config's options of another algorithm or network mean nothing to this one.
         other = [
             part
             for part in ("algorithm", "network")
             if whole and type(getattr(whole, part)) is not type(getattr(base, part))
         ]
+        if change.is_whole:
+            newer = _BEFORE_THEY_WERE.keys() & option_values(base).keys()
+            base = override(base, {name: _BEFORE_THEY_WERE[name] for name in newer}, source)
         base = override(base, {k: v for k, v in table.items() if k not in other}, source)
     return base
 

@@ -28,17 +28,26 @@ def insert(replay: Sample, chunk: Sample, written: Array) -> Sample:
     )
 
 
-def filled(replay: Sample, written: Array) -> Array:
-    """bool[rows, 1]: the rows that hold positions."""
-    return (jnp.arange(len(replay.finished)) < written)[:, None]
+def window(replay: Sample, written: Array, step: Array, chunk: int, share: float) -> Array:
+    """How many of the latest rows to draw from: those of that share of the steps, rounded up."""
+    steps = jnp.maximum(step, written // chunk)  # They differ once a run has changed its sizes.
+    held = jnp.minimum(written, len(replay.finished))
+    return jnp.minimum(jnp.ceil(steps * share) * chunk, held).astype(written.dtype)
+
+
+def within(replay: Sample, written: Array, window: Array) -> Array:
+    """bool[rows, 1]: the rows in the window."""
+    rows = len(replay.finished)
+    return ((written - 1 - jnp.arange(rows)) % rows < window)[:, None]
 
 
 # Each of the next three gives the places of a batch, counted along the rows.
 
 
-def uniformly(replay: Sample, written: Array, size: int, key: Array) -> Array:
+def uniformly(replay: Sample, written: Array, window: Array, size: int, key: Array) -> Array:
     rows, games = replay.finished.shape
-    return jax.random.randint(key, (size,), 0, jnp.minimum(written, rows) * games)
+    first = jnp.where(window == rows, 0, (written - window) % rows)
+    return (first * games + jax.random.randint(key, (size,), 0, window * games)) % (rows * games)
 
 
 def in_order(replay: Sample, batches_before: Array, size: int) -> Array:

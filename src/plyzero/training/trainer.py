@@ -271,14 +271,16 @@ class Trainer:
     def _draw(self, context: Context, state: TrainState, key: Array) -> tuple[Array, Array | None]:
         """The places of this device's share of a batch, and whether every device has any yet."""
         size = self.config.learner.batch // self.mesh.size
+        chunk, share = self.config.step_shape[0], self.config.learner.window
+        window = replay.window(state.replay, state.written, state.step, chunk, share)
         if (priority := context.algorithm.priority(context, state.replay)) is not None:
-            priority = jnp.where(replay.filled(state.replay, state.written), priority, 0)
+            priority = jnp.where(replay.within(state.replay, state.written, window), priority, 0)
             ready = jax.lax.pmin(priority.sum(), AXIS) > 0
             return replay.by_priority(priority, size, key), ready
         if self.config.keeps_one_step:
             batches_before = state.weights.updates % self.config.updates_per_step
             return replay.in_order(state.replay, batches_before, size), None
-        return replay.uniformly(state.replay, state.written, size, key), None
+        return replay.uniformly(state.replay, state.written, window, size, key), None
 
     def _blocks(self, share: int) -> int:
         """A user's network or loss may want the whole batch, and would be slow inside a loop."""

@@ -127,6 +127,7 @@ def header_of(file):
 )
 def test_our_networks_give_the_same_answers_in_float32(kind, game, precision, outputs, tmp_path):
     env, options = game(), {"channels": 4, "line_pooling": True, "action_values": True}
+    options["pointwise"] = game is Pile
     agent = agent_of(kind.for_game(env, NetworkConfig(**options, precision=precision), 1), env)
     result = plyzero.export(env, agent, tmp_path / "a.onnx")
     exact = kind.for_game(env, NetworkConfig(**options), 1)

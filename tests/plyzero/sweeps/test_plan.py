@@ -10,7 +10,7 @@ from plyzero.sweeps.trials import Outcome, TrialFolder
 from plyzero.sweeps.workers import LocalWorkers
 from plyzero.training.config import configure
 from tests.conftest import ROOT
-from tests.plyzero.sweeps.plans import rows, write
+from tests.plyzero.sweeps.plans import write
 from tests.toy import TINY
 
 RATE = "learner.learning_rate"
@@ -156,11 +156,9 @@ def test_each_worker_sees_one_gpu(monkeypatch):
         LocalWorkers(999, "cpu", 1, timed=True)
 
 
-@pytest.mark.parametrize("family", ["tactics", "xiangqi", "yuxi"])
-def test_the_cpu_preset_is_the_winner_of_the_committed_sweep(family):
-    folder = ROOT / "experiments/sweeps"
-    assert envs_jax.make(read_plan(folder / f"{family}.toml").options.game).family == family
-    best = configure(plyzero.TrainConfig(), folder / "results" / family / "best.toml")
-    assert plyzero.preset(family, "cpu") == best
-    assert len(rows(folder / "results" / family / "trials.csv")) >= 12
-    assert {row["seeds"] for row in rows(folder / "results" / family / "final.csv")} == {"3"}
+@pytest.mark.parametrize("file", ROOT.glob("experiments/learning/*.toml"), ids=lambda f: f.stem)
+def test_each_arm_of_our_ablations_changes_the_preset(file):
+    plan = read_plan(file)
+    preset = plyzero.preset(envs_jax.make(plan.options.game).family, "cpu")
+    control, *others = (configure(preset, plan.config, arm.config) for arm in plan.arms)
+    assert control == preset and others and preset not in others

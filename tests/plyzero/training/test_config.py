@@ -5,6 +5,7 @@ import pytest
 import plyzero
 from envs_jax import InputError
 from plyzero.training.config import TrainConfig, configure
+from tests.conftest import ROOT
 
 TEXT = '# Réglages\n[search]\nsims = 4\nrule = "puct"\n\n[learner]\nlearning_rate = 1\n'
 
@@ -50,6 +51,13 @@ def test_mistakes_name_the_file_and_option(tmp_path, text, message):
     (tmp_path / "a.toml").write_text(text)
     with pytest.raises(InputError, match=f"a.toml: .*{re.escape(message)}"):
         configure(TrainConfig(), tmp_path / "a.toml")
+
+
+def test_the_winner_of_an_old_sweep_takes_no_newer_option_from_the_preset():
+    base, winner = plyzero.preset("tactics", "cpu"), ROOT / "tests/stored/study-v1/best.toml"
+    assert base.network.pointwise and base.learner.window < 1
+    assert configure(base, winner) == configure(TrainConfig(), winner)
+    assert configure(TrainConfig(), base.table()) == configure(base, base.table()) == base
 
 
 @pytest.mark.parametrize("family", ["tactics", "xiangqi", "yuxi", "any other"])

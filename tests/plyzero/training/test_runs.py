@@ -165,15 +165,22 @@ def test_init_from_restarts_neither_shaping_nor_the_rate_unless_they_are_named()
     recipe = Recipe("tactics-6x6", {}, None, "pretrained")
     assert scratch.selfplay.shaping > recipe.config.selfplay.shaping == 0
     later = np.array([100, 5000, 10**6])
-    # The shipped agent's file tells of 200 steps, which are 16 updates each.
+    # The shipped agent's file tells of 200 steps, which would be 24 updates each.
     np.testing.assert_allclose(
         learner.learning_rate(recipe.config.learner, later),
-        learner.learning_rate(scratch.learner, 3200 + later),
+        learner.learning_rate(scratch.learner, 4800 + later),
         rtol=1e-5,
     )
     own = {"learner.learning_rate": 0.004, "selfplay.shaping": 0.2}
     named = Recipe(recipe.env, {}, own, "pretrained").config
     assert named == configure(scratch, own)
+
+
+@pytest.mark.slow
+def test_a_narrow_window_learns_from_the_latest_step_alone(run, tmp_path, quick):
+    narrow = train(GAME, config=[*QUIET, {"learner.window": 0.25}], steps=5, out=tmp_path)
+    *early, fifth = (entry["replay_age"] for entry in narrow.metrics())
+    assert early == [0] * 4 and 0 < fifth < 1 and run.metrics()[1]["replay_age"] > 0
 
 
 def test_a_dry_run_writes_nothing(tmp_path, quick):

@@ -127,14 +127,27 @@ def test_positions_are_drawn_in_proportion_to_their_priority():
     assert set(drawn.tolist()) == {1, 3} and np.mean(drawn == 3) == pytest.approx(0.75, abs=0.03)
 
 
-def test_replay_draws_only_what_it_holds_and_knows_its_age():
+@pytest.mark.parametrize(
+    ("share", "oldest"), [(1, [0, 0, 0, 1, 2, 3, 4]), (0.4, [0, 1, 1, 2, 3, 3, 4])]
+)
+def test_replay_draws_only_from_its_window_and_knows_the_age(share, oldest):
     buffer = ring(6)
-    for step in range(5):
+    for step, first in enumerate(oldest):
         buffer = replay.insert(buffer, decisions([(0, 0)] * 2, [False] * 2, step), 2 * step)
-        places = replay.uniformly(buffer, 2 * step + 2, 200, jax.random.key(step))
-        drawn, age = replay.take(buffer, places, 2 * step + 2)
-        assert set(drawn.targets["mark"].tolist()) == set(range(max(step - 2, 0), step + 1))
-        np.testing.assert_array_equal(age // 2, step - drawn.targets["mark"])
+        written, key = jnp.int32(2 * step + 2), jax.random.key(step)
+        window = replay.window(buffer, written, step + 1, 2, share)
+        for places in (
+            replay.uniformly(buffer, written, window, 200, key),
+            replay.by_priority(replay.within(buffer, written, window), 200, key),
+        ):
+            drawn, age = replay.take(buffer, places, written)
+            assert set(drawn.targets["mark"].tolist()) == set(range(first, step + 1))
+            np.testing.assert_array_equal(age // 2, step - drawn.targets["mark"])
+
+
+@pytest.mark.parametrize(("written", "step", "share"), [(4, 100, 0.25), (4, 1, 1)])
+def test_a_change_of_sizes_does_not_shrink_the_window(written, step, share):
+    assert replay.window(ring(6), jnp.int32(written), step, 2, share) == written
 
 
 @pytest.mark.slow

@@ -25,7 +25,13 @@ PRACTICE = " (practice)"
 # The old policy is sure of moves that are now wrong, so search trusts values far more than usual.
 # Small steps and a short replay let it change its mind many times.
 _OPTIONS = {
-    "search": {"rule": "gumbel", "considered": 4, "value_scale": 6, "rescale_values": False},
+    "search": {
+        "rule": "gumbel",
+        "sims": 8,
+        "considered": 4,
+        "value_scale": 6,
+        "rescale_values": False,
+    },
     "selfplay": {"games": 32},
     "learner": {
         "optimizer": "muon",
@@ -36,6 +42,7 @@ _OPTIONS = {
         "batch": 64,
         "reuse": 2,
         "replay": 3000,
+        "window": 1,
         "averaging": 0.99,
         "value_weight": 5,
         "auxiliary_weight": 60,

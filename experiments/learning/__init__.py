@@ -1,0 +1,1 @@
+"""How quickly the CPU presets learn, and which of their methods that is owed to."""
