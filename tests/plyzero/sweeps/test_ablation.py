@@ -19,6 +19,7 @@ from plyzero.sweeps.plan import TrialSpec, read_plan
 from plyzero.sweeps.trials import Outcome, TrialFolder, read_json
 from plyzero.training import launch
 from plyzero.training.config import configure
+from plyzero.training.trainer import Trainer
 from tests.conftest import ROOT
 from tests.plyzero.arena.toys import stored_run
 from tests.plyzero.sweeps.plans import NETWORK, STEP, STEP_WITHOUT_SEARCH, rows, write
@@ -184,14 +185,18 @@ def test_a_mistake_is_named_before_anything_runs(here, tmp_path, arms, changes, 
 
 
 @pytest.mark.slow
-def test_a_budget_in_time_leaves_out_compilation(tmp_path):
+def test_a_budget_in_time_counts_only_training_and_ends_at_the_nearest_step(tmp_path, monkeypatch):
+    def step(trainer, state, real=Trainer.step):
+        state, metrics = real(trainer, state)
+        return state, metrics | {"training_seconds": 0.028}
+
+    monkeypatch.setattr(Trainer, "step", step)
     plan = read_plan(ablation(tmp_path, CONTROL, FAST, work=None, minutes=0.002))
     (trial := TrialFolder.of_arm(tmp_path, 7)).path.mkdir()
     write_json(trial.spec_file, dataclasses.asdict(TrialSpec(plan, [], seeds=(7,))))
     worker.run_trial(trial)
-    *earlier, last = RunFolder(tmp_path / "seed-7").metrics()
-    assert all(entry["training_seconds"] < 0.12 for entry in earlier)
-    assert last["training_seconds"] * (1 + 0.5 / len(earlier or [1])) >= 0.12
+    last = RunFolder(tmp_path / "seed-7").metrics()[-1]
+    assert last["step"] == round(0.12 / 0.028)
     _, found = trial.outcome().checks["7"]
     assert (found["work"], found["step"]) == (last["step"] * STEP, last["step"])
 
