@@ -11,7 +11,7 @@ import envs_jax
 from envs_jax import svg
 from envs_jax.xiangqi import notation, positions, render
 from experiments import reporting
-from experiments.cuhk.strength.run import ENGINE, VERSIONS
+from experiments.cuhk.strength.run import CONTROLLED, ENGINE, VERSIONS
 from experiments.cuhk.versions.run import REWARDS
 from experiments.recording import Results
 from experiments.reporting import (
@@ -181,8 +181,11 @@ def verdicts(results: Results) -> Markdown:
     """The claims of the slides."""
     rows = []
     for earlier, later in itertools.pairwise(VERSIONS):
-        if match := results["strength"].get(f"{later} against {earlier}"):
-            claim = f"Version {later.removeprefix('cuhk-')} beats {earlier.removeprefix('cuhk-')}"
+        name = f"{later} against {earlier}"
+        claim = f"Version {later.removeprefix('cuhk-')} beats {earlier.removeprefix('cuhk-')}"
+        if later == VERSIONS[2]:
+            name, claim = CONTROLLED, f"{claim} (when both know the repetition rule)"
+        if match := results["strength"].get(name):
             rows.append((claim, percent(stored(match)), verdict(stored(match), 0.5)))
     plain, negative = ([run["score"] for run in _runs(results, method)] for method in REWARDS)
     gain, harm = over_seeds(plain), over_seeds(plain, negative)

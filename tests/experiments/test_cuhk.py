@@ -15,9 +15,11 @@ from experiments.cuhk import PAPER, lessons, report, run
 from experiments.cuhk.accuracy import HeldOut
 from experiments.cuhk.player import run as player
 from experiments.cuhk.strength import trials
+from experiments.cuhk.strength.run import CONTROLLED
 from experiments.cuhk.teacher import MATE, Analysis, Teacher, board_of, boards
 from experiments.cuhk.versions import evaluation, imitation, reinforcement
 from experiments.cuhk.versions import run as versions
+from experiments.cuhk.versions.control import KnowsTheRules
 from plyzero.store.datasets import Dataset, Game
 from plyzero.training.offline import OfflineTrainer
 from plyzero.xiangqi.players.cuhk import players
@@ -85,13 +87,27 @@ def test_reinforcement_rewards_the_side_that_mated():
 )
 def test_the_verdict_on_a_version_follows_from_its_match(low, high, verdict):
     results, mean = PAPER.read(), (low + high) / 2
-    results["strength"]["cuhk-018.1 against cuhk-018"] |= {
+    results["strength"][CONTROLLED] |= {
         "score": mean,
         "score_low": low,
         "score_high": high,
     }
-    row = f"| Version 018.1 beats 018 | {mean:.1%} ({low:.1%} to {high:.1%}) | {verdict}"
+    row = f"know the repetition rule) | {mean:.1%} ({low:.1%} to {high:.1%}) | {verdict}"
     assert row in report.verdicts(results)
+
+
+@pytest.mark.slow
+def test_the_control_plays_as_018_does_unless_that_loses_at_once(monkeypatch):
+    env, key = envs_jax.make("xiangqi"), jax.random.key(0)
+    states = jax.tree.map(lambda x: x[None], env.play(env.load("startpos"), "h2e2"))
+    (usual,) = players.Reinforced().act(env, states, key)
+    assert KnowsTheRules().act(env, states, key) == usual
+
+    def stricter(env, states, actions, real=players._by_the_rules):
+        return real(env, states, actions)[0], actions == usual, -np.ones(len(actions))
+
+    monkeypatch.setattr(players, "_by_the_rules", stricter)
+    assert KnowsTheRules().act(env, states, key) != usual
 
 
 def gradient(loss, *first):
@@ -131,9 +147,9 @@ def test_the_smoke_size_makes_its_own_games_and_can_be_reported(
     assert results["player"]["accuracy"]["stage"] == "masters"  # Four games cannot pass the gate.
     rated = results["strength"]["round robin"]["players"]
     assert max(rated, key=lambda name: rated[name]["elo"][0]) == "engine:nodes=256"
-    match = results["strength"]["cuhk-018.1 against cuhk-018"]
+    match = results["strength"][CONTROLLED]
     assert match["score"] == pytest.approx(
         (match["wins"] + match["draws"] / 2) / match["games"], abs=1e-3
     )
-    assert f"| Version 018.1 beats 018 | {match['score']:.1%} (" in report.verdicts(results)
+    assert f"know the repetition rule) | {match['score']:.1%} (" in report.verdicts(results)
     assert "over 256" not in report.level_nodes(results)

@@ -14,6 +14,7 @@ from experiments.cuhk.player import run as player
 from experiments.cuhk.strength import trials
 from experiments.cuhk.teacher import COMMAND
 from experiments.cuhk.versions import run as versions
+from experiments.cuhk.versions.control import KnowsTheRules
 from experiments.recording import Results
 from experiments.study import MATCH_SEED, Out, SizeName, command, play
 from plyzero.arena.openings import Openings
@@ -24,6 +25,8 @@ from plyzero.xiangqi.players.engine_agent import EngineAgent
 VERSIONS = ("cuhk-001", "cuhk-018", "cuhk-018.1", "cuhk-018.2")
 #: The engine that our player is held to, and that the ratings count from.
 ENGINE = "engine:nodes=256"
+#: The match that shows what the evaluation network adds.
+CONTROLLED = f"{VERSIONS[2]} against {KnowsTheRules.name}"
 
 
 class Size(NamedTuple):
@@ -80,16 +83,19 @@ def main(size: SizeName, /, records: Records = None, out: Out = None) -> None:
     env, ours = envs_jax.make("xiangqi"), f"plyzero:sims={chosen.sims[-1]}"
 
     def agent(name: str) -> plyzero.Agent:
-        if name in VERSIONS:
+        if name.startswith("cuhk-"):
             versions.main(size, records, out)
-            name += f":weights={PAPER.study('versions', size, out).runs}"
+            weights = PAPER.study("versions", size, out).runs
+            if name == KnowsTheRules.name:
+                return KnowsTheRules(weights)
+            name += f":weights={weights}"
         elif name.startswith("plyzero:"):
             name = f"{player.train(data)}{name.removeprefix('plyzero')},rule={player.RULE}"
         return plyzero.make_agent(name.replace("engine:", f"engine:command={COMMAND},"), env)
 
-    def match(first: str, second: str) -> Results:
+    def match(first: str, second: str, games: int = chosen.games) -> Results:
         opponent = agent(second)
-        return play(env, agent(first), opponent, chosen.games, env.opening_moves) | _nodes(opponent)
+        return play(env, agent(first), opponent, games, env.opening_moves) | _nodes(opponent)
 
     def table() -> Results:
         names = ["random", "greedy", *chosen.versions, *(f"plyzero:sims={n}" for n in chosen.sims)]
@@ -113,6 +119,8 @@ def main(size: SizeName, /, records: Records = None, out: Out = None) -> None:
 
     for earlier, later in itertools.pairwise(chosen.versions):
         study.measure(f"{later} against {earlier}", match, later, earlier)
+    # These games are quick, and the gap is small.
+    study.measure(CONTROLLED, match, VERSIONS[2], KnowsTheRules.name, 5 * chosen.games)
     study.measure("mates", mates)
     study.measure("endings", endings)
     for opponent in ENGINE, chosen.versions[-1]:
