@@ -1,6 +1,7 @@
 """The tables of how quickly the presets learn."""
 
 from experiments.learning.against_release import GAMES
+from experiments.reporting import stored
 from experiments.tables.cells import Read, Rows, interval, named, percent, score
 from plyzero.arena import statistics
 
@@ -9,8 +10,7 @@ def against_release(read: Read) -> Rows:
     yield "Game", "Games a seed", "Score", "Each seed", "Positions, in thousands"
     for game in GAMES:
         if matches := list(named(read("learning/against_release.json"), f"{game}, ").values()):
-            ends = "score", "score_low", "score_high"
-            mean = statistics.over_seeds([[match[end] for end in ends] for match in matches])
+            mean = statistics.over_seeds([stored(match) for match in matches])
             each = "; ".join(f"{match['score']:.1%}" for match in matches)
             ours, theirs = (
                 sum(match[side]["positions"] for match in matches) / len(matches) / 1000

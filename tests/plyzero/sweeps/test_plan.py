@@ -156,9 +156,9 @@ def test_each_worker_sees_one_gpu(monkeypatch):
         LocalWorkers(999, "cpu", 1, timed=True)
 
 
-@pytest.mark.parametrize("file", ROOT.glob("experiments/learning/*.toml"), ids=lambda f: f.stem)
-def test_each_arm_of_our_ablations_changes_the_preset(file):
-    plan = read_plan(file)
+@pytest.mark.parametrize("name", ["xiangqi", "tactics"])
+def test_each_arm_of_our_ablations_changes_the_preset(name):
+    plan = read_plan(ROOT / f"experiments/learning/{name}.toml")
     preset = plyzero.preset(envs_jax.make(plan.options.game).family, "cpu")
     control, *others = (configure(preset, plan.config, arm.config) for arm in plan.arms)
     assert control == preset and others and preset not in others

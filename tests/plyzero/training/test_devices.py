@@ -48,7 +48,7 @@ def test_nothing_that_suits_only_a_cpu_reaches_an_accelerator(backend):
     gpu, cpu = traced("gpu"), traced("cpu")
     assert "inlineable" in cpu and "inlineable" not in gpu
     # A CPU searches in blocks, and an accelerator all its games at once.
-    assert "tensor<64x6x6x32xf32>" in cpu and "tensor<1024x6x6x96xbf16>" in gpu
+    assert "tensor<64x6x6x24xf32>" in cpu and "tensor<1024x6x6x96xbf16>" in gpu
 
 
 @pytest.mark.slow

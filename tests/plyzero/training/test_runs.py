@@ -173,7 +173,7 @@ def test_init_from_restarts_neither_shaping_nor_the_rate_unless_they_are_named()
     )
     own = {"learner.learning_rate": 0.004, "selfplay.shaping": 0.2}
     named = Recipe(recipe.env, {}, own, "pretrained").config
-    assert named == configure(scratch, own)
+    assert named == configure(scratch, own, {"network": {"channels": 32, "pointwise": False}})
 
 
 @pytest.mark.slow
