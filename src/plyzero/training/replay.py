@@ -46,6 +46,7 @@ def within(replay: Sample, written: Array, window: Array) -> Array:
 
 def uniformly(replay: Sample, written: Array, window: Array, size: int, key: Array) -> Array:
     rows, games = replay.finished.shape
+    # A whole ring is counted from row 0, so a run with no window draws as it always has.
     first = jnp.where(window == rows, 0, (written - window) % rows)
     return (first * games + jax.random.randint(key, (size,), 0, window * games)) % (rows * games)
 
