@@ -23,8 +23,8 @@ from plyzero.agents import pretrained
 from plyzero.algorithms import Algorithm, AlphaZero, Imitation, MirrorDescent, OfflineAlgorithm
 from plyzero.arena.rules import make_game
 from plyzero.common.options import option_values
-from plyzero.networks import NetworkConfig, building
-from plyzero.networks.interface import Variables
+from plyzero.networks import NetworkConfig, ResNet, building, growing
+from plyzero.networks.interface import Variables, initialize
 from plyzero.store import datasets, digests, fingerprints, runs
 from plyzero.store.agents import StoredAgent, read_agent
 from plyzero.training import hosts, loop, opponents, probes, sizing
@@ -119,8 +119,22 @@ class Recipe:
 
     @functools.cached_property
     def variables(self) -> Variables | None:
-        """The weights to start from, if there are any."""
-        return self._start.fit(self.env, self.trainer.network)[1] if self._start else None
+        """The weights to start from, if there are any. They grow to fill a larger ResNet."""
+        if self._start is None:
+            return None
+        network = self.trainer.network
+        if not (type(network) is ResNet and self._start.built_in_network is ResNet):
+            return self._start.fit(self.env, network)[1]
+        stored, weights = self._start.fit(self.env)
+        old, new = stored.config, network.config
+        if not growing.can_grow(old, new):
+            raise InputError(
+                f"{self._start.path}: its network has {old.blocks} blocks of {old.channels} "
+                "channels, and can only grow in those; its other options must stay as they are"
+            )
+        if (old.blocks, old.channels) == (new.blocks, new.channels):
+            return weights
+        return growing.grow(weights, old, initialize(network, self.env, jax.random.key(0)), new)
 
     def create(self, path: Path, seed: int) -> None:
         """Makes the run's folder, with its first checkpoint. Every process calls it."""
