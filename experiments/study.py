@@ -1,6 +1,7 @@
 """What the reproductions share: their folders, their options, and resuming after a stop."""
 
 import dataclasses
+import functools
 import sys
 import time
 from collections.abc import Callable
@@ -25,6 +26,8 @@ Out = Annotated[Path | None, tyro.conf.arg(help="A folder for the runs and the r
 Ship = Annotated[bool, tyro.conf.arg(help="Replace the package's weights with these.")]
 #: Settings were tried on other seeds.
 MATCH_SEED = 1
+#: Its starts are kept for the shipped agents, each of which meets them once, when it is finished.
+JUDGING_SEED = 31
 
 
 @dataclasses.dataclass(frozen=True)
@@ -99,13 +102,19 @@ class Study:
 
 
 def play(
-    env: Env, agent: AgentLike, opponent: AgentLike, games: int, opening_moves: int = 0
+    env: Env,
+    agent: AgentLike,
+    opponent: AgentLike,
+    games: int,
+    opening_moves: int = 0,
+    seed: int = MATCH_SEED,
 ) -> Results:
-    """Plays a match with the seed that is kept for results."""
-    match = plyzero.match(
-        env, agent, opponent, games=games, seed=MATCH_SEED, opening_moves=opening_moves
-    )
-    return {"seed": MATCH_SEED} | match.to_dict()
+    """Plays a match with a seed that is kept for results."""
+    match = plyzero.match(env, agent, opponent, games=games, seed=seed, opening_moves=opening_moves)
+    return {"seed": seed} | match.to_dict()
+
+
+judge = functools.partial(play, seed=JUDGING_SEED)
 
 
 def history(run: plyzero.Run, *names: str) -> Results:

@@ -11,6 +11,7 @@ import envs_jax
 from envs_jax import svg
 from envs_jax.xiangqi import notation, positions, render
 from experiments import reporting
+from experiments.cuhk.player.run import STAGES
 from experiments.cuhk.strength.run import CONTROLLED, ENGINE, VERSIONS
 from experiments.cuhk.versions.run import REWARDS
 from experiments.recording import Results
@@ -98,13 +99,14 @@ def evaluation_errors(results: Results) -> Markdown:
 
 
 def stages(results: Results) -> Markdown:
-    return reporting.stages(results["player"], ["masters", "taught"])
+    return reporting.stages(results["player"], STAGES)
 
 
 def accuracy_curve(results: Results) -> Figure:
     figure, earlier = Figure(figsize=(7, 3.2), layout="constrained"), 0
-    axes, runs = figure.subplots(), named(results["player"], "training, ")
-    for name, run in sorted(runs.items()):
+    axes = figure.subplots()
+    for name in (name for name, stage in STAGES.items() if stage.dataset):
+        run = results["player"][f"training, {name}"]
         seen, accuracy = np.transpose(run["curves"]["validation_accuracy"])
         axes.plot((earlier + seen) / 1e6, 100 * accuracy, marker=".", label=name)
         earlier += run["positions"]

@@ -6,22 +6,18 @@ validation maps and on the shipped problems. The matches play test starts.
 
 import dataclasses
 import functools
-import time
 from pathlib import Path
 from typing import Any
 
-import jax
-import numpy as np
 import tyro
-from jax import Array
 
 import envs_jax
 import plyzero
-from envs_jax import Env, State
+from envs_jax import Env
 from experiments.recording import Results, record
 from experiments.search.former import Former
-from plyzero import Agent, runtime
-from plyzero.agents.batching import in_batches, size_of
+from experiments.timing import Timed
+from plyzero import runtime
 from plyzero.agents.searching import NetworkAgent, _Plan
 from plyzero.search import SearchResult
 from plyzero.search.decisive import Decisive
@@ -60,32 +56,6 @@ class _Variant(NetworkAgent):
         return _SharedPlan(plan.evaluator, plan.setting, config, None), (*weights, self._constants)
 
 
-class _Timed(Agent):
-    """Adds up an agent's CPU time and its whole moves, but for a first call, which compiles."""
-
-    def __init__(self, agent: Agent) -> None:
-        self.name, self._agent = agent.name, agent
-        self._warm, self._seconds, self._moves = False, 0.0, 0
-
-    def act(self, env: Env, states: State, key: Array) -> np.ndarray:
-        if not self._warm and isinstance(self._agent, NetworkAgent):
-            self._agent._batch = 32  # One size, so that nothing compiles later.
-        started = time.process_time()
-        actions = self._agent.act(env, states, key)
-        if self._warm:
-            self._seconds += time.process_time() - started
-            going_on = in_batches(functools.partial(_mid_move, env), 32, states)
-            self._moves += size_of(states) - int(going_on.sum())
-        self._warm = True
-        return actions
-
-    def close(self) -> None:
-        self._agent.close()
-
-    def milliseconds_a_move(self) -> float:
-        return round(1000 * self._seconds / self._moves, 2)
-
-
 def matches(
     game: str, /, sims: int = 32, games: int = 400, variants: tuple[str, ...] = tuple(VARIANTS)
 ) -> None:
@@ -117,16 +87,14 @@ def problems(
         )
 
 
-def _player(name: str, env: Env, sims: int) -> _Timed:
+def _player(name: str, env: Env, sims: int) -> Timed:
     load = functools.partial(plyzero.load_agent, "pretrained", env, sims=sims)
     if name in VARIANTS:
-        return _Timed(_Variant(load(rule="decisive"), name))
+        return Timed(_Variant(load(rule="decisive"), name))
     if name == FORMER:
-        return _Timed(load(selection=Former(exploration=0.5)))
-    return _Timed(load(rule=name) if name == GUMBEL else plyzero.make_agent(name, env))
+        return Timed(load(selection=Former(exploration=0.5)))
+    return Timed(load(rule=name) if name == GUMBEL else plyzero.make_agent(name, env))
 
-
-_mid_move = jax.jit(jax.vmap(lambda env, state: env.mid_move(state), (None, 0)))
 
 if __name__ == "__main__":
     runtime.prepare()

@@ -1,4 +1,4 @@
-"""Trains our player: first on master games, and then on the engine's lessons as well.
+"""Trains our player: on master games, then on the engine's lessons too, and then by self-play.
 
 `python -m experiments.cuhk.player.run cpu --records FOLDER --out runs/again`
 """
@@ -22,68 +22,109 @@ RULE = "decisive"
 
 
 class Stage(NamedTuple):
-    """A run that starts from the last one that was kept."""
+    """A run that starts from the last one that was kept. It is kept if it beats that one."""
 
-    dataset: str  # a property of `Data`
-    steps: int
+    after: str | None
+    dataset: str | None  # a property of `Data`. Without one, it learns by self-play.
     options: dict[str, Any]
+    gate: dict[str, Any]  # how both search in that match
+
+
+_SELF_PLAY = {
+    "search": {
+        "rule": "gumbel",
+        "sims": 12,
+        "considered": 6,
+        "value_scale": 1,
+        "rescale_values": False,
+    },
+    "selfplay": {"games": 128, "chunk": 16, "td_lambda": 0.85},
+    "learner": {
+        "reuse": 2,
+        "replay": 120_000,
+        "window": 0.5,
+        "learning_rate": 2e-3,
+        "decay_updates": 4000,
+        "weight_decay": 1e-2,
+        "value_weight": 8,
+    },
+}
+# The engine's values vary far less than results do, so they need more weight.
+_TAUGHT = {"learner": {"value_weight": 20, "learning_rate": 3e-3, "decay_updates": 4000}}
+STAGES = {
+    "masters": Stage(None, "masters", {}, {}),
+    "taught": Stage("masters", "taught", _TAUGHT, {"sims": 16}),
+    "self-play": Stage("taught", None, _SELF_PLAY, {"sims": 32, "rule": RULE}),
+}
 
 
 class Size(NamedTuple):
-    """Every option of one size. A stage is kept if it beats the one before in this match."""
+    """Every option of one size. Its `options` and its `gate` overrule a stage's."""
 
     options: dict[str, Any]
-    stages: dict[str, Stage]
-    sims: int
+    steps: tuple[int, ...]  # of each stage
+    gate: dict[str, Any]
     games: int
 
 
-# The engine's values vary far less than results do, so they need more weight.
-_TAUGHT = {"learner": {"value_weight": 20, "learning_rate": 3e-3, "decay_updates": 4000}}
 SIZES = {
     "smoke": Size(
-        {"network": {"blocks": 1, "channels": 4}, "learner.batch": 32, "dataset.updates": 4},
-        {"masters": Stage("masters", 2, {}), "taught": Stage("taught", 2, {})},
-        sims=0,
+        {
+            "network": {"blocks": 1, "channels": 4},
+            "search.sims": 2,
+            "selfplay.games": 8,
+            "learner.batch": 32,
+            "dataset.updates": 4,
+        },
+        steps=(2, 2, 2),
+        gate={"sims": 0},
         games=4,
     ),
-    "cpu": Size(
-        {},
-        {"masters": Stage("masters", 160, {}), "taught": Stage("taught", 400, _TAUGHT)},
-        sims=16,
-        games=200,
-    ),
+    "cpu": Size({}, steps=(160, 400, 450), gate={}, games=200),
     "full": Size(
         {
             "network": {"blocks": 10, "channels": 128},
-            "learner": {"batch": 2048, "learning_rate": 2e-3, "weight_decay": 0.1},
+            "search": {"sims": 32, "considered": 16},
+            "selfplay.games": 2048,
+            "learner": {
+                "batch": 2048,
+                "replay": 1_000_000,
+                "learning_rate": 2e-3,
+                "weight_decay": 0.1,
+            },
         },
-        {"masters": Stage("masters", 200, {}), "taught": Stage("taught", 1000, _TAUGHT)},
-        sims=256,
+        steps=(200, 1000, 4000),
+        gate={"sims": 256},
         games=2000,
     ),
 }
 
 
-def train(data: Data) -> RunFolder:
-    """Trains as far as is still needed, and returns the last stage that was kept."""
-    chosen, study = SIZES[data.size], PAPER.study("player", data.size, data.out)
-    env, kept = envs_jax.make("xiangqi"), None
+def train(data: Data, name: str = "self-play") -> RunFolder:
+    """Trains a stage and those before it, as far as is still needed. Returns the last one kept."""
+    chosen, study, stage = (
+        SIZES[data.size],
+        PAPER.study("player", data.size, data.out),
+        STAGES[name],
+    )
+    env, run = envs_jax.make("xiangqi"), RunFolder(study.runs / name)
+    steps = chosen.steps[list(STAGES).index(name)]
 
-    def gate(*runs: RunFolder) -> Results:
-        new, old = (plyzero.load_agent(run, env, sims=chosen.sims) for run in runs)
-        return studies.play(env, new, old, chosen.games, env.opening_moves) | {"sims": chosen.sims}
+    def gate(before: str) -> Results:
+        search = stage.gate | chosen.gate
+        new, old = (plyzero.load_agent(r, env, **search) for r in (run, train(data, before)))
+        return studies.play(env, new, old, chosen.games, env.opening_moves) | search
 
     study.check_runs()
-    for name, stage in chosen.stages.items():
-        config, dataset = PAPER.pinned(chosen.options, stage.options), getattr(data, stage.dataset)
-        run = study.train(name, env, config, stage.steps, seed=0, init_from=kept, dataset=dataset)
-        curves = "loss_policy", "validation_accuracy"
-        study.measure(f"training, {name}", studies.history, run, *curves)
-        if kept is None or study.measure(f"gate, {name}", gate, run, kept)["score_low"] > 0.5:
-            kept = run
-    assert kept is not None
-    return kept
+    if not run.path.exists() or run.checkpoint_step() < steps:
+        earlier = train(data, stage.after) if stage.after else None
+        dataset = getattr(data, stage.dataset) if stage.dataset else None
+        config = PAPER.pinned(stage.options, chosen.options)
+        study.train(name, env, config, steps, seed=0, init_from=earlier, dataset=dataset)
+    study.measure(f"training, {name}", studies.history, run, "loss_policy", "validation_accuracy")
+    if stage.after and study.measure(f"gate, {name}", gate, stage.after)["score_low"] <= 0.5:
+        return train(data, stage.after)
+    return run
 
 
 def main(
@@ -96,9 +137,10 @@ def main(
     """Writes `player.json`."""
     studies.check_shipping(size, ship)
     data, env = Data(size, records, out), envs_jax.make("xiangqi")
-    run = train(data)
+    kept = train(data)
 
     def accuracy() -> Results:
+        run = train(data, "taught")  # Self-play does not aim at the masters' moves.
         masters, agent = datasets.load(data.masters), plyzero.load_agent(run, env, sims=0)
         engine_games = [game for game in datasets.load(data.taught).train if game.weights]
         held_out = HeldOut(masters, [*masters.train, *engine_games])
@@ -107,7 +149,7 @@ def main(
 
     PAPER.study("player", size, out).measure("accuracy", accuracy)
     if ship:
-        studies.ship(run, env, rule=RULE)
+        studies.ship(kept, env, rule=RULE)
 
 
 if __name__ == "__main__":

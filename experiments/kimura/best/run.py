@@ -40,18 +40,26 @@ def _later(rate: float, averaging: float, **selfplay: float) -> Results:
     }
 
 
+def _deeper(rate: float) -> Results:
+    """The first such stage grows the network."""
+    learner = {"reuse": 1.5, "replay": 120_000, "window": 0.5, "averaging": 0.997}
+    return {
+        "network.blocks": 4,
+        "search": {"sims": 12, "considered": 6},
+        "selfplay": {"shaping": 0, "td_lambda": 0.9},
+        "learner": learner | {"learning_rate": rate},
+    }
+
+
 #: The last two ship.
 STAGES = {
     "warm-up": Stage(None, {}),
     "varied": Stage("warm-up", _later(4e-3, 0.99, td_lambda=0.85), (0.12, 0.13, 0.75)),
     "narrowed": Stage("varied", _later(2e-3, 0.995, shaping=0.005)),
-    "tactics-6x6": Stage("narrowed", _later(1e-3, 0.997, shaping=0) | {"search.sims": 20}),
-    "tactics-8x8": Stage(
-        "varied",
-        _later(2e-3, 0.995, td_lambda=0.85, shaping=0.01),
-        (0.008, 0.012, 0.98),
-        in_doubt=True,
-    ),
+    "sharpened": Stage("narrowed", _later(1e-3, 0.997, shaping=0) | {"search.sims": 20}),
+    "deepened": Stage("sharpened", _deeper(2.5e-3)),
+    "tactics-6x6": Stage("deepened", _deeper(7e-4)),
+    "tactics-8x8": Stage("deepened", _deeper(1.5e-3), (0.04, 0.06, 0.9), in_doubt=True),
 }
 
 
@@ -71,7 +79,7 @@ class Size(NamedTuple):
 SIZES = {
     "smoke": Size(
         {"network": {"blocks": 1, "channels": 4}, "search.sims": 2, "selfplay.games": 8},
-        steps=(1, 1, 1, 1, 1),
+        steps=(1, 1, 1, 1, 1, 1, 1),
         varied_maps=40,
         sims=0,
         opponents={"tactics-8x8": "random"},
@@ -81,7 +89,7 @@ SIZES = {
     ),
     "cpu": Size(
         {},
-        steps=(300, 500, 400, 200, 200),
+        steps=(300, 500, 400, 200, 900, 400, 480),
         varied_maps=40_000,
         sims=64,
         opponents={"tactics-6x6": "uct:sims=1000", "tactics-8x8": "greedy"},
@@ -96,7 +104,7 @@ SIZES = {
             "selfplay.games": 4096,
             "learner": {"batch": 2048, "replay": 1_000_000, "learning_rate": 1e-3},
         },
-        steps=(500, 2000, 1000, 500, 1000),
+        steps=(500, 2000, 1000, 500, 2000, 1000, 2000),
         varied_maps=1_000_000,
         sims=64,
         opponents={"tactics-6x6": "uct:sims=1000", "tactics-8x8": "greedy"},
@@ -153,7 +161,7 @@ def main(
     def match(game: str, env: envs_jax.Env, opponent: str, games: int) -> Results:
         agent = plyzero.load_agent(trained(game), env, sims=chosen.sims)
         settings = {"opponent": opponent, "sims": agent.sims}
-        return studies.play(env, agent, opponent, games) | settings
+        return studies.judge(env, agent, opponent, games) | settings
 
     for game, opponent in chosen.opponents.items():
         env = envs_jax.make(game, split="test")

@@ -21,6 +21,7 @@ from plyzero.training import learner
 from plyzero.training.config import configure
 from plyzero.training.launch import Recipe
 from plyzero.training.trainer import Trainer
+from tests.conftest import ROOT
 from tests.plyzero.training.quick import GAME, QUIET, arrays, files, shorten, steps, train
 from tests.toy import TINY, Pile
 
@@ -162,18 +163,20 @@ def test_init_from_takes_the_weights_their_size_and_their_updates(run, tmp_path,
 
 def test_init_from_restarts_neither_shaping_nor_the_rate_unless_they_are_named():
     scratch = plyzero.preset("tactics")
-    recipe = Recipe("tactics-6x6", {}, None, "pretrained")
+    agent = ROOT / "tests/stored/agent-v1-tactics.safetensors"
+    recipe = Recipe("tactics-6x6", {}, None, agent)
     assert scratch.selfplay.shaping > recipe.config.selfplay.shaping == 0
     later = np.array([100, 5000, 10**6])
-    # The shipped agent's file tells of 200 steps, which would be 24 updates each.
+    # The file tells only of 4,864 positions, from which this preset would make 57 updates.
     np.testing.assert_allclose(
         learner.learning_rate(recipe.config.learner, later),
-        learner.learning_rate(scratch.learner, 4800 + later),
+        learner.learning_rate(scratch.learner, 57 + later),
         rtol=1e-5,
     )
     own = {"learner.learning_rate": 0.004, "selfplay.shaping": 0.2}
-    named = Recipe(recipe.env, {}, own, "pretrained").config
-    assert named == configure(scratch, own, {"network": {"channels": 32, "pointwise": False}})
+    named = Recipe(recipe.env, {}, own, agent).config
+    size = {"blocks": 1, "channels": 4, "pointwise": False}
+    assert named == configure(scratch, own, {"network": size})
 
 
 @pytest.mark.slow
