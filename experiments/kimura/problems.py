@@ -6,14 +6,17 @@
 from pathlib import Path
 from typing import NamedTuple
 
+import envs_jax
 import plyzero
 from envs_jax.tactics.problems import SHIPPED_PROBLEMS, map_files
 from experiments.kimura import PAPER, Maps
 from experiments.kimura.best import run as best
 from experiments.recording import Results
 from experiments.study import MATCH_SEED, Out, SizeName, command
+from experiments.timing import Timed
 
-OURS = "plyzero"
+#: Our 8×8 agent, with its simulations.
+OURS = "plyzero:sims="
 #: The original problems that do not count. Their values take over two million nodes to prove.
 APART = (
     *("block_B1", "block_B2", "chase_A3", "guard_B2", "guard_B3", "path_A4"),
@@ -25,15 +28,16 @@ class Size(NamedTuple):
     """Every option of one size."""
 
     older: tuple[str, ...]
+    sims: tuple[int, ...]  # of ours
     games: int
     every: int  # Only every so-manyth map is played.
 
 
 _OLDER = ("greedy", "monte-carlo:sims=2000", "uct:sims=400", "m-uct:sims=2000")
 SIZES = {
-    "smoke": Size(("greedy",), games=1, every=24),
-    "cpu": Size(_OLDER, games=10, every=1),
-    "full": Size((*_OLDER, "uct:sims=2000"), games=100, every=1),
+    "smoke": Size(("greedy",), (0,), games=1, every=24),
+    "cpu": Size(_OLDER, (0, 64), games=10, every=1),
+    "full": Size((*_OLDER, "uct:sims=2000"), (0, 64, 256), games=100, every=1),
 }
 
 
@@ -43,14 +47,16 @@ def main(size: SizeName, /, maps: Maps = None, out: Out = None) -> None:
     folders = {"shipped": SHIPPED_PROBLEMS} | ({"original": maps / "benchmark"} if maps else {})
     sets = {name: map_files([folder])[:: chosen.every] for name, folder in folders.items()}
 
-    def score(agent: str, files: list[Path]) -> Results:
-        if agent == OURS:
-            agent = f"{best.train(size, out, 'tactics-8x8')}:sims={best.SIZES[size].sims}"
+    def score(name: str, files: list[Path]) -> Results:
+        if name.startswith(OURS):
+            name = name.replace("plyzero", str(best.train(size, out, "tactics-8x8")))
+        agent = Timed(plyzero.make_agent(name, envs_jax.make("tactics-8x8")))
         result = plyzero.tactics.problems(agent, maps=files, games=chosen.games, seed=MATCH_SEED)
         rows = {m.name: [m.goal, m.solved, m.wins, m.draws, m.losses] for m in result.maps}
-        return {"seed": MATCH_SEED, "columns": "goal solved wins draws losses", "maps": rows}
+        found = {"seed": MATCH_SEED, "milliseconds": agent.milliseconds_a_move()}
+        return found | {"columns": "goal solved wins draws losses", "maps": rows}
 
-    for agent in *chosen.older, OURS:
+    for agent in *chosen.older, *(f"{OURS}{sims}" for sims in chosen.sims):
         for name, files in sets.items():
             study.measure(f"{name}, {agent}", score, agent, files)
 

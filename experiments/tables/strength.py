@@ -8,6 +8,7 @@ from experiments.tables.cells import Read, Results, Rows, named, percent, score
 from plyzero.arena import statistics
 
 _OUR_GAMES = "tactics-6x6", "xiangqi", "yuxi-3x3"
+_TAUGHT = "`xiangqi`, before self-play"
 _ENGINE = "Fairy-Stockfish at 256 nodes, **which was also its teacher**"
 
 
@@ -33,6 +34,15 @@ def shipped(read: Read) -> Rows:
         yield game, sims, opponent, f"{match['games']:,}", score(match)
 
 
+def over_release(read: Read) -> Rows:
+    yield "Game", "Equal in", "Simulations", "Milliseconds a move", "Games", "Score"
+    for name, match in read("shipped/results.json").items():
+        game, equal = name.split(", equal ")
+        sims = "{} against {}".format(*match["sims"])
+        times = "{:.1f} against {:.1f}".format(*match["milliseconds"])
+        yield f"`{game}`", equal.capitalize(), sims, times, match["games"], score(match)
+
+
 def exported(read: Read) -> Rows:
     yield "Game", "Positions", "Logits", "Value", "Other outputs", "Same best action", "File"
     for game, found in read("export/results.json").items():
@@ -44,7 +54,7 @@ def exported(read: Read) -> Rows:
 
 
 def problems(read: Read) -> Rows:
-    yield "Agent", "Kimura and Ikeda's problems", "Our problems"
+    yield "Agent", "Kimura and Ikeda's problems", "Our problems", "Milliseconds a move"
     results = read("kimura/results/problems.json")
     for agent in named(results, "shipped, "):
         cells = []
@@ -52,7 +62,9 @@ def problems(read: Read) -> Rows:
             maps = results[f"{collection}, {agent}"]["maps"]
             solved = [row[1] for name, row in maps.items() if name not in APART]
             cells.append(f"{sum(solved)} of {len(solved)}")
-        yield f"`{agent.replace('plyzero', 'pretrained')}`", *cells
+        times = [results[f"{c}, {agent}"].get("milliseconds") for c in ("original", "shipped")]
+        timed = "{:.1f} and {:.1f}".format(*times) if all(times) else ""
+        yield f"`{agent.replace('plyzero', 'pretrained')}`", *cells, timed
 
 
 def baselines(read: Read) -> Rows:
@@ -90,7 +102,7 @@ def headline_strength(read: Read) -> Rows:
     for name, run in read("self_play/results.json").items():
         game, time = name.split(", ")
         yield f"`{game}`", f"{time} of self-play", "`greedy`", score(run["greedy"], 0)
-    wanted = {"`tactics-6x6`": "`uct:sims=1000`", "`xiangqi`": _ENGINE}
+    wanted = {"`tactics-6x6`": "`uct:sims=1000`", _TAUGHT: _ENGINE}
     wanted["`yuxi-3x3`"] = "`uct:sims=256`"
     for game, sims, opponent, match in _shipped_matches(read):
         if wanted.get(game) == opponent:
@@ -110,7 +122,9 @@ def _shipped_matches(read: Read) -> list[tuple[str, int, str, Results]]:
     matches = [(game, m["sims"], f"`{m['opponent']}`", m) for game, m in by_board.items()]
     sims = int(xiangqi["mates"]["player"].rpartition("=")[2])
     for name, opponent in ("cuhk-018.2", "`cuhk-018.2`"), ("engine:nodes=256", _ENGINE):
-        matches.append(("`xiangqi`", sims, opponent, xiangqi[f"plyzero against {name}"]))
+        matches.append((_TAUGHT, sims, opponent, xiangqi[f"plyzero against {name}"]))
+    gate = read("cuhk/results/player.json")["gate, self-play"]
+    matches.append(("`xiangqi`", gate["sims"], "Itself before self-play", gate))
     for name, match in read("netease/results/best.json").items():
         board, opponent = name.split(", ")
         if board != "training":

@@ -1,0 +1,1 @@
+"""The shipped agents against those of the release before."""
