@@ -102,12 +102,8 @@ SIZES = {
 
 def train(data: Data, name: str = "self-play") -> RunFolder:
     """Trains a stage and those before it, as far as is still needed. Returns the last one kept."""
-    chosen, study, stage = (
-        SIZES[data.size],
-        PAPER.study("player", data.size, data.out),
-        STAGES[name],
-    )
-    env, run = envs_jax.make("xiangqi"), RunFolder(study.runs / name)
+    chosen, study = SIZES[data.size], PAPER.study("player", data.size, data.out)
+    env, stage, run = envs_jax.make("xiangqi"), STAGES[name], RunFolder(study.runs / name)
     steps = chosen.steps[list(STAGES).index(name)]
 
     def gate(before: str) -> Results:

@@ -110,7 +110,9 @@ def _varied(start: Start, found: Improvement, margin: float, scale: float) -> Ar
         close &= ~proved & ~pick(proved, found.slot)[:, None]
     close |= jnp.arange(q.shape[1]) == found.slot[:, None]
     logits = jnp.where(close, jnp.log(support) / 2, -jnp.inf)
-    return jax.vmap(jax.random.categorical)(start.choice_keys, logits)
+    drawn = jax.vmap(jax.random.categorical)(start.choice_keys, logits)
+    # Where all that was tried is proved lost, the choice has no visits and nothing to compare with.
+    return jnp.where(own[:, 0] > 0, drawn, found.slot)
 
 
 def _result(start: Start, found: Improvement) -> SearchResult:

@@ -198,3 +198,28 @@ def test_nothing_is_proved_or_kept_in_a_sampled_world_or_past_a_roll(game):
     env, agent = game(), Guesser()
     (found,) = think(agent, env, stack([env.position(8)]))
     assert found.result.proof_lengths is None and agent._kept is None
+
+
+class Minefield(Gamble):
+    """Action 0 is illegal, and the next four lose at once."""
+
+    num_actions = 8
+    has_hidden_state = False
+
+    def legal_action_mask(self, state):
+        return jnp.arange(8) > 0
+
+    def step(self, state, action, key=None):
+        loses = action < 5
+        rewards = pay(loses * (2.0 * state.current_player - 1))
+        return absorb(state, NumberState(1 - state.current_player, loses, rewards, state.number))
+
+
+def test_variety_keeps_an_untried_move_when_all_that_were_tried_lose():
+    def evaluate(states, actions, keys):
+        return -actions.astype(jnp.float32), jnp.zeros(len(actions))
+
+    env = Minefield()
+    found = run(env, evaluate, stack([env.position(0)]), SearchConfig(4, "decisive", variety=0.05))
+    assert found.visit_counts[0].tolist() == [0, 1, 1, 1, 1, 0, 0, 0]
+    assert found.action[0] == 5
