@@ -87,6 +87,11 @@ class Study:
                 "Give --out a new folder, or delete that file to replace its results."
             )
 
+    def has_trained(self, name: str, steps: int) -> bool:
+        """Whether a run has reached `steps`, so that nothing need be made ready for it."""
+        run = RunFolder(self.runs / name)
+        return run.path.exists() and run.checkpoint_step() >= steps
+
     def train(
         self, name: str, env: Env, config: plyzero.TrainConfig, steps: int, **options: Any
     ) -> RunFolder:

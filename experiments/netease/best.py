@@ -87,7 +87,7 @@ def train(size: studies.SizeName, out: Path | None, name: str) -> RunFolder:
     """Trains a stage and those before it, as far as is still needed."""
     chosen, study, stage = SIZES[size], PAPER.study("best", size, out), STAGES[name]
     run, steps = RunFolder(study.runs / name), chosen.steps[list(STAGES).index(name)]
-    if not run.path.exists() or run.checkpoint_step() < steps:
+    if not study.has_trained(name, steps):
         earlier = train(size, out, stage.after) if stage.after else None
         config = PAPER.pinned(stage.options, chosen.options)
         study.train(name, AnyDie(stage.board, CARDS), config, steps, seed=0, init_from=earlier)

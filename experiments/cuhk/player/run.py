@@ -112,7 +112,7 @@ def train(data: Data, name: str = "self-play") -> RunFolder:
         return studies.play(env, new, old, chosen.games, env.opening_moves) | search
 
     study.check_runs()
-    if not run.path.exists() or run.checkpoint_step() < steps:
+    if not study.has_trained(name, steps):
         earlier = train(data, stage.after) if stage.after else None
         dataset = getattr(data, stage.dataset) if stage.dataset else None
         config = PAPER.pinned(stage.options, chosen.options)

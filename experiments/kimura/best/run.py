@@ -119,7 +119,7 @@ def train(size: studies.SizeName, out: Path | None, name: str) -> RunFolder:
     """Trains a stage and those before it, as far as is still needed."""
     chosen, study, stage = SIZES[size], PAPER.study("best", size, out), STAGES[name]
     run, steps = RunFolder(study.runs / name), chosen.steps[list(STAGES).index(name)]
-    if not run.path.exists() or run.checkpoint_step() < steps:
+    if not study.has_trained(name, steps):
         earlier = train(size, out, stage.after) if stage.after else None
         env = envs_jax.make("tactics-6x6")
         if stage.shares:
