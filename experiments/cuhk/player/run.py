@@ -51,10 +51,13 @@ _SELF_PLAY = {
 }
 # The engine's values vary far less than results do, so they need more weight.
 _TAUGHT = {"learner": {"value_weight": 20, "learning_rate": 3e-3, "decay_updates": 4000}}
+_SETTLING = {"learner.learning_rate": 1.4e-3, "learner.averaging": 0.998}
+_IN_PLAY = {"sims": 32, "rule": RULE}
 STAGES = {
     "masters": Stage(None, "masters", {}, {}),
     "taught": Stage("masters", "taught", _TAUGHT, {"sims": 16}),
-    "self-play": Stage("taught", None, _SELF_PLAY, {"sims": 32, "rule": RULE}),
+    "self-play": Stage("taught", None, _SELF_PLAY, _IN_PLAY),
+    "more self-play": Stage("self-play", None, _SELF_PLAY | _SETTLING, _IN_PLAY),
 }
 
 
@@ -76,11 +79,11 @@ SIZES = {
             "learner.batch": 32,
             "dataset.updates": 4,
         },
-        steps=(2, 2, 2),
+        steps=(2, 2, 2, 2),
         gate={"sims": 0},
         games=4,
     ),
-    "cpu": Size({}, steps=(160, 400, 450), gate={}, games=200),
+    "cpu": Size({}, steps=(160, 400, 450, 600), gate={}, games=200),
     "full": Size(
         {
             "network": {"blocks": 10, "channels": 128},
@@ -93,14 +96,14 @@ SIZES = {
                 "weight_decay": 0.1,
             },
         },
-        steps=(200, 1000, 4000),
+        steps=(200, 1000, 4000, 4000),
         gate={"sims": 256},
         games=2000,
     ),
 }
 
 
-def train(data: Data, name: str = "self-play") -> RunFolder:
+def train(data: Data, name: str = "more self-play") -> RunFolder:
     """Trains a stage and those before it, as far as is still needed. Returns the last one kept."""
     chosen, study = SIZES[data.size], PAPER.study("player", data.size, data.out)
     env, stage, run = envs_jax.make("xiangqi"), STAGES[name], RunFolder(study.runs / name)
