@@ -111,26 +111,29 @@ def recurrent_rates(results: Results) -> Markdown:
 
 
 def pv_mcts_training(results: Results) -> Markdown:
-    run = results["pv_mcts"]["training"]
-    minutes = run["training_seconds"] / 60
-    return Markdown(f"It learned from {run['games']:,} games, in {minutes:.0f} minutes.")
+    runs = named(results["pv_mcts"], "training, ").values()
+    games, seconds = (np.mean([run[n] for run in runs]) for n in ("games", "training_seconds"))
+    return Markdown(f"A run learns from about {games:,.0f} games, in {seconds / 60:.0f} minutes.")
 
 
 def pv_mcts_matches(results: Results) -> Markdown:
-    rows = [
-        [name.split()[0], f"`{m['opponent']}`", counts(m), percent(_wins(m)), percent(stored(m))]
-        for name, m in results["pv_mcts"].items()
-        if " maps, " in name
-    ]
-    return table(["Maps", "Opponent", "Wins-draws-losses", "Wins", "Score"], rows)
+    """The share of games won, with the interval over the seeds."""
+    rows = []
+    for terms in sorted({n.rpartition(", ")[0] for n in results["pv_mcts"] if " maps, " in n}):
+        maps, opponent = terms.split(" maps, ")
+        matches = named(results["pv_mcts"], f"{terms}, ")
+        by_seed = "; ".join(map(counts, matches.values()))
+        rows.append([maps, f"`{opponent}`", by_seed, percent(_wins(matches))])
+    return table(["Maps", "Opponent", "Wins-draws-losses of each seed", "Wins"], rows)
 
 
 def pv_mcts_plots(results: Results) -> Figure:
     """The training of PV-MCTS, and each variant's score over the seeds."""
     figure = Figure(figsize=(10, 3.2), layout="constrained")
     left, right = figure.subplots(1, 2)
-    left.plot(*np.transpose(results["pv_mcts"]["training"]["curves"]["loss_policy"]))
-    left.set(title="Training PV-MCTS", xlabel="positions", ylabel="policy loss")
+    for run in named(results["pv_mcts"], "training, ").values():
+        left.plot(*np.transpose(run["curves"]["loss_policy"]), color="C0", linewidth=1)
+    left.set(title="Training PV-MCTS: each seed", xlabel="positions", ylabel="policy loss")
     left.locator_params(axis="x", nbins=5)
     variants = {name: scores for name in VARIANTS if (scores := _variant(results, name))}
     for row, scores in enumerate(variants.values()):
@@ -248,9 +251,9 @@ def _on_pv_mcts(results: Results) -> list[Claim]:
         return claim, f"Against {variant}: {points(lead)}", verdict(lead, 0)
 
     def wins(claim: str, maps: str, mark: float) -> Claim:
-        if (match := results["pv_mcts"].get(f"{maps} maps, uct:sims=1000")) is None:
+        if not (matches := named(results["pv_mcts"], f"{maps} maps, uct:sims=1000, ")):
             return claim, _UNMEASURED, ""
-        won = _wins(match)
+        won = _wins(matches)
         return claim, f"{percent(won)} won against `uct:sims=1000`", verdict(won, mark)
 
     outputs, units = pv_maps.MapSet("training").num_actions, pv_maps.UNITS
@@ -293,5 +296,5 @@ def _variant(results: Results, variant: str) -> list[float]:
     return [match["score"] for match in named(results["pv_mcts"], f"{variant}, seed").values()]
 
 
-def _wins(match: Results) -> Estimate:
-    return statistics.share(match["wins"], match["games"])
+def _wins(by_seed: Results) -> Estimate:
+    return over_seeds([match["wins"] / match["games"] for match in by_seed.values()])

@@ -64,5 +64,5 @@ def test_the_smoke_size_runs_and_resumes(tmp_path, monkeypatch):
     path.unlink()
     monkeypatch.setitem(run.SIZES, "smoke", run.SIZES["smoke"]._replace(steps=3))
     run.main("smoke", tmp_path)
-    steps = [len(plyzero.Run(tmp_path / "pv_mcts" / f"PV-MCTS-{n}").metrics()) for n in (0, 1)]
-    assert steps == [3, 1]
+    runs = (plyzero.Run(tmp_path / "pv_mcts" / name) for name in ("PV-MCTS-0", "short-PV-MCTS-1"))
+    assert [len(run.metrics()) for run in runs] == [3, 1]

@@ -4,6 +4,8 @@
 """
 
 import dataclasses
+import functools
+import itertools
 from typing import Any, NamedTuple
 
 import plyzero
@@ -37,6 +39,7 @@ class Size(NamedTuple):
 
     options: dict[str, Any]
     steps: int
+    seeds: tuple[int, ...]
     sims: int  # in matches
     opponents: tuple[str, ...]
     games: int
@@ -44,7 +47,7 @@ class Size(NamedTuple):
     variant_steps: int
     variant_opponent: str
     variant_sims: int
-    seeds: tuple[int, ...]
+    variant_seeds: tuple[int, ...]
 
     def config(self, variant: str) -> plyzero.TrainConfig:
         """A variant's `search.sims` is a share of this size's."""
@@ -57,6 +60,7 @@ SIZES = {
     "smoke": Size(
         {"network.channels": 4, "search.sims": 4, "selfplay.games": 8, "learner.batch": 32},
         steps=2,
+        seeds=(0,),
         sims=4,
         opponents=("monte-carlo:sims=10",),
         games=4,
@@ -64,11 +68,12 @@ SIZES = {
         variant_steps=1,
         variant_opponent="greedy",
         variant_sims=4,
-        seeds=(1,),
+        variant_seeds=(1,),
     ),
     "cpu": Size(
         {"network.channels": 16, "search.sims": 16, "selfplay.games": 64, "learner.batch": 128},
         steps=260,
+        seeds=(0, 1, 2),
         sims=64,
         opponents=("uct:sims=1000", "monte-carlo:sims=1000"),
         games=200,
@@ -76,7 +81,7 @@ SIZES = {
         variant_steps=16,
         variant_opponent="monte-carlo:sims=200",
         variant_sims=16,
-        seeds=(1, 2, 3),
+        variant_seeds=(1, 2, 3),
     ),
     "full": Size(
         {
@@ -86,6 +91,7 @@ SIZES = {
             "learner": {"batch": 2048, "replay": 1_000_000, "learning_rate": 1e-3},
         },
         steps=2000,
+        seeds=(0, 1, 2),
         sims=64,
         opponents=("uct:sims=1000", "monte-carlo:sims=1000"),
         games=2000,
@@ -93,7 +99,7 @@ SIZES = {
         variant_steps=200,
         variant_opponent="uct:sims=1000",
         variant_sims=64,
-        seeds=(1, 2, 3),
+        variant_seeds=(1, 2, 3),
     ),
 }
 
@@ -103,26 +109,32 @@ def main(size: SizeName, /, out: Out = None) -> None:
     chosen, study = SIZES[size], PAPER.study("pv_mcts", size, out)
     training = MapSet("training")
 
-    def train(variant: str, seed: int, steps: int) -> plyzero.Run:
+    def train(variant: str, seed: int, short: bool = False) -> plyzero.Run:
         rule, config = VARIANTS[variant].rule, chosen.config(variant)
-        return study.train(f"{variant}-{seed}", training, config, steps, seed=seed, selection=rule)
+        name, steps = (
+            (f"short-{variant}", chosen.variant_steps) if short else (variant, chosen.steps)
+        )
+        return study.train(f"{name}-{seed}", training, config, steps, seed=seed, selection=rule)
 
-    def match(variant: str, seed: int, steps: int, sims: int, maps: str, opponent: str) -> Results:
-        rule, run = VARIANTS[variant].rule, train(variant, seed, steps)
+    def learning(seed: int) -> Results:
+        return history(train("PV-MCTS", seed), "loss_policy", "value_error")
+
+    def match(variant: str, seed: int, maps: str, opponent: str, short: bool = False) -> Results:
+        rule, run = VARIANTS[variant].rule, train(variant, seed, short)
+        sims = chosen.variant_sims if short else chosen.sims
         agent = plyzero.load_agent(run, training, selection=rule, sims=sims)
-        settings = {"opponent": opponent, "steps": steps, "sims": sims}
+        settings = {"opponent": opponent, "steps": run.metrics()[-1]["step"], "sims": sims}
         return play(MapSet(maps), agent, opponent, chosen.games) | settings
 
-    thesis = "PV-MCTS", 0, chosen.steps
-    study.measure("training", lambda: history(train(*thesis), "loss_policy", "value_error"))
-    for maps in "training", "unseen":
-        for opponent in chosen.opponents:
-            study.measure(f"{maps} maps, {opponent}", match, *thesis, chosen.sims, maps, opponent)
-    for variant in chosen.variants:
-        for seed in chosen.seeds:
-            budget = chosen.variant_steps, chosen.variant_sims
-            job = variant, seed, *budget, "training", chosen.variant_opponent
-            study.measure(f"{variant}, seed {seed}", match, *job)
+    for seed in chosen.seeds:
+        study.measure(f"training, seed {seed}", learning, seed)
+        for maps, opponent in itertools.product(("training", "unseen"), chosen.opponents):
+            name = f"{maps} maps, {opponent}, seed {seed}"
+            study.measure(name, match, "PV-MCTS", seed, maps, opponent)
+    short_match = functools.partial(match, short=True)
+    for variant, seed in itertools.product(chosen.variants, chosen.variant_seeds):
+        terms = variant, seed, "training", chosen.variant_opponent
+        study.measure(f"{variant}, seed {seed}", short_match, *terms)
 
 
 if __name__ == "__main__":
