@@ -27,6 +27,7 @@ from plyzero.xiangqi.players.cuhk.networks import Evaluator, Selector, Trained
 
 #: The reward for the loser's moves. The second is in the paper's code, and was dropped.
 REWARDS = {"winners only": 0.0, "negative reward": -0.5}
+_AS_IN_THE_PAPER = Schedule(opponents=10, rounds=4, games=1000)
 _CHUNK = 16_384
 
 
@@ -48,9 +49,9 @@ SIZES = {
         Selector((4, 4, 16)), 50, Schedule(2, 1, 8, batch=50), (1,), Evaluator((16,)), 20, 1e-3, 4
     ),
     "cpu": Size(
-        Selector((16, 24, 72)), 128, Schedule(10, 1, 400), (1, 2, 3), Evaluator(), 12_000, 1e-3, 200
+        Selector((16, 24, 72)), 128, _AS_IN_THE_PAPER, (1, 2, 3), Evaluator(), 12_000, 1e-3, 1000
     ),
-    "full": Size(Selector(), 500, Schedule(10, 4, 1000), (1, 2, 3), Evaluator(), 10**6, 1e-4, 2000),
+    "full": Size(Selector(), 500, _AS_IN_THE_PAPER, (1, 2, 3), Evaluator(), 10**6, 1e-4, 2000),
 }
 
 
