@@ -26,10 +26,21 @@ FULL = {
     "selfplay.games": 4096,
     "learner": {"batch": 2048, "replay": 1_000_000, "learning_rate": 1e-3},
 }
-_CPU = {"network": {"blocks": 1, "channels": 24}, "search": {"sims": 4, "considered": 4}}
+_CPU = {
+    "network": {"channels": 32, "pointwise": True},
+    "search": {"sims": 6, "value_scale": 1},
+    "selfplay.td_lambda": 0.85,
+    "learner": {
+        "replay": 100_000,
+        "window": 0.25,
+        "learning_rate": 8e-3,
+        "decay_updates": 1000,
+        "averaging": 0.99,
+    },
+}
 SIZES = {
     "smoke": Size(SMOKE, seeds=(1,), steps=5, games=8),
-    "cpu": Size(_CPU, seeds=(1, 2, 3), steps=120, games=2000),
+    "cpu": Size(_CPU, seeds=(1, 2, 3), steps=300, games=2000),
     "full": Size(FULL, seeds=(1, 2, 3), steps=2000, games=20_000),
 }
 
