@@ -28,6 +28,8 @@ Ship = Annotated[bool, tyro.conf.arg(help="Replace the package's weights with th
 MATCH_SEED = 1
 #: Its starts are kept for the shipped agents, each of which meets them once, when it is finished.
 JUDGING_SEED = 31
+# A run folder does not hold code, so a resumed run is given these again.
+_PARTS = "network", "optimizer", "selection"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -101,7 +103,7 @@ class Study:
         if not run.path.exists():
             plyzero.train(env, config=config, steps=steps, out=run, **options)
         elif (left := steps - run.checkpoint_step()) > 0:
-            parts: dict[str, Any] = {name: options.get(name) for name in ("network", "selection")}
+            parts: dict[str, Any] = {name: options.get(name) for name in _PARTS}
             plyzero.train(env, resume=run, steps=left, **parts)
         return run
 

@@ -7,6 +7,7 @@ import chex
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import optax
 from jax import Array
 from jax.typing import ArrayLike
 
@@ -71,6 +72,11 @@ class League(nn.Module):
         found = jax.lax.map(predict, (_pick(models, owners), _pick(inputs, members)))
         prediction: Prediction = jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2)[places], found)
         return prediction
+
+
+def each(optimizer: optax.GradientTransformation) -> optax.GradientTransformation:
+    """An optimiser for each model. One for all would take their stacked weights for one matrix."""
+    return optax.GradientTransformation(jax.vmap(optimizer.init), jax.vmap(optimizer.update))
 
 
 def _pick(tree: chex.ArrayTree, index: Array) -> chex.ArrayTree:

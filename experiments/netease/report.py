@@ -252,7 +252,7 @@ def verdicts(results: Results) -> Markdown:
         ],
         [
             "A league with a model for each deck learns the game",
-            f"{percent(by_league)} against `greedy`, after a minute of training",
+            f"{percent(by_league)} against `greedy`",
             verdict(by_league, 0.5),
         ],
         [

@@ -16,8 +16,9 @@ from experiments.netease import (
     robustness,
     run,
 )
-from experiments.netease.league_network import League, _blocks
+from experiments.netease.league_network import League, _blocks, each
 from plyzero.networks.interface import encode, initialize, predict
+from plyzero.training.learner import default_optimizer
 from plyzero.training.parts import Parts
 from plyzero.training.trainer import Trainer
 
@@ -33,7 +34,8 @@ def test_each_position_lands_in_a_block_of_its_own_deck(games, decks):
 
 @pytest.mark.slow
 def test_the_movers_own_model_judges_each_position():
-    env, config, network = league.set_up("smoke", "league", "fair")
+    env, config, parts = league.set_up("smoke", "league", "fair")
+    network = parts["network"]
     variables = initialize(network, env, jax.random.key(0))
     states = jax.jit(jax.vmap(env.init))(jax.random.split(jax.random.key(1), 16))
     seen, actions = jax.jit(encode)(env, states, np.tile(np.arange(4), (16, 1)))
@@ -43,10 +45,21 @@ def test_the_movers_own_model_judges_each_position():
         seen._replace(vector=seen.vector[:, :-1]),
     )
     models = (jax.tree.map(lambda x, n=n: x[n], variables["params"]["models"]) for n in range(2))
-    each = np.array([jax.jit(one.apply)({"params": m}, plain, actions).value for m in models])
+    alone = np.array([jax.jit(one.apply)({"params": m}, plain, actions).value for m in models])
     decks = states.deck_numbers[np.arange(16), states.current_player]
-    assert isinstance(network, League) and np.abs(each[0] - each[1]).min() > 1e-5
-    np.testing.assert_allclose(values, each[decks, np.arange(16)], atol=1e-6)
+    assert isinstance(network, League) and np.abs(alone[0] - alone[1]).min() > 1e-5
+    np.testing.assert_allclose(values, alone[decks, np.arange(16)], atol=1e-6)
+
+
+def test_each_model_of_a_league_is_updated_as_it_would_be_alone():
+    optimizer = default_optimizer(PAPER.pinned().learner)
+    weights, gradients = np.random.default_rng(0).normal(size=(2, 3, 8, 8)).astype(np.float32)
+
+    def update(optimizer, weights, gradients):
+        return jax.jit(optimizer.update)(gradients, optimizer.init(weights), weights)[0]
+
+    together, alone = update(each(optimizer), weights, gradients), weights[1]
+    np.testing.assert_allclose(together[1], update(optimizer, alone, gradients[1]), atol=1e-7)
 
 
 def test_what_is_held_out_is_never_trained_on():
@@ -67,9 +80,9 @@ def test_the_change_edits_adds_and_removes_cards(tmp_path):
 @pytest.mark.exhaustive
 def test_the_full_size_lowers_for_cuda(backend):
     backend("gpu")
-    shipped = best.AnyDie("6x4"), PAPER.pinned(best.SIZES["full"].options), None
-    for env, config, network in shipped, league.set_up("full", "league", "privileged"):
-        trainer = Trainer(env, config, Parts(network=network))
+    shipped = best.AnyDie("6x4"), PAPER.pinned(best.SIZES["full"].options), {}
+    for env, config, parts in shipped, league.set_up("full", "league", "privileged"):
+        trainer = Trainer(env, config, Parts(**parts))
         for step in trainer.self_play, trainer.learn:
             text = jax.export.export(step, platforms=["cuda"])(env, trainer.template).mlir_module()
             assert "convolution" in text
