@@ -176,7 +176,7 @@ def level_nodes(results: Results) -> Markdown:
         return f"{round(np.exp(np.interp(elo, rungs, np.log(nodes))), -2):,.0f}"
 
     mean, low, high = map(level, elos[ours])
-    return Markdown(f"`{ours}` is level with the engine at about {mean} nodes ({low} to {high}).")
+    return Markdown(f"`{ours}` is level with the engine at {mean} nodes ({low} to {high}).")
 
 
 def verdicts(results: Results) -> Markdown:

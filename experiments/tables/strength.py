@@ -8,8 +8,7 @@ from experiments.tables.cells import Read, Results, Rows, named, percent, score
 from plyzero.arena import statistics
 
 _OUR_GAMES = "tactics-6x6", "xiangqi", "yuxi-3x3"
-_TAUGHT = "`xiangqi`, before self-play"
-_ENGINE = "Fairy-Stockfish at 256 nodes, **which was also its teacher**"
+_ENGINE = "Fairy-Stockfish at 8,000 nodes, **which was also its teacher**"
 
 
 def from_nothing(read: Read) -> Rows:
@@ -102,7 +101,7 @@ def headline_strength(read: Read) -> Rows:
     for name, run in read("self_play/results.json").items():
         game, time = name.split(", ")
         yield f"`{game}`", f"{time} of self-play", "`greedy`", score(run["greedy"], 0)
-    wanted = {"`tactics-6x6`": "`uct:sims=1000`", _TAUGHT: _ENGINE}
+    wanted = {"`tactics-6x6`": "`uct:sims=1000`", "`xiangqi`": _ENGINE}
     wanted["`yuxi-3x3`"] = "`uct:sims=256`"
     for game, sims, opponent, match in _shipped_matches(read):
         if wanted.get(game) == opponent:
@@ -121,10 +120,7 @@ def _shipped_matches(read: Read) -> list[tuple[str, int, str, Results]]:
 
     matches = [(game, m["sims"], f"`{m['opponent']}`", m) for game, m in by_board.items()]
     sims = int(xiangqi["mates"]["player"].rpartition("=")[2])
-    for name, opponent in ("cuhk-018.2", "`cuhk-018.2`"), ("engine:nodes=256", _ENGINE):
-        matches.append((_TAUGHT, sims, opponent, xiangqi[f"plyzero against {name}"]))
-    gate = read("cuhk/results/player.json")["gate, self-play"]
-    matches.append(("`xiangqi`", gate["sims"], "Itself before self-play", gate))
+    matches.append(("`xiangqi`", sims, _ENGINE, xiangqi["plyzero against engine:nodes=8000"]))
     for name, match in read("netease/results/best.json").items():
         board, opponent = name.split(", ")
         if board != "training":

@@ -16,14 +16,14 @@ from experiments.cuhk.teacher import COMMAND
 from experiments.cuhk.versions import run as versions
 from experiments.cuhk.versions.control import KnowsTheRules
 from experiments.recording import Results
-from experiments.study import MATCH_SEED, Out, SizeName, command, play
+from experiments.study import JUDGING_SEED, MATCH_SEED, Out, SizeName, command, play
 from plyzero.arena.openings import Openings
 from plyzero.arena.ratings import ratings, round_robin
 from plyzero.store import datasets
 from plyzero.xiangqi.players.engine_agent import EngineAgent
 
 VERSIONS = ("cuhk-001", "cuhk-018", "cuhk-018.1", "cuhk-018.2")
-#: The engine that our player is held to, and that the ratings count from.
+#: The engine that the ratings count from.
 ENGINE = "engine:nodes=256"
 #: The match that shows what the evaluation network adds.
 CONTROLLED = f"{VERSIONS[2]} against {KnowsTheRules.name}"
@@ -34,8 +34,10 @@ class Size(NamedTuple):
 
     versions: tuple[str, ...]
     sims: tuple[int, ...]
-    nodes: tuple[int, ...]
-    games: int
+    nodes: tuple[int, ...]  # of the engine in the round robin
+    rival: str  # the engine that our player is held to
+    games: int  # against the rival, and half as many between 018.2 and 018.1
+    quick_games: int  # between versions that do not search, whose gaps are small
     openings: int  # of the round robin
     mates: int  # of each length
     endings: int  # of each kind
@@ -48,7 +50,9 @@ SIZES = {
         VERSIONS[:3],
         (0,),
         (256,),
+        rival=ENGINE,
         games=2,
+        quick_games=2,
         openings=1,
         mates=1,
         endings=1,
@@ -57,8 +61,10 @@ SIZES = {
     "cpu": Size(
         VERSIONS,
         (0, 32, 256),
-        (64, 256, 1024, 4096),
+        (256, 1024, 4096, 16384),
+        rival="engine:nodes=8000",
         games=200,
+        quick_games=1000,
         openings=4,
         mates=150,
         endings=20,
@@ -67,8 +73,10 @@ SIZES = {
     "full": Size(
         VERSIONS,
         (0, 32, 256, 1024),
-        (64, 256, 1024, 4096, 16384, 65536),
+        (256, 1024, 4096, 16384, 65536),
+        rival="engine:nodes=65536",
         games=2000,
+        quick_games=10_000,
         openings=100,
         mates=300,
         endings=200,
@@ -93,9 +101,9 @@ def main(size: SizeName, /, records: Records = None, out: Out = None) -> None:
             name = f"{player.train(data)}{name.removeprefix('plyzero')},rule={player.RULE}"
         return plyzero.make_agent(name.replace("engine:", f"engine:command={COMMAND},"), env)
 
-    def match(first: str, second: str, games: int = chosen.games) -> Results:
+    def match(first: str, second: str, games: int, seed: int = MATCH_SEED) -> Results:
         opponent = agent(second)
-        return play(env, agent(first), opponent, games, env.opening_moves) | _nodes(opponent)
+        return play(env, agent(first), opponent, games, env.opening_moves, seed) | _nodes(opponent)
 
     def table() -> Results:
         names = ["random", "greedy", *chosen.versions, *(f"plyzero:sims={n}" for n in chosen.sims)]
@@ -118,13 +126,13 @@ def main(size: SizeName, /, records: Records = None, out: Out = None) -> None:
         return trials.convert(env, agent(ours), agent(chosen.defender), starts) | settings
 
     for earlier, later in itertools.pairwise(chosen.versions):
-        study.measure(f"{later} against {earlier}", match, later, earlier)
-    # These games are quick, and the gap is small.
-    study.measure(CONTROLLED, match, VERSIONS[2], KnowsTheRules.name, 5 * chosen.games)
+        games = chosen.games // 2 if later == VERSIONS[-1] else chosen.quick_games
+        study.measure(f"{later} against {earlier}", match, later, earlier, games)
+    study.measure(CONTROLLED, match, VERSIONS[2], KnowsTheRules.name, chosen.quick_games)
     study.measure("mates", mates)
     study.measure("endings", endings)
-    for opponent in ENGINE, chosen.versions[-1]:
-        study.measure(f"plyzero against {opponent}", match, ours, opponent)
+    judging = ours, chosen.rival, chosen.games, JUDGING_SEED
+    study.measure(f"plyzero against {chosen.rival}", match, *judging)
     study.measure("round robin", table)
 
 
