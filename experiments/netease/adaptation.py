@@ -15,16 +15,15 @@ from experiments.recording import Results
 from plyzero.store.runs import RunFolder
 
 _TRAPS, _REPLACED = 24, 3
-#: Chosen from some 30 trials with seed 1, which is therefore not reported.
+#: Chosen in trials with seed 1, which is therefore not reported.
 _ADAPTING = {
-    "search.value_scale": 6,
-    "selfplay.games": 32,
+    "search.value_scale": 3,
+    "selfplay.td_lambda": 0.5,
     "learner": {
-        "learning_rate": 4e-3,
+        "learning_rate": 16e-3,
+        "decay_updates": 150,
         "weight_decay": 0.3,
-        "batch": 64,
-        "replay": 3000,
-        "averaging": 0.99,
+        "window": 1,
         "auxiliary_weight": 60,
     },
 }
@@ -52,10 +51,18 @@ def changed_cards() -> dict[str, writing.Fields]:
     return dict(reversed(cards.items()))
 
 
+def _small_steps(config: plyzero.TrainConfig) -> Results:
+    """A quarter of the games a step, half the batch, and a replay of 16 such steps."""
+    games = config.selfplay.games // 4
+    learner = {"batch": config.learner.batch // 2, "replay": 16 * games * config.selfplay.chunk}
+    return {"selfplay.games": games, "learner": learner}
+
+
 def main(size: studies.SizeName, /, out: studies.Out = None) -> None:
     """Writes `adaptation.json`. The old agents are those of `robustness` that saw everything."""
     chosen, study = small.SIZES[size], PAPER.study("adaptation", size, out)
-    config, brief = PAPER.pinned(chosen.options), PAPER.pinned(_ADAPTING, chosen.options)
+    config = PAPER.pinned(chosen.options)
+    brief = PAPER.pinned(chosen.options, _ADAPTING, _small_steps(config))
 
     def adapt(old: RunFolder, seed: int, fifths: int) -> RunFolder:
         games = fifths * _FIFTH * chosen.steps * config.selfplay.games

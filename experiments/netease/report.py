@@ -234,7 +234,7 @@ def verdicts(results: Results) -> Markdown:
     fairest = verdict(Estimate(margin, margin - slack, margin + slack), 0)
     by_league = over_seeds(_league_scores(results, "league", "privileged"))
     gain = stored(results["online"][f"{small.BOARD}, gain"])
-    gaps = [_robust(results, held_out, "gap") for held_out in ("decks", "cards")]
+    gaps = {held_out: _robust(results, held_out, "gap") for held_out in ("decks", "cards")}
     caught = sum(fault["kind"] in kinds for fault, kinds in _found(results))
     better = stored(results["belief"][f"{small.BOARD}, log loss"]["hand"]["belief less filtering"])
     adapted = _adapting(results, "adapted")
@@ -260,11 +260,14 @@ def verdicts(results: Results) -> Markdown:
             f"{percent(gain)} against the same agent without it, on 3×3",
             verdict(gain, 0.5),
         ],
-        [
-            "The agent copes with decks and cards that it never saw (within 5 points)",
-            "Decks {}; cards {}".format(*map(points, gaps)),
-            verdict(Estimate(*np.min(gaps, axis=0)), -0.05),
-        ],
+        *(
+            [
+                f"The agent copes with {held_out} that it never saw (within 5 points)",
+                f"{points(gap)} against `greedy`",
+                verdict(gap, -0.05),
+            ]
+            for held_out, gap in gaps.items()
+        ),
         [
             "Self-play finds faults of design",
             f"{caught} of {len(balance.planted())} planted faults flagged as what they were",
