@@ -86,6 +86,7 @@ def training_plots(results: Results) -> Figure:
             right.plot(games, 100 * np.array(run["rounds"]), color=f"C{colour}", label=label)
     right.axhline(50, color="grey", linewidth=0.8)
     right.set(title="018: each seed, against earlier versions", xlabel="games", ylabel="score, %")
+    right.locator_params(axis="x", nbins=5)
     right.legend()
     return figure
 

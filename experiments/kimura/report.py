@@ -113,7 +113,7 @@ def recurrent_rates(results: Results) -> Markdown:
 def pv_mcts_training(results: Results) -> Markdown:
     runs = named(results["pv_mcts"], "training, ").values()
     games, seconds = (np.mean([run[n] for run in runs]) for n in ("games", "training_seconds"))
-    return Markdown(f"A run learns from about {games:,.0f} games, in {seconds / 60:.0f} minutes.")
+    return Markdown(f"The mean run has {games:,.0f} games, and takes {seconds / 60:.0f} minutes.")
 
 
 def pv_mcts_matches(results: Results) -> Markdown:
