@@ -19,6 +19,7 @@ from plyzero.agents.specs import AgentLike
 from plyzero.store import agents, tensors
 from plyzero.store.runs import RunFolder
 from plyzero.training.config import configure
+from plyzero.training.parts import Parts
 
 # The arguments that the scripts share.
 SizeName = Annotated[Literal["smoke", "cpu", "full"], tyro.conf.arg(help="How much to do.")]
@@ -28,8 +29,6 @@ Ship = Annotated[bool, tyro.conf.arg(help="Replace the package's weights with th
 MATCH_SEED = 1
 #: Its starts are kept for the shipped agents, each of which meets them once, when it is finished.
 JUDGING_SEED = 31
-# A run folder does not hold code, so a resumed run is given these again.
-_PARTS = "network", "optimizer", "selection"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -103,7 +102,8 @@ class Study:
         if not run.path.exists():
             plyzero.train(env, config=config, steps=steps, out=run, **options)
         elif (left := steps - run.checkpoint_step()) > 0:
-            parts: dict[str, Any] = {name: options.get(name) for name in _PARTS}
+            # A run folder does not hold code, so a resumed run is given its parts again.
+            parts: dict[str, Any] = {f.name: options.get(f.name) for f in dataclasses.fields(Parts)}
             plyzero.train(env, resume=run, steps=left, **parts)
         return run
 
