@@ -29,6 +29,11 @@ from tests.processes import PLYZERO, finish, free_port, running, wait_for
 pytestmark = pytest.mark.slow
 MARKUP = "<img src=x onerror=document.title=1>"
 QUIET = "gpu quic background-networking component-update sync"
+#: A busy browser does both before it reports that the first question has closed.
+CANCEL_AND_ASK_AGAIN = """(cancel) => {
+  cancel.click();
+  document.querySelector('[data-spot="end"]').click();
+}"""
 TAKE_ONE = "move 0"
 FRAME = ["#status", "#standings", "#board", "#controls"]
 
@@ -166,6 +171,7 @@ def test_terms_explain_themselves_and_a_pass_is_confirmed_first(person, agent):
     person.button("Cancel").tap()
     assert person.stored().moves == ()
     person.press("end")
+    person.button("Cancel").evaluate(CANCEL_AND_ASK_AGAIN)
     person.button("Make the move").tap()
     assert wait_for(lambda: person.stored().moves)[0] == "end"
 

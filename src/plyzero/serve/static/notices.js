@@ -18,7 +18,10 @@ export function confirmed(question, answer) {
   dialog.querySelector(".primary").textContent = answer;
   dialog.returnValue = "";
   dialog.showModal();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
+  return new Promise((resolve) => {
+    // The event comes late, so while the dialog is open it belongs to the question before.
+    dialog.onclose = () => dialog.open || resolve(dialog.returnValue === "yes");
+  });
 }
 
 addEventListener("hashchange", () => dialog.close(""));
