@@ -165,8 +165,8 @@ class Env(pytrees.CompiledIn, abc.ABC, Generic[S]):
 
     #: The most actions legal at once, if fewer than `num_actions`: the width of search trees.
     max_legal_actions: int | None = None
-    #: Whether AlphaZero's agents play by their tree although the game hides something. A tree is
-    #: stronger where tactics matter more than bluffs. Otherwise they sample, after rollouts.
+    #: Whether trained agents play by a tree although the game hides something. A tree is stronger
+    #: where tactics matter more than bluffs. Otherwise they sample their moves.
     plays_by_tree: bool = False
     #: How many forced decisions in a row search and self-play take without asking the network.
     forced_steps: int = 0

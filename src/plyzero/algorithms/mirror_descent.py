@@ -167,7 +167,12 @@ class MirrorDescent(Algorithm):
             _greedy(env)
 
     def play_options(self, env: Env, config: LearningConfig) -> dict[str, Any]:
-        """Where a game hides something, the policy is the equilibrium, and it must be sampled."""
+        """Where a game hides something, the policy is the equilibrium, and it must be sampled.
+
+        A game may ask for a tree all the same. Its values then overrule the policy more readily.
+        """
+        if env.plays_by_tree:
+            return {"value_scale": 1.0, "rescale_values": False}
         if env.has_hidden_state:
             return {"sims": 0, "rule": "rollout", "sample": self.sample}
         # Rescaled to fill a range, a search's mere noise would be enough to overrule the policy.

@@ -13,6 +13,7 @@ from examples.kuhn import Kuhn
 from plyzero.algorithms import of_mover
 from plyzero.cli import main
 from plyzero.networks.interface import initialize
+from plyzero.search import SearchConfig
 from plyzero.store.agents import save_agent
 from plyzero.store.runs import RunFolder
 from plyzero.training.config import configure
@@ -247,6 +248,16 @@ def test_alphazero_samples_after_rollouts_where_a_tree_would_give_a_bluff_away()
 
     assert playing(Kuhn()) == playing(Pile()) | {"rule": "rollout", "sample": True}
     assert "rule" not in playing(Pile()) and playing(make("yuxi-3x3")) == playing(Pile())
+
+
+def test_mirror_descent_samples_its_policy_unless_the_game_asks_for_a_tree():
+    def playing(env):
+        options = plyzero.MirrorDescent().play_options(env, plyzero.TrainConfig())
+        search = SearchConfig(**options)
+        return search.sims > 0, search.rule, search.sample
+
+    assert playing(Kuhn()) == (False, "rollout", True)
+    assert playing(make("yuxi-3x3")) == (True, "gumbel", False)
 
 
 def test_games_that_last_just_a_chunk_fall_out_of_step():
