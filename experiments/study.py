@@ -16,6 +16,7 @@ from experiments.recording import Results, record, recorded
 from plyzero import kits
 from plyzero.agents import pretrained
 from plyzero.agents.specs import AgentLike
+from plyzero.algorithms import Algorithm, AlphaZero
 from plyzero.store import agents, tensors
 from plyzero.store.runs import RunFolder
 from plyzero.training.config import configure
@@ -37,9 +38,12 @@ class Paper:
 
     folder: Path
 
-    def pinned(self, *changes: dict[str, Any]) -> plyzero.TrainConfig:
+    def pinned(
+        self, *changes: dict[str, Any], algorithm: Algorithm | None = None
+    ) -> plyzero.TrainConfig:
         """The options of `options.toml`, with changes. No preset reaches it, nor its algorithm."""
-        return configure(plyzero.TrainConfig(), self.folder / "options.toml", *changes)
+        base = plyzero.TrainConfig(algorithm=algorithm or AlphaZero())
+        return configure(base, self.folder / "options.toml", *changes)
 
     def study(self, part: str, size: SizeName, out: Path | None) -> "Study":
         """Without `out`, runs go in `runs/PAPER/SIZE`, and `cpu` results are the published ones."""
@@ -105,6 +109,21 @@ class Study:
             # A run folder does not hold code, so a resumed run is given its parts again.
             parts: dict[str, Any] = {f.name: options.get(f.name) for f in dataclasses.fields(Parts)}
             plyzero.train(env, resume=run, steps=left, **parts)
+        return run
+
+    def stage(
+        self, name: str, steps: int, prepare: Callable[[], dict[str, Any]], *curves: str
+    ) -> RunFolder:
+        """Trains one run of a chain, and records its `history`.
+
+        `prepare` returns the other arguments of `train`. It may train the stages before, so it is
+        called only while this one is unfinished.
+        """
+        self.check_runs()
+        if not self.has_trained(name, steps):
+            self.train(name, steps=steps, seed=0, **prepare())
+        run = RunFolder(self.runs / name)
+        self.measure(f"training, {name}", history, run, *curves)
         return run
 
 

@@ -106,21 +106,23 @@ SIZES = {
 def train(data: Data, name: str = "more self-play") -> RunFolder:
     """Trains a stage and those before it, as far as is still needed. Returns the last one kept."""
     chosen, study = SIZES[data.size], PAPER.study("player", data.size, data.out)
-    env, stage, run = envs_jax.make("xiangqi"), STAGES[name], RunFolder(study.runs / name)
-    steps = chosen.steps[list(STAGES).index(name)]
+    env, stage = envs_jax.make("xiangqi"), STAGES[name]
+
+    def prepare() -> dict[str, Any]:
+        return {
+            "env": env,
+            "config": PAPER.pinned(stage.options, chosen.options),
+            "init_from": stage.after and train(data, stage.after),
+            "dataset": stage.dataset and getattr(data, stage.dataset),
+        }
 
     def gate(before: str) -> Results:
         search = stage.gate | chosen.gate
         new, old = (plyzero.load_agent(r, env, **search) for r in (run, train(data, before)))
         return studies.play(env, new, old, chosen.games, env.opening_moves) | search
 
-    study.check_runs()
-    if not study.has_trained(name, steps):
-        earlier = train(data, stage.after) if stage.after else None
-        dataset = getattr(data, stage.dataset) if stage.dataset else None
-        config = PAPER.pinned(stage.options, chosen.options)
-        study.train(name, env, config, steps, seed=0, init_from=earlier, dataset=dataset)
-    study.measure(f"training, {name}", studies.history, run, "loss_policy", "validation_accuracy")
+    steps = chosen.steps[list(STAGES).index(name)]
+    run = study.stage(name, steps, prepare, "loss_policy", "validation_accuracy")
     if stage.after and study.measure(f"gate, {name}", gate, stage.after)["score_low"] <= 0.5:
         return train(data, stage.after)
     return run

@@ -118,8 +118,8 @@ SIZES = {
 def train(size: studies.SizeName, out: Path | None, name: str) -> RunFolder:
     """Trains a stage and those before it, as far as is still needed."""
     chosen, study, stage = SIZES[size], PAPER.study("best", size, out), STAGES[name]
-    run, steps = RunFolder(study.runs / name), chosen.steps[list(STAGES).index(name)]
-    if not study.has_trained(name, steps):
+
+    def prepare() -> dict[str, Any]:
         earlier = train(size, out, stage.after) if stage.after else None
         env = envs_jax.make("tactics-6x6")
         if stage.shares:
@@ -127,9 +127,10 @@ def train(size: studies.SizeName, out: Path | None, name: str) -> RunFolder:
             if earlier and stage.in_doubt:
                 env = pool.in_doubt(plyzero.load_agent(earlier, pool))
         config = PAPER.pinned(stage.options, chosen.options)
-        study.train(name, env, config, steps, seed=0, init_from=earlier)
-    study.measure(f"training, {name}", studies.history, run, "loss_policy", "value_error")
-    return run
+        return {"env": env, "config": config, "init_from": earlier}
+
+    steps = chosen.steps[list(STAGES).index(name)]
+    return study.stage(name, steps, prepare, "loss_policy", "value_error")
 
 
 def real_maps(root: Path) -> dict[str, FixedTactics]:
