@@ -36,6 +36,11 @@ class StoredAgent:
         return next(named, None) if "config" in described else None
 
     @property
+    def has_action_values(self) -> bool:
+        """Whether its built-in network values each action, as one for mirror descent does."""
+        return bool(self.built_in_network and self.header["network"]["config"].get("action_values"))
+
+    @property
     def reward_scale(self) -> float:
         """The size of a large return, as it learned them."""
         return float(self.header.get("reward_scale", 1))

@@ -63,7 +63,7 @@ def adapt(config: File = None, set: Pairs = (), **options: Any) -> None:
 
     Args:
         config: A TOML file of changes to the options of training.
-        set: One such change, such as search.sims=16.
+        set: One such change, such as learner.learning_rate=0.003.
     """
     run = yuxi.adapt(config=[config or {}, parse_pairs(set)], **options)
     game = (f"--env={name}={run.path / 'game' / name}.toml" for name in ("cards", "decks"))

@@ -15,16 +15,29 @@ from envs_jax.yuxi import Yuxi, editions, files, writing
 from envs_jax.yuxi.cards import Card, Deck
 from plyzero.agents import pretrained
 from plyzero.store import Run
-from plyzero.store.agents import read_agent
+from plyzero.store.agents import StoredAgent, read_agent
 from plyzero.store.runs import RunFolder, path_for_run
 from plyzero.training.api import train
-from plyzero.training.config import ConfigLike
+from plyzero.training.config import Changes, ConfigLike, algorithm_implied
 
 #: Ends the name of a deck that was made to practise changed cards.
 PRACTICE = " (practice)"
+_MIRROR_DESCENT = {
+    "algorithm": {"td_lambda": 0.65, "entropy_weight": 0.02},
+    "selfplay": {"games": 128},
+    "learner": {
+        "batch": 256,
+        "learning_rate": 1.5e-3,
+        "decay_updates": 1000,
+        "averaging": 0.995,
+        "value_weight": 5,
+        "auxiliary_weight": 15,
+    },
+    "evaluation": {"every": 200},
+}
 # The old policy is sure of moves that are now wrong, so search trusts values far more than usual.
 # Small steps and a short replay let it change its mind many times.
-_OPTIONS = {
+_ALPHAZERO = {
     "search": {
         "rule": "gumbel",
         "sims": 8,
@@ -91,7 +104,7 @@ def adapt(
         usual = list(files.read_decks(decks, new, old.board))
     changes = editions.compare(old.cards, new)
     practice = practice_decks(usual, new, {*changes.edited, *changes.added})
-    layers: list[Any] = [{"search": stored.header.get("search", {})}, _OPTIONS, config]
+    algorithm, options = _method(stored, config)
 
     with tempfile.TemporaryDirectory() as folder:  # The run keeps its own copy.
         file = Path(folder, "decks.toml")
@@ -99,8 +112,8 @@ def adapt(
         return train(
             f"yuxi-{old.board.name}",
             env=rules | {"cards": os.fspath(cards), "decks": file},
-            algorithm="alphazero",  # `_OPTIONS` were tuned for it.
-            config=layers,
+            algorithm=algorithm,
+            config=[options, config],
             init_from=agent,
             minutes=minutes,
             steps=steps,
@@ -108,6 +121,14 @@ def adapt(
             out=out,
             progress=progress,
         )
+
+
+def _method(agent: StoredAgent, changes: Changes) -> tuple[str, Changes]:
+    """The algorithm that trained the agent, unless the changes ask for another, and its options."""
+    asked = algorithm_implied(changes)
+    if asked.searches if asked else not agent.has_action_values:
+        return "alphazero", [{"search": agent.header.get("search", {})}, _ALPHAZERO]
+    return "mirror_descent", _MIRROR_DESCENT
 
 
 def practice_decks(decks: Sequence[Deck], cards: Sequence[Card], changed: set[str]) -> list[Deck]:

@@ -15,11 +15,13 @@ from experiments.netease import card_files
 from plyzero.cli import main
 from plyzero.store.agents import read_agent
 from plyzero.store.runs import RunFolder
+from plyzero.training.launch import Recipe
+from plyzero.training.parts import Parts
 from plyzero.yuxi.designer import adapting
 from plyzero.yuxi.designer.adapting import practice_decks
 from tests.conftest import ROOT
 
-QUICK = ["selfplay.games=8", "selfplay.chunk=4", "search.sims=2", "learner.batch=8"]
+QUICK = ["selfplay.games=8", "selfplay.chunk=4", "learner.batch=8"]
 QUICK += ["evaluation.games=0", "learner.replay=64"]
 
 
@@ -66,6 +68,27 @@ def test_it_goes_on_from_the_weights_with_cards_added_removed_and_reordered(
     monkeypatch.setattr(adapting, "train", lambda game, env, **options: Yuxi("3x3", **env))
     env = plyzero.yuxi.adapt(first, card_files.write(file, cards))
     assert (len(env.cards), len(env.decks)) == (242, 54)  # The practice decks are not kept.
+
+
+@pytest.mark.parametrize(
+    ("agent", "changes", "algorithm"),
+    [
+        ("pretrained", None, plyzero.MirrorDescent),
+        ("pretrained", {"learner.batch": 8}, plyzero.MirrorDescent),
+        ("pretrained", {"search.sims": 16}, plyzero.AlphaZero),
+        (ROOT / "tests/stored/agent-v1-yuxi.safetensors", None, plyzero.AlphaZero),
+    ],
+)
+def test_an_agent_goes_on_by_its_own_algorithm_unless_an_option_asks_for_a_search(
+    agent, changes, algorithm, monkeypatch
+):
+    def configured(game, algorithm, config, init_from, **options):
+        parts = Parts(algorithm=plyzero.algorithms.BUILT_IN[algorithm])
+        return Recipe(game, {}, config, init_from, parts=parts).config
+
+    monkeypatch.setattr(adapting, "train", configured)
+    assert type(plyzero.yuxi.adapt(agent, SHIPPED_CARDS, config=changes).algorithm) is algorithm
+    assert type(Recipe("yuxi-3x3", {}, changes, agent).config.algorithm) is algorithm
 
 
 def test_a_released_run_that_names_no_cards_was_trained_on_the_first_edition(tmp_path, monkeypatch):
