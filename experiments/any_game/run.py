@@ -42,7 +42,7 @@ STEPS = {
     "pgx:2048": 16,
     "pgx:sparrow_mahjong": 100,
 }
-YUXI, YUXI_SECONDS, YUXI_EXPLOIT_STEPS = "yuxi-3x3", 60, 12
+YUXI, YUXI_SECONDS = "yuxi-3x3", 60
 WAYS: dict[str, dict[str, Any]] = {
     "default": {},
     "policy": {"sims": 0, "sample": True},
@@ -112,25 +112,14 @@ def ways_to_play(seed: int) -> Result:
 
 def yuxi(seed: int) -> Result:
     """Mirror descent against AlphaZero, each in its default way, and then with no search."""
-    (mirror, mirror_cost), (alphazero, alphazero_cost) = yuxi_runs(seed).values()
+    mirror, mirror_cost = trained(YUXI, seed, "mirror_descent")
+    alphazero, alphazero_cost = trained(YUXI, seed, "alphazero")
     return {
         **played(YUXI, mirror, alphazero, 400, seed),
-        "policies": played(YUXI, mirror, f"{alphazero}:sims=0", 1000, seed),
+        "policies": played(YUXI, f"{mirror}:sims=0", f"{alphazero}:sims=0", 1000, seed),
         "mirror_descent": mirror_cost,
         "alphazero": alphazero_cost,
     }
-
-
-def yuxi_exploit(seed: int) -> Result:
-    """The policies alone. Training against a search of 32 simulations costs 16 times as much."""
-    return {
-        name: exploited(YUXI, f"{run}:sims=0", YUXI_EXPLOIT_STEPS, 2000, seed)
-        for name, (run, _) in yuxi_runs(seed).items()
-    }
-
-
-def yuxi_runs(seed: int) -> dict[str, tuple[plyzero.Run, Result]]:
-    return {name: trained(YUXI, seed, name) for name in ("mirror_descent", "alphazero")}
 
 
 def trained(game: str, seed: int, algorithm: str | None = None) -> tuple[plyzero.Run, Result]:
@@ -203,7 +192,6 @@ PARTS: dict[str, tuple[Callable[[int], Result], str | None]] = {
     "ways_to_play": (ways_to_play, None),
     "exploit_kuhn": (lambda seed: exploit_against_exact(KUHN, seed, 40), None),
     "exploit_leduc": (lambda seed: exploit_against_exact(LEDUC, seed, 150), None),
-    "exploit_yuxi": (yuxi_exploit, None),
 }
 
 

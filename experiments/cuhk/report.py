@@ -182,23 +182,19 @@ def level_nodes(results: Results) -> Markdown:
 
 def verdicts(results: Results) -> Markdown:
     """The claims of the slides."""
-    rows = []
-    for earlier, later in itertools.pairwise(VERSIONS):
+    plain, negative = ([run["score"] for run in _runs(results, method)] for method in REWARDS)
+    gain, harm = over_seeds(plain), over_seeds(plain, negative)
+    claim = "Version 018, which imitates winners, beats 001"
+    rows = [(claim, f"{percent(gain)} over {len(plain)} seeds", verdict(gain, 0.5))]
+    for earlier, later in itertools.pairwise(VERSIONS[1:]):
         name = f"{later} against {earlier}"
         claim = f"Version {later.removeprefix('cuhk-')} beats {earlier.removeprefix('cuhk-')}"
         if later == VERSIONS[2]:
             name, claim = CONTROLLED, f"{claim} (when both know the repetition rule)"
         if match := results["strength"].get(name):
             rows.append((claim, percent(stored(match)), verdict(stored(match), 0.5)))
-    plain, negative = ([run["score"] for run in _runs(results, method)] for method in REWARDS)
-    gain, harm = over_seeds(plain), over_seeds(plain, negative)
     error = stored(results["versions"]["evaluator"]["test"]["network"])
     rows += [
-        (
-            "Imitating winners improves the selectors",
-            f"{percent(gain)} against 001, over {len(plain)} seeds",
-            verdict(gain, 0.5),
-        ),
         (
             "Negative reward does not work (we take that as worse than none)",
             f"{percent(over_seeds(negative))} against 001; leaving it out adds {points(harm)}",
@@ -206,7 +202,7 @@ def verdicts(results: Results) -> Markdown:
         ),
         (
             "The evaluation network's loss falls to about 20",
-            interval(error),
+            f"{interval(error)} as a mean absolute error, with more training positions",
             verdict(Estimate(-error.mean, -error.high, -error.low), -20),
         ),
         (

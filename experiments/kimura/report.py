@@ -227,16 +227,17 @@ def _on_profit_sharing(results: Results) -> list[Claim]:
         ),
         (
             "Profit Sharing succeeds in 20 to 30% of episodes",
-            percent(rate),
-            "Exceeded, on maps of our own" if rate.low > 0.3 else verdict(rate, 0.2),
+            f"{percent(rate)} on its training maps",
+            "Not comparable: the maps are our own",
         ),
         (
-            "That is more than DQN",
-            f"{points(lead)}; while exploring, {points(exploring)}",
+            "That is more than DQN, when both play greedily",
+            points(lead),
             verdict(lead, 0),
         ),
+        ("That is more than DQN, while both explore", points(exploring), verdict(exploring, 0)),
         (
-            "Profit Sharing rises sharply under sparse rewards",
+            "Profit Sharing rises sharply (we take that as sooner than DQN)",
             f"Over the whole curve, against DQN: {points(rise)}",
             verdict(rise, 0),
         ),
@@ -254,7 +255,8 @@ def _on_pv_mcts(results: Results) -> list[Claim]:
         if not (matches := named(results["pv_mcts"], f"{maps} maps, uct:sims=1000, ")):
             return claim, _UNMEASURED, ""
         won = _wins(matches)
-        return claim, f"{percent(won)} won against `uct:sims=1000`", verdict(won, mark)
+        found = f"{percent(won)} won against `uct:sims=1000`, on the {maps} maps"
+        return claim, found, verdict(won, mark)
 
     outputs, units = pv_maps.MapSet("training").num_actions, pv_maps.UNITS
     return [

@@ -4,6 +4,8 @@
 """
 
 import functools
+import tempfile
+from pathlib import Path
 
 import numpy as np
 
@@ -49,6 +51,26 @@ def changed_cards() -> dict[str, writing.Fields]:
         new = {"name": f"Newcomer {number}", "points": number, "period": 1}
         cards[str(new["name"])] = new | {"effects": ["timer: line enemy, damage 1"]}
     return dict(reversed(cards.items()))
+
+
+def weakened_cards() -> dict[str, writing.Fields]:
+    """Three of the strongest cards lose up to two points, as a designer might try."""
+    cards = card_files.published()
+    for name in "Temple Lion Cub", "Taotie the Devourer", "Sword Saint Lan":
+        cards[name] |= {"points": max(cards[name]["points"] - 2, 1)}
+    return cards
+
+
+def _adapt_shipped(cards: dict[str, writing.Fields], size: small.Size) -> Results:
+    """`yuxi adapt pretrained` with its default options, against the agent as it ships."""
+    with tempfile.TemporaryDirectory() as folder:
+        file = card_files.write(Path(folder, "cards.toml"), cards)
+        run = RunFolder(Path(folder, "run"))
+        plyzero.yuxi.adapt("pretrained", file, steps=size.steps // 3, out=run)
+        env = Yuxi(small.BOARD, **run.game_options())
+        new, old = (plyzero.load_agent(agent, env, sims=0) for agent in (run, "pretrained"))
+        positions = run.metrics()[-1]["positions"]
+    return studies.play(env, new, old, 2 * size.games) | {"positions": positions}
 
 
 def _small_steps(config: plyzero.TrainConfig) -> Results:
@@ -98,6 +120,8 @@ def main(size: studies.SizeName, /, out: studies.Out = None) -> None:
 
     for seed in chosen.seeds:
         study.measure(f"seed {seed + 1}", compare, seed + 1)
+    for name, cards in {"three cards": weakened_cards(), "traps": changed_cards()}.items():
+        study.measure(f"shipped, {name}", _adapt_shipped, cards, chosen)
 
 
 if __name__ == "__main__":

@@ -59,7 +59,7 @@ def stages(results: Results) -> Markdown:
 def learning_curves(results: Results) -> Figure:
     """The runs behind the shipped agents."""
     figure = Figure(figsize=(9, 3), layout="constrained")
-    titles = {"loss_policy": "Policy loss", "value_error": "Squared error of the value"}
+    titles = {"loss_policy": "Policy loss", "loss_value": "Value loss"}
     for axes, (curve, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
         for name, run in named(results["best"], "training, ").items():
             positions, values = np.transpose(run["curves"][curve])
@@ -211,18 +211,25 @@ def belief_in_play(results: Results) -> Markdown:
 
 
 def _adapting(results: Results, name: str) -> Estimate:
-    runs = results["adaptation"].values()
+    runs = named(results["adaptation"], "seed ").values()
     return over_seeds([run["against fresh"][name]["score"] for run in runs])
 
 
 def adaptation(results: Results) -> Markdown:
     """Against an agent trained from nothing on the new cards. Intervals are over seeds."""
-    spent = [run["evaluations"] for run in results["adaptation"].values()]
+    spent = [run["evaluations"] for run in named(results["adaptation"], "seed ").values()]
     rows = []
     for name in "old", "adapted", "adapted longer":
         share = max(cost.get(name, 0) / cost["fresh"] for cost in spent)
         rows.append([name.capitalize(), f"{share:.1%}", percent(_adapting(results, name))])
     return table(["Agent", "Evaluations, as a share of the opponent's", "Score"], rows)
+
+
+def adapting_the_shipped_agent(results: Results) -> Markdown:
+    """Against itself as it ships."""
+    matches = named(results["adaptation"], "shipped, ").items()
+    rows = ([name.capitalize(), f"{m['positions']:,}", percent(stored(m))] for name, m in matches)
+    return table(["The change", "Positions", "Score"], rows)
 
 
 def verdicts(results: Results) -> Markdown:
@@ -263,7 +270,8 @@ def verdicts(results: Results) -> Markdown:
         *(
             [
                 f"The agent copes with {held_out} that it never saw (within 5 points)",
-                f"{points(gap)} against `greedy`",
+                f"{points(gap)} against `greedy`, but "
+                f"{percent(_robust(results, held_out, 'head_to_head'))} against one that saw them",
                 verdict(gap, -0.05),
             ]
             for held_out, gap in gaps.items()
@@ -280,9 +288,9 @@ def verdicts(results: Results) -> Markdown:
             "Done" if better.high < 0 else "Not shown",
         ],
         [
-            "Future work: adapt to new cards automatically",
+            "Future work: adapt to new cards automatically (to within 2 points of level)",
             f"{percent(adapted)} against five times the training from nothing",
-            "Done" if adapted.high >= 0.5 else "Falls short",
+            "Done" if adapted.low > 0.48 else "Falls short",
         ],
         ["Win rates against players online", "No players", "Cannot be repeated"],
     ]

@@ -18,9 +18,8 @@ class Size(NamedTuple):
     games: int  # in a match
 
 
-#: The options of the two sizes that the shipped agents' training has too.
-SMOKE = {"network": {"blocks": 1, "channels": 4}, "search.sims": 2, "selfplay.games": 8}
-FULL = {
+_SMOKE = {"network": {"blocks": 1, "channels": 4}, "search.sims": 2, "selfplay.games": 8}
+_FULL = {
     "network": {"blocks": 6, "channels": 128},
     "search": {"sims": 32, "considered": 8, "worlds": 2},
     "selfplay.games": 4096,
@@ -39,9 +38,9 @@ _CPU = {
     },
 }
 SIZES = {
-    "smoke": Size(SMOKE, seeds=(1,), steps=5, games=8),
+    "smoke": Size(_SMOKE, seeds=(1,), steps=5, games=8),
     "cpu": Size(_CPU, seeds=(1, 2, 3), steps=300, games=2000),
-    "full": Size(FULL, seeds=(1, 2, 3), steps=2000, games=20_000),
+    "full": Size(_FULL, seeds=(1, 2, 3), steps=2000, games=20_000),
 }
 
 

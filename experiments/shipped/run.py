@@ -15,7 +15,7 @@ from experiments.timing import Timed
 from plyzero.agents import pretrained
 
 RESULTS = Path(__file__).with_name("results.json")
-GAMES = {"tactics-6x6": 600, "tactics-8x8": 300, "xiangqi": 200}
+GAMES = {"tactics-6x6": 600, "tactics-8x8": 300, "xiangqi": 200, "yuxi-3x3": 3000}
 SIMS = 32
 # Two networks of one size differ by less than this in their time, and need no second match.
 _SAME_TIME = 1.1

@@ -64,10 +64,10 @@ def ways_to_play(read: Read) -> Rows:
 
 def exploits(read: Read) -> Rows:
     yield "Game", "Agent", "Seconds", "Games", "Gain", "Exact"
-    for part, game in (_POKER | {"yuxi": "`yuxi-3x3`"}).items():
+    for part, game in _POKER.items():
         for run in _runs(read, f"exploit_{part}"):
             for agent, found in run.items():
-                exact = f"{found['exact']:.3f}" if "exact" in found else "Unknown"
+                exact = f"{found['exact']:.3f}"
                 cost = found["cpu_seconds"], f"{found['games']:,}"
                 yield game, _AGENTS[agent], *cost, interval(found["gain"], "+.3f"), exact
 

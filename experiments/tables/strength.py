@@ -4,7 +4,7 @@ import re
 
 import envs_jax
 from experiments.kimura.problems import APART
-from experiments.tables.cells import Read, Results, Rows, named, percent, score
+from experiments.tables.cells import Read, Results, Rows, interval, named, percent, score
 from plyzero.arena import statistics
 
 _OUR_GAMES = "tactics-6x6", "xiangqi", "yuxi-3x3"
@@ -39,7 +39,14 @@ def over_release(read: Read) -> Rows:
         game, equal = name.split(", equal ")
         sims = "{} against {}".format(*match["sims"])
         times = "{:.1f} against {:.1f}".format(*match["milliseconds"])
-        yield f"`{game}`", equal.capitalize(), sims, times, match["games"], score(match)
+        yield f"`{game}`", equal.capitalize(), sims, times, f"{match['games']:,}", score(match)
+
+
+def response(read: Read) -> Rows:
+    yield "Simulations on both sides", "Games", "The response's score", "Its gain"
+    for match in named(read("netease/results/response.json"), "match, ").values():
+        gain = interval([match[f"reward{end}"] for end in ("", "_low", "_high")], "+.3f")
+        yield match["sims"], f"{match['games']:,}", score(match), gain
 
 
 def exported(read: Read) -> Rows:

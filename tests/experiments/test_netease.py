@@ -80,7 +80,7 @@ def test_the_change_edits_adds_and_removes_cards(tmp_path):
 @pytest.mark.exhaustive
 def test_the_full_size_lowers_for_cuda(backend):
     backend("gpu")
-    shipped = best.AnyDie("6x4"), PAPER.pinned(best.SIZES["full"].options), {}
+    shipped = best.AnyDie("6x4"), best.options("full", "6x4"), {}
     for env, config, parts in shipped, league.set_up("full", "league", "privileged"):
         trainer = Trainer(env, config, Parts(**parts))
         for step in trainer.self_play, trainer.learn:
@@ -103,7 +103,7 @@ def verdict_on(claim, results):
 def test_a_verdict_follows_its_results():
     results, claim = PAPER.read(), "the second player needs the bonus"
     found, verdict = verdict_on(claim, results)
-    assert found.startswith("The first player then scores 46.4%") and verdict == "Reproduced"
+    assert found.startswith("The first player then scores 47.0%") and verdict == "Reproduced"
     seats = results["balance"]["3x3"]["seats"]
     seats[1][0], seats[2][0] = seats[2][0], seats[1][0]
     assert verdict_on(claim, results)[1] != "Reproduced"

@@ -93,7 +93,7 @@ class SearchingAgent(Agent):
         return self.config.sims
 
     def with_sims(self, sims: int) -> Self:
-        """The same player on another budget. Each budget is compiled when it is first used."""
+        """The same player and rule on another budget, which is compiled when it is first used."""
         other = copy.copy(self)
         other.config = override(self.config, {"sims": sims}, self.name)
         return other

@@ -36,9 +36,9 @@ class StoredAgent:
         return next(named, None) if "config" in described else None
 
     @property
-    def has_action_values(self) -> bool:
-        """Whether its built-in network values each action, as one for mirror descent does."""
-        return bool(self.built_in_network and self.header["network"]["config"].get("action_values"))
+    def learned_by_mirror_descent(self) -> bool:
+        """Whether that built-in algorithm trained it last."""
+        return bool(self.header.get("algorithm") == "mirror_descent")
 
     @property
     def reward_scale(self) -> float:

@@ -75,10 +75,9 @@ class Recipe:
             implied = AlphaZero  # A rule is for its search, and loss terms read its targets.
         if implied is AlphaZero and not AlphaZero.can_play(self.env):
             implied = None  # Its options are then refused by their names.
-        usual = preferred_algorithm(self.env.family) or default_algorithm(self.env)
-        if usual is AlphaZero and self._start and self._start.has_action_values:
-            usual = MirrorDescent  # The weights go on as they were trained.
-        return implied or usual
+        if implied is None and self._start and self._start.learned_by_mirror_descent:
+            implied = MirrorDescent
+        return implied or preferred_algorithm(self.env.family) or default_algorithm(self.env)
 
     @functools.cached_property
     def network(self) -> type[nn.Module] | nn.Module:

@@ -12,11 +12,13 @@ from pathlib import Path
 import jax
 
 from envs_jax import InputError
+from plyzero import algorithms
 from plyzero.search.stored import rule_header
 from plyzero.store.agents import read_agent, save_agent
 from plyzero.store.atomic import write_atomically
 from plyzero.store.runs import RunFolder
 from plyzero.training import checkpoints, hosts
+from plyzero.training.parts import name_in
 from plyzero.training.trainer import BrokenInvariant, Metrics, Trainer, TrainState
 
 #: Takes the files of the agent to judge and of an earlier one. Yields metrics a match at a time.
@@ -191,6 +193,7 @@ def _save_agent(trainer: Trainer, path: Path, state: TrainState, progress: Metri
     details: Metrics = {"search": config.algorithm.play_options(env, config), "selection": None}
     if own_rule is not None:
         details = rule_header(own_rule)
+    details["algorithm"] = name_in(algorithms.BUILT_IN, config.algorithm)
     details |= {"reward_scale": trainer.reward_scale, "progress": progress}
     path.parent.mkdir(exist_ok=True)
     save_agent(path, env, trainer.network, jax.device_get(state.weights.averaged), **details)

@@ -14,6 +14,7 @@ from plyzero.agents.simple import GreedyAgent
 from plyzero.algorithms import AlphaZero, MirrorDescent
 from plyzero.algorithms.mirror_descent import lambda_errors
 from plyzero.cli import main
+from plyzero.store.agents import read_agent
 from plyzero.training import launch
 from plyzero.training.config import configure
 from plyzero.training.launch import Recipe
@@ -146,6 +147,7 @@ def test_it_imitates_greedy_and_then_learns_better(tmp_path, monkeypatch):
 
     monkeypatch.setattr(launch, "preset", lambda *named: configure(plyzero.preset(*named), config))
     assert Recipe(Trio(), {}).config.algorithm.imitation_steps == 30
+    assert read_agent(run).learned_by_mirror_descent
     assert Recipe(Trio(), {}, init_from=run).config.algorithm.imitation_steps == 0
 
 

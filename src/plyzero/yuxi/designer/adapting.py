@@ -126,7 +126,7 @@ def adapt(
 def _method(agent: StoredAgent, changes: Changes) -> tuple[str, Changes]:
     """The algorithm that trained the agent, unless the changes ask for another, and its options."""
     asked = algorithm_implied(changes)
-    if asked.searches if asked else not agent.has_action_values:
+    if asked.searches if asked else not agent.learned_by_mirror_descent:
         return "alphazero", [{"search": agent.header.get("search", {})}, _ALPHAZERO]
     return "mirror_descent", _MIRROR_DESCENT
 
