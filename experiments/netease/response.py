@@ -49,11 +49,13 @@ def main(size: studies.SizeName, /, out: studies.Out = None) -> None:
 
     def train() -> Results:
         shutil.rmtree(study.runs, ignore_errors=True)  # What a stopped run left.
-        terms = {"steps": chosen.steps, "games": 4, "config": _OPTIONS, "out": study.runs}
-        return {"positions": plyzero.exploit(env, "pretrained:sims=0", **terms).positions}
+        found = plyzero.exploit(  # Its own match is a token one, since ours follow.
+            env, "pretrained:sims=0", steps=chosen.steps, games=4, config=_OPTIONS, out=study.runs
+        )
+        return {"positions": found.positions}
 
     def match(sims: int, games: int) -> Results:
-        search = best.PLAYING | {"sims": sims, "rescale_values": False}
+        search: Results = best.PLAYING | {"sims": sims, "rescale_values": False}
         response, agent = (plyzero.load_agent(a, env, **search) for a in (study.runs, "pretrained"))
         return studies.judge(env, response, agent, games) | {"sims": sims}
 
