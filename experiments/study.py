@@ -92,11 +92,6 @@ class Study:
                 "Give --out a new folder, or delete that file to replace its results."
             )
 
-    def has_trained(self, name: str, steps: int) -> bool:
-        """Whether a run has reached `steps`, so that nothing need be made ready for it."""
-        run = RunFolder(self.runs / name)
-        return run.path.exists() and run.checkpoint_step() >= steps
-
     def train(
         self, name: str, env: Env, config: plyzero.TrainConfig, steps: int, **options: Any
     ) -> RunFolder:
@@ -120,9 +115,9 @@ class Study:
         called only while this one is unfinished.
         """
         self.check_runs()
-        if not self.has_trained(name, steps):
-            self.train(name, steps=steps, seed=0, **prepare())
         run = RunFolder(self.runs / name)
+        if not run.path.exists() or run.checkpoint_step() < steps:
+            self.train(name, steps=steps, seed=0, **prepare())
         self.measure(f"training, {name}", history, run, *curves)
         return run
 

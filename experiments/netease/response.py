@@ -12,19 +12,6 @@ from experiments import study as studies
 from experiments.netease import CARDS, PAPER, best
 from experiments.recording import Results
 
-# Those with which the agent's training ended. The preset's larger steps would undo part of it.
-_OPTIONS = {
-    "algorithm": {"td_lambda": 0.65, "entropy_weight": 0.015},
-    "learner": {
-        "batch": 512,
-        "learning_rate": 6e-4,
-        "decay_updates": 6000,
-        "averaging": 0.998,
-        "value_weight": 5,
-        "auxiliary_weight": 15,
-    },
-}
-
 
 class Size(NamedTuple):
     """Every option of one size."""
@@ -49,8 +36,10 @@ def main(size: studies.SizeName, /, out: studies.Out = None) -> None:
 
     def train() -> Results:
         shutil.rmtree(study.runs, ignore_errors=True)  # What a stopped run left.
+        # The preset's larger steps would undo part of the agent's training.
+        config = best.options("cpu", "3x3").table()
         found = plyzero.exploit(  # Its own match is a token one, since ours follow.
-            env, "pretrained:sims=0", steps=chosen.steps, games=4, config=_OPTIONS, out=study.runs
+            env, "pretrained:sims=0", steps=chosen.steps, games=4, config=config, out=study.runs
         )
         return {"positions": found.positions}
 
